@@ -1,0 +1,1 @@
+"""The delivery layer under chat bots and AI agents."""

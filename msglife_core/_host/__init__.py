@@ -1,0 +1,1 @@
+"""The facade, its configuration and the supervision of accounts."""

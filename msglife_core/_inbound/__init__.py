@@ -1,0 +1,1 @@
+"""The one path in: intake, admission, turn, reply."""

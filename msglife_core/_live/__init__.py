@@ -1,0 +1,1 @@
+"""Live previews and the step-by-step sending context."""

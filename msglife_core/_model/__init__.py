@@ -1,0 +1,1 @@
+"""Plain data: messages, intents, receipts, events and failures."""

@@ -1,0 +1,79 @@
+"""What a channel receives."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from enum import StrEnum
+
+from attrs import field, frozen
+
+from .jsontype import Json
+from .message import MediaKind
+from .part import Call, Sent
+
+
+class EventKind(StrEnum):
+    MESSAGE = "message"
+    EDIT = "edit"
+    CLICK = "click"
+    """`Event.text` is the button's value."""
+
+
+class DropReason(StrEnum):
+    ECHO = "echo"
+    FAILURE_NOTICE = "failure_notice"
+    BOT = "bot"
+    NOT_ALLOWED = "not_allowed"
+    NOT_ADDRESSED = "not_addressed"
+    LOOP_BUDGET = "loop_budget"
+    STALE_ANSWER = "stale_answer"
+    """A click on a question that is closed, or was put to someone else."""
+
+
+@frozen
+class Sender:
+    id: str
+    """As `allow_from` lists it."""
+    name: str = ""
+    is_bot: bool = False
+
+
+@frozen
+class Media:
+    """An inbound attachment, not yet fetched."""
+
+    ref: Json
+    """Whatever `fetch_media` needs. It is stored, so it must hold no credential."""
+    name: str = ""
+    kind: MediaKind = MediaKind.FILE
+    media_type: str = "application/octet-stream"
+    size: int | None = None
+
+
+@frozen(kw_only=True)
+class Event:
+    id: str
+    """Unique within the account, and the same on every redelivery."""
+    conversation: str
+    """Canonical, as `resolve_address` gives it."""
+    sender: Sender
+    text: str = ""
+    kind: EventKind = EventKind.MESSAGE
+    message_id: str | None = None
+    """The message that a reply answers: the new one, the edited one or the clicked one."""
+    reply_to: str | None = None
+    thread: str | None = None
+    is_group: bool = False
+    is_own: bool = False
+    """The platform says that this account sent it."""
+    media: tuple[Media, ...] = ()
+    album: str | None = None
+    """Shared by events that form one turn."""
+    origin: str | None = None
+    """The origin tag, read from native metadata."""
+    sent_at: float | None = None
+    route: Json = None
+    """Opaque to core, stored, and given back as `Part.route` on every part of a reply."""
+    callback: Callable[[Call], Awaitable[Sent]] | None = field(default=None, eq=False)
+    """Called instead of `send` for replies. If a restart loses it, they fail and are reported."""
+    raw: Json = None

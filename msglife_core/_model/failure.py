@@ -1,0 +1,70 @@
+"""Why a platform call failed, and whether it posted anyway."""
+
+from enum import StrEnum
+
+from attrs import frozen
+
+from .errors import MsglifeError
+
+
+class FailureKind(StrEnum):
+    TRANSIENT = "transient"
+    RATE_LIMIT = "rate_limit"
+    AUTH = "auth"
+    PERMISSION = "permission"
+    NOT_FOUND = "not_found"
+    INVALID_PAYLOAD = "invalid_payload"
+    CONFLICT = "conflict"
+    CANCELLED = "cancelled"
+    UNKNOWN = "unknown"
+
+
+class Posted(StrEnum):
+    NO = "no"
+    """Proof that this attempt posted nothing. It says nothing of earlier attempts."""
+    MAYBE = "maybe"
+
+
+ACCOUNT_SCOPE = "*"
+"""The `scope` of a `retry_after` that holds every call of the account."""
+
+
+@frozen
+class Failure:
+    """A failed attempt, as it is stored and reported."""
+
+    kind: FailureKind
+    posted: Posted
+    detail: str
+    retry_after: float | None = None
+    scope: str | None = None
+    may_resend: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.detail} ({self.kind})"
+
+
+class PlatformError(MsglifeError):
+    """What a channel raises when a platform call fails.
+
+    Args:
+        kind: Chooses core's policy.
+        detail: For the operator. Core removes the account's secrets from it.
+        posted: `Posted.NO` only with proof, because core may then send again, unmarked.
+        retry_after: Seconds for which no call in `scope` is made.
+        scope: A `Rate.key` or `ACCOUNT_SCOPE`. By default, the conversation.
+        may_resend: False forbids `on_unknown="resend"` for this failure.
+    """
+
+    def __init__(
+        self,
+        kind: FailureKind,
+        detail: str,
+        *,
+        posted: Posted = Posted.MAYBE,
+        retry_after: float | None = None,
+        scope: str | None = None,
+        may_resend: bool = True,
+    ) -> None:
+        super().__init__(detail)
+        self.failure = Failure(kind, posted, detail, retry_after, scope, may_resend)

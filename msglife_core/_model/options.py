@@ -1,0 +1,30 @@
+"""The policies that a caller or an account chooses between."""
+
+from enum import StrEnum
+
+
+class Durability(StrEnum):
+    REQUIRED = "required"
+    """No stored intent, no call."""
+    BEST_EFFORT = "best_effort"
+    """Send anyway if the intent provably was not stored."""
+    DISABLED = "disabled"
+    """Keep the intent in memory only."""
+
+
+class OnUnknown(StrEnum):
+    """What to do when nothing can tell whether a send arrived."""
+
+    HOLD = "hold"
+    """Keep it for an operator, and let the conversation move on."""
+    RESEND = "resend"
+    """Send a copy that is marked as a possible duplicate."""
+
+
+class AckPolicy(StrEnum):
+    """When the platform is told that an event was received."""
+
+    AFTER_RECEIVE_RECORD = "after_receive_record"
+    AFTER_AGENT_DISPATCH = "after_agent_dispatch"
+    AFTER_DURABLE_SEND = "after_durable_send"
+    MANUAL = "manual"

@@ -1,0 +1,134 @@
+"""One platform call: what is stored of it, what a channel is given, and what it answers."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Any, TypeAlias
+
+from attrs import Factory, define, field, frozen
+
+from .failure import Failure
+from .jsontype import Json
+from .message import Button, MediaKind, Poll
+from .richtext import RichText
+
+DUPLICATE_MARK = "(may be a duplicate)"
+FAILURE_NOTICE = "msglife.failure"
+"""The origin tag of the notice that a person gets when their turn is given up."""
+
+
+class Operation(StrEnum):
+    SEND = "send"
+    EDIT = "edit"
+    DELETE = "delete"
+    REACT = "react"
+    TYPING = "typing"
+
+
+@frozen
+class File:
+    """An attachment in the store's keeping. Read it with `Context.read`.
+
+    On a channel that takes media by link, one given as a URL has only `url`, and no size.
+    """
+
+    name: str
+    kind: MediaKind
+    media_type: str
+    size: int = 0
+    blob: str | None = None
+    url: str | None = None
+
+
+@frozen
+class Part:
+    """What one platform call carries. It holds text, files with a caption, or a poll."""
+
+    serial: int = 0
+    """Unique within the intent. A fallback part gets a new one."""
+    operation: Operation = Operation.SEND
+    text: RichText = RichText()
+    files: tuple[File, ...] = ()
+    poll: Poll | None = None
+    buttons: tuple[tuple[Button, ...], ...] = ()
+    """On an edit, these replace the message's buttons: none removes them."""
+    reply_to: str | None = None
+    quote: str | None = None
+    thread: str | None = None
+    silent: bool = False
+    mentions: bool = False
+    native: Mapping[str, Json] = Factory(dict)
+    target: str | None = None
+    """The message to edit, delete or react to."""
+    emoji: str | None = None
+    route: Json = None
+    """`Event.route` of the event that this answers."""
+    callback: str | None = None
+    """Names the `Event.callback` that alone may carry this part."""
+    origin: str | None = None
+    """A tag to carry in native metadata, and to give back as `Event.origin`."""
+    is_fallback: bool = False
+
+
+@frozen
+class Prepared:
+    """What `prepare` answers. It is stored before the attempt."""
+
+    data: Json = None
+    nonce: str | None = None
+    """What an event will carry for `Context.confirm` to name this part."""
+    repeat_safe_for: float = 0
+    """Seconds during which repeating the call cannot post twice. May be `math.inf`."""
+
+
+@define
+class Call:
+    """One attempt at one part."""
+
+    id: str
+    """Opaque, unique to the part, stable across attempts and restarts. At most 25 characters."""
+    conversation: str
+    part: Part
+    body: Any
+    """`part.text` as `encode` gave it."""
+    prepared: Prepared = Prepared()
+    attempt: int = 1
+    first_attempt_at: float = 0
+    """When the earliest attempt that may have posted began, or else this one."""
+    maybe_posted: bool = False
+    """An earlier attempt may have posted."""
+    last_failure: Failure | None = None
+    is_preview: bool = False
+
+
+def _ids(ids: str | int | list[str] | tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(str, ids)) if isinstance(ids, list | tuple) else (str(ids),)
+
+
+@frozen
+class Sent:
+    """The message is really there. Takes its id, or one id for each message of an album."""
+
+    ids: tuple[str, ...] = field(converter=_ids)
+    thread: str | None = None
+    """The thread that it landed in, if that is not the part's."""
+    by_content: bool = False
+    """From reconciling: it was recognised by its content, not by a nonce or a tag."""
+
+
+@frozen
+class NotSent:
+    """Proof that the message is absent."""
+
+    detail: str = "the platform does not have it"
+
+
+@frozen
+class Unresolved:
+    """It cannot be told yet whether the message is there."""
+
+    detail: str = "the platform cannot say"
+
+
+Verdict: TypeAlias = Sent | NotSent | Unresolved

@@ -1,0 +1,112 @@
+"""What a channel says about itself."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from attrs import field, frozen
+
+from .options import AckPolicy, OnUnknown
+
+
+class Capability(StrEnum):
+    TEXT = "text"
+    MEDIA = "media"
+    POLL = "poll"
+    BUTTONS = "buttons"
+    PAYLOAD = "payload"
+    """`Message.native`."""
+    SILENT = "silent"
+    REPLY_TO = "reply_to"
+    THREAD = "thread"
+    NATIVE_QUOTE = "native_quote"
+    ORIGIN_TAG = "origin_tag"
+
+    # Core gives these two to every channel.
+    MESSAGE_SENDING_HOOKS = "message_sending_hooks"
+    BATCH = "batch"
+
+    # Each of these is derived from the hook of the same name, and cannot be declared.
+    EDIT = "edit"
+    DELETE = "delete"
+    REACT = "react"
+    TYPING = "typing"
+    RECONCILE_UNKNOWN_SEND = "reconcile_unknown_send"
+    AFTER_SEND_SUCCESS = "after_send_success"
+    AFTER_COMMIT = "after_commit"
+
+    PREVIEW = "preview"
+    """Derived from `edit` and `delete` together. `lacks` can withdraw it."""
+
+
+class MediaMode(StrEnum):
+    UPLOAD = "upload"
+    """The channel uploads bytes. Core downloads a URL into the store first."""
+    LINK = "link"
+    """The platform fetches a URL. Local files go through `Context.publish`."""
+    URL_ONLY = "url_only"
+    """The URL itself is posted and must last, so local files are refused."""
+
+
+def _flags(flags: Iterable[Capability]) -> frozenset[Capability]:
+    return frozenset(flags)
+
+
+@frozen(kw_only=True)
+class Profile:
+    capabilities: frozenset[Capability] = field(default=(Capability.TEXT,), converter=_flags)
+    fallbacks: frozenset[Capability] = field(default=(), converter=_flags)
+    """What core may degrade rather than refuse, where the channel lacks it.
+
+    `NATIVE_QUOTE`, `POLL` and `BUTTONS` become text. `REPLY_TO` and `SILENT` are left out.
+    """
+    ack_policies: tuple[AckPolicy, ...] = (AckPolicy.MANUAL,)
+    """Those that it supports, the default first."""
+    on_unknown: OnUnknown = OnUnknown.HOLD
+    media_mode: MediaMode = MediaMode.UPLOAD
+    max_attachment_bytes: int = 100_000_000
+    captions: bool = False
+    """One call can carry files and text."""
+    calls_in_flight: int = 64
+    call_timeout: float = 300
+    """Core's last resort against a hook that hangs. The channel's own timeouts are shorter."""
+    lands_within: float = 120
+    """How long after a call ended its request could still post. `NotSent` counts only later."""
+    reconcile_for: float = 300
+    """How long to keep asking after `Unresolved`, beyond `lands_within`."""
+    preview_interval: float = 1
+    typing_interval: float = 4
+    is_local: bool = False
+    """Only the machine's user can write to it, so an unset `allow_from` admits everybody."""
+
+
+@frozen
+class Rate:
+    """At most `calls` in any `per` seconds, among the calls that name this `key`.
+
+    A bare key sets no limit, and is only a scope for `retry_after` and `Context.hold`.
+    """
+
+    key: str
+    calls: int | None = None
+    per: float = 1
+
+
+@frozen
+class Identity:
+    id: str
+    """The same for every token of this bot."""
+    name: str = ""
+
+
+class AccountState(StrEnum):
+    STANDBY = "standby"
+    """This process does not own it."""
+    IDLE = "idle"
+    """Owned, with nothing to connect for yet."""
+    READY = "ready"
+    UNREACHABLE = "unreachable"
+    """Calls or polls keep failing. It is tried again by itself."""
+    PAUSED = "paused"
+    """Until its configuration changes or an operator resumes it."""
+    DISABLED = "disabled"
+    """Its plugin is broken."""

@@ -1,0 +1,89 @@
+"""What came of a send."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from attrs import frozen
+
+from .errors import MsglifeError
+from .failure import Failure
+
+
+class Status(StrEnum):
+    SENT = "sent"
+    SUPPRESSED = "suppressed"
+    """An observer or an operator cancelled it, or it was a dry run."""
+    PARTIAL_FAILED = "partial_failed"
+    """Something is visible, and then a later part or a side effect failed."""
+    FAILED = "failed"
+    UNKNOWN_AFTER_SEND = "unknown_after_send"
+    """It may have arrived, and nothing can tell."""
+    QUEUED = "queued"
+    """Stored, and not yet settled."""
+
+
+@frozen
+class PartReceipt:
+    kind: str
+    """`text`, `media`, `poll`, `edit`, `delete` or `react`."""
+    index: int
+    platform_message_ids: tuple[str, ...]
+    sent_at: float
+    thread_id: str | None = None
+    reply_to_id: str | None = None
+    marked: bool = False
+    """It went out marked as a possible duplicate."""
+
+
+@frozen
+class Receipt:
+    """The parts that are known to have arrived."""
+
+    parts: tuple[PartReceipt, ...] = ()
+
+    @property
+    def platform_message_ids(self) -> tuple[str, ...]:
+        return tuple(id for part in self.parts for id in part.platform_message_ids)
+
+    @property
+    def primary_id(self) -> str | None:
+        """The id to reply to or edit: the first."""
+        return next(iter(self.platform_message_ids), None)
+
+
+@frozen
+class Result:
+    status: Status
+    to: str
+    id: int | None = None
+    """The intent's number in the store, as `msglife outbox` shows it. None if not stored."""
+    key: str | None = None
+    receipt: Receipt = Receipt()
+    failure: Failure | None = None
+    """Why it is not sent, or not yet."""
+    duplicate: bool = False
+    """The key was used before, so nothing new was sent and this is the first result."""
+
+    @property
+    def durable(self) -> bool:
+        return self.id is not None
+
+    def raise_for_status(self) -> Result:
+        """Raise `Undelivered` unless this is sent or suppressed."""
+        if self.status not in (Status.SENT, Status.SUPPRESSED):
+            raise Undelivered(self)
+        return self
+
+    def __str__(self) -> str:
+        name = "The message" if self.id is None else f"Message {self.id}"
+        why = f": {self.failure}" if self.failure else ""
+        return f"{name} to {self.to} is {self.status}{why}"
+
+
+class Undelivered(MsglifeError):
+    """From `Result.raise_for_status`. If `result.status` is `queued`, it may still arrive."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)
+        self.result = result

@@ -1,0 +1,1 @@
+"""HTTP, streams and the webhook listener. These need the `http` extra."""

@@ -1,0 +1,204 @@
+"""aiohttp, wrapped once: no retries, no secrets in errors, and an honest `posted`."""
+
+from __future__ import annotations
+
+import json as jsonlib
+from collections.abc import AsyncIterable, AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from functools import lru_cache
+from typing import Any
+
+import aiohttp
+from attrs import field, frozen
+
+from .._model.failure import FailureKind, PlatformError, Posted
+from .._model.jsontype import Json
+from .._model.secret import Redactor
+from .websocket import WebSocket
+
+_CONNECT_SECONDS = 10
+_CHUNK_BYTES = 256 * 1024
+# These can only happen before the first byte of the request is written.
+_NEVER_WRITTEN = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp.InvalidURL,
+    aiohttp.NonHttpUrlClientError,
+)
+_TRANSPORT_ERRORS = (aiohttp.ClientError, OSError, TimeoutError)
+
+
+@frozen
+class Response:
+    status: int
+    headers: Mapping[str, str] = field(repr=False)
+    body: bytes = field(repr=False)
+
+    def json(self) -> Json:
+        """The body as JSON. Anything else is a failure that may have posted."""
+        try:
+            return jsonlib.loads(self.body)
+        except ValueError:
+            detail = f"HTTP {self.status} with a body that is not JSON"
+            raise PlatformError(FailureKind.UNKNOWN, detail) from None
+
+
+@frozen
+class StreamedResponse:
+    status: int
+    headers: Mapping[str, str] = field(repr=False)
+    chunks: AsyncIterator[bytes]
+
+
+@frozen
+class Upload:
+    """A file in a multipart form, or a whole request body. It is streamed."""
+
+    chunks: AsyncIterable[bytes]
+    size: int
+    name: str = "file"
+    media_type: str = "application/octet-stream"
+
+
+class _UploadPayload(aiohttp.AsyncIterablePayload):
+    """Knows its size, because not every platform takes a chunked request."""
+
+    def __init__(self, upload: Upload) -> None:
+        super().__init__(upload.chunks, content_type=upload.media_type)
+        self._size = upload.size
+
+
+class Http:
+    """Each call makes at most one request, and raises `PlatformError` if it gets no answer.
+
+    Every status is an answer, left for the caller to classify. Cookies are not kept, and
+    only `download` follows redirects.
+    """
+
+    def __init__(self, *, proxy: str | None = None, redact: Redactor | None = None) -> None:
+        self._redact = redact or Redactor()
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            proxy=proxy,
+        )
+        # aiohttp would repeat a PUT or DELETE whose connection dropped, and has no public switch.
+        self._session._retry_connection = False
+
+    async def aclose(self) -> None:
+        await self._session.close()
+
+    async def request(
+        self,
+        method: str,
+        url: str,
+        *,
+        json: Json = None,
+        data: bytes | Upload | None = None,
+        form: Mapping[str, str | Upload] | None = None,
+        params: Mapping[str, str | int] | None = None,
+        headers: Mapping[str, str] | None = None,
+        timeout: float = 60,
+    ) -> Response:
+        """Send `json`, raw `data` or a multipart `form`, and read the whole answer."""
+        try:
+            async with self._session.request(
+                method,
+                url,
+                json=json,
+                data=_multipart(form) if form else _payload(data),
+                params=params,
+                headers=headers,
+                timeout=_whole_call_within(timeout),
+                allow_redirects=False,
+            ) as response:
+                return Response(response.status, response.headers, await response.read())
+        except _TRANSPORT_ERRORS as error:
+            failure = self._classify(error)
+        # Raised out here so that it holds no link to the original, which names the URL.
+        raise failure
+
+    @asynccontextmanager
+    async def stream(
+        self,
+        url: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        silence: float = 60,
+        follow_redirects: bool = False,
+    ) -> AsyncIterator[StreamedResponse]:
+        """GET a body piece by piece. It fails after `silence` seconds without a byte."""
+        timeout = aiohttp.ClientTimeout(connect=_CONNECT_SECONDS, sock_read=silence)
+        try:
+            response = await self._session.get(
+                url, headers=headers, timeout=timeout, allow_redirects=follow_redirects
+            )
+        except _TRANSPORT_ERRORS as error:
+            raise self._classify(error) from None
+        async with response:
+            yield StreamedResponse(response.status, response.headers, self._chunks(response))
+
+    async def download(
+        self, url: str, *, headers: Mapping[str, str] | None = None
+    ) -> AsyncIterator[bytes]:
+        """Stream a file. Any status but 200 is a failure."""
+        async with self.stream(url, headers=headers, follow_redirects=True) as response:
+            if response.status != 200:
+                gone = response.status in (404, 410)
+                kind = FailureKind.NOT_FOUND if gone else FailureKind.TRANSIENT
+                raise PlatformError(kind, f"HTTP {response.status}", posted=Posted.NO)
+            async for chunk in response.chunks:
+                yield chunk
+
+    @asynccontextmanager
+    async def websocket(
+        self, url: str, *, headers: Mapping[str, str] | None = None, ping: float | None = None
+    ) -> AsyncIterator[WebSocket]:
+        """Connect. With `ping`, a peer that is silent for about that long is dropped."""
+        try:
+            socket = await self._session.ws_connect(url, headers=headers, heartbeat=ping)
+        except _TRANSPORT_ERRORS as error:
+            detail = self._classify(error).failure.detail
+            raise PlatformError(FailureKind.TRANSIENT, detail, posted=Posted.NO) from None
+        wrapped = WebSocket(socket)
+        try:
+            yield wrapped
+        finally:
+            await wrapped.close()
+
+    async def _chunks(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+        try:
+            async for chunk in response.content.iter_chunked(_CHUNK_BYTES):
+                yield chunk
+        except _TRANSPORT_ERRORS as error:
+            raise self._classify(error) from None
+
+    def _classify(self, error: Exception) -> PlatformError:
+        detail = self._redact(str(error)) or "no answer in time"
+        if isinstance(error, _NEVER_WRITTEN):
+            return PlatformError(FailureKind.TRANSIENT, detail, posted=Posted.NO)
+        return PlatformError(FailureKind.UNKNOWN, detail)
+
+
+@lru_cache(maxsize=32)
+def _whole_call_within(seconds: float) -> aiohttp.ClientTimeout:
+    # Connecting gives up first, since only its own timeout proves that nothing was written.
+    return aiohttp.ClientTimeout(total=seconds, connect=min(_CONNECT_SECONDS, seconds / 2))
+
+
+def _payload(data: bytes | Upload | None) -> Any:
+    return _UploadPayload(data) if isinstance(data, Upload) else data
+
+
+def _multipart(form: Mapping[str, str | Upload]) -> aiohttp.MultipartWriter:
+    writer = aiohttp.MultipartWriter("form-data")
+    for name, value in form.items():
+        if isinstance(value, Upload):
+            part = writer.append_payload(_UploadPayload(value))
+            part.set_content_disposition(
+                "form-data", quote_fields=False, name=name, filename=value.name
+            )
+        else:
+            writer.append(value).set_content_disposition("form-data", quote_fields=False, name=name)
+    return writer

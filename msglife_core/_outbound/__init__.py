@@ -1,0 +1,1 @@
+"""The one path out: submit, dispatch, attempt, settle."""

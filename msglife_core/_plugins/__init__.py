@@ -1,0 +1,1 @@
+"""Hook specifications, loading, and typed facades over pluggy."""

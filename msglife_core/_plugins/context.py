@@ -1,0 +1,141 @@
+"""What core hands to a channel's hooks."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, MutableMapping, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from attrs import frozen
+
+from .._model.clock import Clock
+from .._model.event import Event
+from .._model.jsontype import Json
+from .._model.options import AckPolicy
+from .._model.part import File, Sent
+from .._model.profile import Identity
+
+if TYPE_CHECKING:
+    from .._net.http import Http
+
+
+class Context(Protocol):
+    """One account's services."""
+
+    @property
+    def account(self) -> str: ...
+
+    @property
+    def clock(self) -> Clock:
+        """For timestamps and policy waits, so that tests can move time."""
+
+    @property
+    def http(self) -> Http:
+        """A client that uses the account's proxy and never retries. Core closes it."""
+
+    @property
+    def identity(self) -> Identity | None:
+        """What `identify` answered."""
+
+    @property
+    def public_url(self) -> str | None:
+        """Where the outside reaches this account's webhook, if the user said."""
+
+    @property
+    def state(self) -> MutableMapping[str, Json]:
+        """The channel's stored state, held in memory while the account is owned.
+
+        An assignment is stored no later than the commit that follows the current hook:
+        the attempt's for `prepare`, the outcome's for `send` and `after_send_success`.
+        It may be stored sooner, so give a cursor to `Inbox.accept` instead. Changing a
+        value in place is not seen.
+        """
+
+    async def save(self) -> None:
+        """Store `state` now."""
+
+    def next_counter(self, at_least: int = 0) -> int:
+        """A number above every earlier one, across restarts. Call it from `prepare`."""
+
+    def hold(self, scope: str, seconds: float) -> None:
+        """Make no call in `scope` for a while, as when a header says that a bucket is empty."""
+
+    def conceal(self, secret: str) -> None:
+        """Keep a credential learnt at run time, such as a cookie, out of logs and the store."""
+
+    def read(self, file: File) -> AsyncIterator[bytes]:
+        """Stream an attachment from the store."""
+
+    async def publish(self, file: File, *, seconds: float = 600, once: bool = True) -> str:
+        """A URL for the platform to fetch: the file's own, or a new unguessable one.
+
+        A new one lasts `seconds`, a day at most, and with `once` for a single GET.
+        """
+
+    async def confirm(self, conversation: str, nonce: str, sent: Sent) -> None:
+        """Say that the part with this `Prepared.nonce` arrived. Harmless if that is known."""
+
+    async def receipted_ids(self, conversation: str) -> set[str]:
+        """The ids of recent sends that are accounted for, to leave out of a history match."""
+
+
+class ReceiveContext(Protocol):
+    """The acknowledgement of one accepted batch."""
+
+    async def ack(self) -> None:
+        """Tell the platform, once, however often and concurrently this is called."""
+
+    async def nack(self, error: BaseException) -> None:
+        """Refuse the batch. After an ack this does nothing."""
+
+    async def wait(self) -> bool:
+        """Wait for the ack (True) or the nack (False)."""
+
+
+class Inbox(Protocol):
+    """The way into the journal."""
+
+    @property
+    def ack_policy(self) -> AckPolicy: ...
+
+    async def accept(
+        self,
+        events: Sequence[Event],
+        *,
+        state: Mapping[str, Json] | None = None,
+        on_ack: Callable[[], Awaitable[object]] | None = None,
+        on_nack: Callable[[BaseException], Awaitable[object]] | None = None,
+    ) -> ReceiveContext:
+        """Journal `events`, and update `Context.state` with `state`, in one commit.
+
+        Events seen before are skipped. A `None` in `state` removes its key. `on_ack` runs
+        when every event has reached the stage that the ack policy names: under
+        `after_receive_record`, before this returns.
+
+        Raises:
+            StoreError: Nothing may be acknowledged. Let it propagate.
+        """
+
+    def alive(self) -> None:
+        """Note that the source answered, if only with a heartbeat. `accept` does so too."""
+
+
+@frozen
+class EchoKey:
+    """Something to remember of a send, and for how many seconds."""
+
+    key: str
+    seconds: float
+
+
+@frozen
+class Echo:
+    """A send that left a key in the echo cache."""
+
+    started_at: float
+    ended_at: float | None = None
+    """None while the call is in flight or its outcome is unknown."""
+
+
+class Echoes(Protocol):
+    def find(self, key: str) -> Sequence[Echo]:
+        """The sends that are remembered under `key`."""

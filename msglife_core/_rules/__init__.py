@@ -1,0 +1,1 @@
+"""Policy as pure functions, with no clock, store or network."""

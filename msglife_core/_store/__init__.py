@@ -1,0 +1,1 @@
+"""What is stored, and the queries that every database shares."""

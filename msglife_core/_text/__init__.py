@@ -1,0 +1,1 @@
+"""Parsing and splitting text, once for every channel."""

@@ -1,0 +1,103 @@
+"""All that a channel or an observer imports.
+
+`sdk.http` has the HTTP types, `sdk.simulator` the base for a platform's simulator, and
+`sdk.store` the protocol for a database.
+"""
+
+from .._model.clock import Clock
+from .._model.errors import AddressError, ConfigError, InvalidMessage, StoreError
+from .._model.event import DropReason, Event, EventKind, Media, Sender
+from .._model.failure import ACCOUNT_SCOPE, Failure, FailureKind, PlatformError, Posted
+from .._model.jsontype import Json
+from .._model.message import Button, MediaKind, Message, Poll
+from .._model.options import AckPolicy, OnUnknown
+from .._model.part import (
+    DUPLICATE_MARK,
+    FAILURE_NOTICE,
+    Call,
+    File,
+    NotSent,
+    Operation,
+    Part,
+    Prepared,
+    Sent,
+    Unresolved,
+    Verdict,
+)
+from .._model.profile import AccountState, Capability, Identity, MediaMode, Profile, Rate
+from .._model.receipt import Receipt, Result
+from .._model.richtext import Node, RichText, Span, Style, utf16_length
+from .._model.secret import Secret
+from .._model.webhook import WebhookRequest, WebhookResponse
+from .._plugins.context import Context, Echo, Echoes, EchoKey, Inbox, ReceiveContext
+from .._plugins.hookspecs import ChannelHooks, ObserverHooks, Suppress, hookimpl
+from ._history import OwnMessage, match_history
+from ._refusals import classify
+from ._webhooks import accept_webhook, same_secret
+
+__all__ = [
+    "ACCOUNT_SCOPE",
+    "DUPLICATE_MARK",
+    "FAILURE_NOTICE",
+    "AccountState",
+    "AckPolicy",
+    "AddressError",
+    "Button",
+    "Call",
+    "Capability",
+    "ChannelHooks",
+    "Clock",
+    "ConfigError",
+    "Context",
+    "DropReason",
+    "Echo",
+    "EchoKey",
+    "Echoes",
+    "Event",
+    "EventKind",
+    "Failure",
+    "FailureKind",
+    "File",
+    "Identity",
+    "Inbox",
+    "InvalidMessage",
+    "Json",
+    "Media",
+    "MediaKind",
+    "MediaMode",
+    "Message",
+    "Node",
+    "NotSent",
+    "ObserverHooks",
+    "OnUnknown",
+    "Operation",
+    "OwnMessage",
+    "Part",
+    "PlatformError",
+    "Poll",
+    "Posted",
+    "Prepared",
+    "Profile",
+    "Rate",
+    "Receipt",
+    "ReceiveContext",
+    "Result",
+    "RichText",
+    "Secret",
+    "Sender",
+    "Sent",
+    "Span",
+    "StoreError",
+    "Style",
+    "Suppress",
+    "Unresolved",
+    "Verdict",
+    "WebhookRequest",
+    "WebhookResponse",
+    "accept_webhook",
+    "classify",
+    "hookimpl",
+    "match_history",
+    "same_secret",
+    "utf16_length",
+]
