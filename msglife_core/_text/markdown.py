@@ -1,0 +1,312 @@
+"""From Markdown to the text that a reader sees, and the spans over it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from attrs import define
+
+from .._model.richtext import RichText, Span, Style
+from .clean import clean
+from .table import lay_out
+
+if TYPE_CHECKING:
+    from markdown_it.token import Token
+
+_BULLET = "•"
+_RULE = "———"
+_MAX_INDENT = 4
+_EMPHASIS = {"strong": Style.BOLD, "em": Style.ITALIC, "s": Style.STRIKE}
+_INLINE_MARKUP = re.compile(r"[\n\\`*_~\[<&]")
+_LANGUAGE = re.compile(r"[\w+#.-]{1,32}(?!\S)", re.ASCII)
+_LEADING_BLANK_LINES = re.compile(r"\A\s*\n")
+
+_Definition: TypeAlias = tuple[str, str]
+"""The label and the URL of `[label]: URL`."""
+
+
+def parse(source: str) -> RichText:
+    """Parse CommonMark with tables and strikethrough. Any string is valid, and no word is lost.
+
+    HTML is text, and so is a link that is not `http`, `https` or `mailto`. Code blocks, quotes
+    and headings cover whole lines. The result is blank only if `source` is.
+    """
+    from .dialect import parser  # Importing markdown-it takes longer than a plain send.
+
+    markdown = parser()
+    source = clean(source)
+    env: dict[str, Any] = {}
+    blocks = markdown.parse(source, env)
+
+    def render(unused: Collection[_Definition]) -> _Renderer:
+        # Inline markup is parsed block by block, so that its tokens never pile up.
+        renderer = _Renderer(
+            lambda content: markdown.inline.parse(content, markdown, env, []),
+            url_budget=4 * len(source) + 100_000,
+        )
+        renderer.blocks(blocks, unused)
+        return renderer
+
+    renderer = render(unused=())
+    # A list of sources that nothing cites would vanish, as definitions do.
+    if unused := renderer.defined - renderer.cited:
+        renderer = render(unused)
+    text = renderer.page.finish()
+    return text if text.text.strip() else RichText(source.strip())
+
+
+class _Page:
+    """Collects text and spans, and keeps a style from nesting in itself."""
+
+    def __init__(self) -> None:
+        self.length = 0
+        self._chunks: list[str] = []
+        self._spans: list[Span | None] = []
+        self._open: dict[Style, tuple[int, int, str]] = {}
+        self._depth = dict.fromkeys(Style, 0)
+
+    def write(self, text: str) -> None:
+        self._chunks.append(text)
+        self.length += len(text)
+
+    def is_in(self, style: Style) -> bool:
+        return style in self._open
+
+    def open(self, style: Style, value: str = "") -> None:
+        self._depth[style] += 1
+        if style not in self._open:
+            # Taking its place now keeps the spans sorted, the outer one first.
+            self._open[style] = (len(self._spans), self.length, value)
+            self._spans.append(None)
+
+    def close(self, style: Style) -> None:
+        self._depth[style] -= 1
+        if not self._depth[style]:
+            place, start, value = self._open.pop(style)
+            if start < self.length:
+                self._spans[place] = Span(style, start, self.length, value)
+
+    def styled(self, text: str, style: Style, value: str = "") -> None:
+        self.open(style, value)
+        self.write(text)
+        self.close(style)
+
+    def finish(self) -> RichText:
+        return RichText("".join(self._chunks), tuple(filter(None, self._spans)))
+
+
+@define
+class _Container:
+    """A list or a quote that is being written."""
+
+    margin: str = ""
+    """What each of its lines starts with."""
+    written: int | None = None
+    """The number that the source gave the latest item."""
+    shown: int = 0
+
+    def number(self, written: int) -> int:
+        """Count on through `1. 1. 1.`, but leave other numbers alone: they may be years."""
+        self.shown = self.shown + 1 if written == self.written else written
+        self.written = written
+        return self.shown
+
+
+class _Renderer:
+    def __init__(self, parse_inline: Callable[[str], list[Token]], url_budget: int) -> None:
+        self.page = _Page()
+        self.defined: set[_Definition] = set()
+        self.cited: set[_Definition] = set()
+        self._parse_inline = parse_inline
+        self._url_budget = url_budget
+        self._containers = [_Container()]
+        # These three wait for the next text, so that an empty block leaves no trace.
+        self._gap = ""
+        self._markers = ""
+        self._quote_is_due = False
+
+    # Blocks
+
+    def blocks(self, tokens: Sequence[Token], unused: Collection[_Definition]) -> None:
+        for index, token in enumerate(tokens):
+            match token.type:
+                case "inline":
+                    self._text_block(tokens[index - 1], token.content)
+                case "list_item_open":
+                    self._open_item(token, is_empty=tokens[index + 1].nesting < 0)
+                case "list_item_close":
+                    self._flush_markers()
+                case "bullet_list_open" | "ordered_list_open":
+                    self._containers.append(_Container())
+                case "bullet_list_close" | "ordered_list_close":
+                    self._containers.pop()
+                    if token.level == 0:
+                        self._gap = "\n\n"
+                case "blockquote_open":
+                    self._open_quote()
+                case "blockquote_close":
+                    self._close_quote()
+                case "fence" | "code_block":
+                    self._code(token.content, token.info.strip())
+                case "table":
+                    rows = [[self._cell(cell) for cell in row] for row in token.meta["rows"]]
+                    self._code(lay_out(rows, token.meta["alignments"]))
+                case "hr":
+                    self._line(_RULE, gap="\n\n")
+                case "definition":
+                    self._definition(token.meta, unused)
+
+    def _start_line(self, *, margin: bool = True) -> None:
+        if self.page.length:
+            self.page.write(self._gap)
+        if self._quote_is_due:
+            self._quote_is_due = False
+            self.page.open(Style.QUOTE)
+        if margin:
+            self.page.write(self._markers or self._containers[-1].margin)
+            self._markers = ""
+
+    def _line(self, text: str, gap: str) -> None:
+        self._start_line()
+        self.page.write(text)
+        self._gap = gap
+
+    def _flush_markers(self) -> None:
+        """Give waiting list markers a line of their own."""
+        if self._markers:
+            self._markers = self._markers.rstrip()
+            self._line("", gap="\n")
+
+    def _text_block(self, opening: Token, content: str) -> None:
+        if not content or content.isspace():
+            return
+        self._start_line()
+        if opening.type == "heading_open":
+            # Behind a marker a heading would not start its line.
+            style = Style.BOLD if self._containers[-1].margin else Style.HEADING
+            self.page.open(style, opening.tag[1] if style is Style.HEADING else "")
+            self._inline(content)
+            self.page.close(style)
+        else:
+            self._inline(content)
+        # markdown-it hides the paragraphs of a tight list.
+        self._gap = "\n" if opening.hidden else "\n\n"
+
+    def _open_item(self, token: Token, is_empty: bool) -> None:
+        outer, own = self._containers[-2:]
+        if token.info:
+            marker = f"{own.number(int(token.info))}{token.markup} "
+        else:
+            # A lone `+` or `-` is more likely an answer than a list.
+            marker = f"{token.markup if is_empty else _BULLET} "
+        self._markers = (self._markers or outer.margin) + marker
+        own.margin = outer.margin + " " * min(len(marker), _MAX_INDENT)
+
+    def _open_quote(self) -> None:
+        self._flush_markers()
+        if self._quote_is_due or self.page.is_in(Style.QUOTE):
+            self._containers.append(_Container(self._containers[-1].margin + "> "))
+        else:
+            self._containers.append(_Container())
+            self._quote_is_due = True
+
+    def _close_quote(self) -> None:
+        is_outermost = not self._containers.pop().margin
+        if is_outermost and self.page.is_in(Style.QUOTE):
+            self.page.close(Style.QUOTE)
+            self._gap = "\n\n"
+        elif is_outermost:
+            self._quote_is_due = False
+
+    def _code(self, code: str, info: str = "") -> None:
+        code = _LEADING_BLANK_LINES.sub("", code.rstrip())
+        named = _LANGUAGE.match(info) if code else None
+        language = named[0] if named else ""
+        if caption := info.removeprefix(language).strip():
+            self._line(caption, gap="\n")
+        if code:
+            # No margin, even in a list: it would be copied with the code.
+            self._flush_markers()
+            self._start_line(margin=False)
+            self.page.styled(code, Style.CODE_BLOCK, language)
+            self._gap = "\n\n"
+
+    def _cell(self, content: str) -> str:
+        if _INLINE_MARKUP.search(content):
+            page, self.page = self.page, _Page()
+            self._inline(content)
+            content, self.page = self.page.finish().plain(), page
+        return content.replace("\t", " ").replace("\n", " ")
+
+    def _definition(self, meta: dict[str, str], unused: Collection[_Definition]) -> None:
+        definition = (meta["id"], meta["url"])
+        self.defined.add(definition)
+        if definition in unused:
+            self._line(f"[{meta['label']}]: ", gap="\n")
+            self.page.styled(meta["url"], Style.LINK, meta["url"])
+            self.page.write(f" {meta['title']}".rstrip())
+
+    # Inline markup
+
+    def _inline(self, content: str) -> None:
+        if _INLINE_MARKUP.search(content):
+            self._tokens(self._parse_inline(content))
+        else:
+            self.page.write(content)
+
+    def _tokens(self, tokens: Sequence[Token]) -> None:
+        page = self.page
+        remaining = iter(tokens)
+        for token in remaining:
+            match token.type:
+                case "text" | "text_special":
+                    page.write(token.content)
+                case "softbreak" | "hardbreak":
+                    page.write("\n" + self._containers[-1].margin)
+                case "code_inline":
+                    page.styled(token.content, Style.CODE)
+                case "strong_open" | "em_open" | "s_open":
+                    page.open(_EMPHASIS[token.tag])
+                case "strong_close" | "em_close" | "s_close":
+                    page.close(_EMPHASIS[token.tag])
+                case "image":
+                    self._link(token, str(token.attrs["src"]), token.children or ())
+                case "link_open":
+                    label, depth = [], 1
+                    for inner in remaining:
+                        if not (depth := depth + inner.nesting):
+                            break
+                        label.append(inner)
+                    self._link(token, str(token.attrs["href"]), label)
+
+    def _link(self, token: Token, url: str, label: Sequence[Token]) -> None:
+        page = self.page
+        if not url:  # As in `handlers[0]()`.
+            page.write("![" if token.type == "image" else "[")
+            self._tokens(label)
+            page.write("]()")
+        elif not self._may_cite(token, url):
+            self._tokens(label)
+        elif page.is_in(Style.LINK):
+            self._tokens(label)
+            if token.markup != "autolink":
+                page.write(f" ({url})")
+        else:
+            page.open(Style.LINK, url)
+            self._tokens(label)
+            if not any(inner.content.strip() or inner.type == "image" for inner in label):
+                page.write(url)
+            page.close(Style.LINK)
+
+    def _may_cite(self, token: Token, url: str) -> bool:
+        """Count a use of a definition. Many uses of a huge one would be quadratic in size."""
+        if "label" not in token.meta:
+            return True
+        definition = (token.meta["label"], url)
+        if definition not in self.cited:
+            self.cited.add(definition)
+            return True
+        self._url_budget -= len(url)
+        return self._url_budget >= 0
