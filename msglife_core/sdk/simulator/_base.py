@@ -23,6 +23,7 @@ class Simulator(ABC):
     native_example: ClassVar[Mapping[str, Json]] = {}
     """`Message.native` options that will show as the same items of `ChatMessage.wire`."""
     tasks: TaskGroup
+    _is_serving = False
 
     def __init__(self, clock: Clock | None = None) -> None:
         self.clock = clock or Clock()
@@ -33,7 +34,12 @@ class Simulator(ABC):
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
+        """Serve for the length of the block. Inside another such block, do nothing more."""
+        if self._is_serving:
+            yield self
+            return
         async with anyio.create_task_group() as self.tasks, self.serving():
+            self._is_serving = True
             try:
                 yield self
             except Exception as error:
@@ -41,6 +47,8 @@ class Simulator(ABC):
                 failure: Exception | None = error
             else:
                 failure = None
+            finally:
+                self._is_serving = False
             self.tasks.cancel_scope.cancel()
         if failure:
             raise failure
@@ -65,8 +73,8 @@ class Simulator(ABC):
         """Have a person address `text` to the bot."""
         raise NotImplementedError
 
-    async def click(self, message: ChatMessage, label: str) -> None:
-        """Have the same person click a button."""
+    async def click(self, message: ChatMessage, label: str) -> WebhookRequest | None:
+        """Have the same person click a button. If clicks come by webhook, return the request."""
         raise NotImplementedError
 
     def webhook_for(self, message: ChatMessage) -> WebhookRequest | None:

@@ -29,6 +29,22 @@ class Fault(StrEnum):
     """Post nothing and never answer."""
     POST_THEN_STALL = "post_then_stall"
 
+    @property
+    def is_refusal(self) -> bool:
+        return self in _REFUSALS
+
+    @property
+    def posts_first(self) -> bool:
+        """The request takes effect before its answer goes wrong."""
+        return self in (Fault.POST_THEN_ERROR, Fault.POST_THEN_HANG_UP, Fault.POST_THEN_STALL)
+
+    @property
+    def stalls(self) -> bool:
+        return self in (Fault.STALL, Fault.POST_THEN_STALL)
+
+
+_REFUSALS = (Fault.RATE_LIMIT, Fault.AUTH, Fault.PERMISSION, Fault.NOT_FOUND, Fault.INVALID_PAYLOAD)
+
 
 @define
 class Injection:

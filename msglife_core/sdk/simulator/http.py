@@ -12,7 +12,6 @@ from ._base import Simulator
 from ._faults import Fault, Injection
 
 _MAX_REQUEST_BYTES = 200 * 1024 * 1024
-_POSTS_FIRST = {Fault.POST_THEN_ERROR, Fault.POST_THEN_HANG_UP, Fault.POST_THEN_STALL}
 
 
 class HttpSimulator(Simulator):
@@ -70,7 +69,7 @@ class HttpSimulator(Simulator):
         injection = self.faults.draw(operation, conversation)
         if injection is None:
             return act()
-        if injection.fault in _POSTS_FIRST:
+        if injection.fault.posts_first:
             act()
         match injection.fault:
             case Fault.ERROR | Fault.POST_THEN_ERROR:
