@@ -1,0 +1,68 @@
+"""What a ship's refusals mean, and what they prove."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msglife_core.sdk import ACCOUNT_SCOPE, FailureKind, PlatformError, Posted, classify
+from msglife_core.sdk.http import Response
+
+# Eyre applies none of a request that it answers so. 413 and 429 come from a proxy before it.
+_REFUSALS = {
+    400: FailureKind.INVALID_PAYLOAD,
+    404: FailureKind.TRANSIENT,
+    413: FailureKind.INVALID_PAYLOAD,
+    429: FailureKind.RATE_LIMIT,
+}
+
+
+class PokeRefused(Exception):
+    """An agent crashed on a poke, which undoes it. The text is the end of its stack trace."""
+
+    def __init__(self, trace: object) -> None:
+        super().__init__(" ".join(str(trace).split())[-300:])
+
+
+def refused(kind: FailureKind, detail: str) -> PlatformError:
+    return PlatformError(kind, detail, posted=Posted.NO)
+
+
+def http_error(response: Response, request: str) -> PlatformError:
+    wait = response.headers.get("Retry-After", "")
+    return classify(
+        _REFUSALS,
+        response.status,
+        detail=f"The ship answered {request} with HTTP {response.status}",
+        retry_after=int(wait) if wait.isdecimal() else None,
+        scope=ACCOUNT_SCOPE,
+    )
+
+
+def garbled(what: str) -> PlatformError:
+    return PlatformError(
+        FailureKind.UNKNOWN,
+        f"The ship sent {what} that cannot be read. If this goes on, update Tlon on the ship "
+        "and check that no proxy before it rewrites its answers",
+    )
+
+
+@contextmanager
+def before_posting() -> Iterator[None]:
+    """Whatever fails in here has posted nothing, and says nothing against the message."""
+    try:
+        yield
+    except PlatformError as error:
+        if (
+            error.failure.posted is Posted.NO
+            and error.failure.kind is not FailureKind.INVALID_PAYLOAD
+        ):
+            raise
+        raise refused(FailureKind.TRANSIENT, error.failure.detail) from None
+
+
+@contextmanager
+def after_posting() -> Iterator[None]:
+    """Whatever fails in here, even a refused connection, leaves the outcome open."""
+    try:
+        yield
+    except PlatformError as error:
+        raise PlatformError(FailureKind.UNKNOWN, error.failure.detail) from None

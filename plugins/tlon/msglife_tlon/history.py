@@ -1,0 +1,101 @@
+"""Looking things up on the ship. Nothing here posts."""
+
+from collections.abc import AsyncIterator
+
+from msglife_core.sdk import FailureKind, Json, PlatformError
+
+from .client import Ship
+from .errors import garbled
+from .ids import MessageId, date_literal, dotted, is_channel, is_club, is_dm, number
+from .posts import Post, posts_in_records
+
+_PAGE = 100
+
+
+class History:
+    def __init__(self, ship: Ship) -> None:
+        self._ship = ship
+
+    async def thread(self, conversation: str, id: str, *, replies: bool = True) -> list[Post]:
+        """A post and the replies to it. Nothing, if it never existed or was deleted."""
+        if is_channel(conversation):
+            # Asked for by id, an absent post is a 500, which cannot be told from a failure.
+            position = f"newer/{dotted(max(number(id) - 1, 0))}/1"
+            page = await self._page(conversation, position, "post" if replies else "outline")
+            records = page["posts"] if page else {}
+        else:
+            kind = "club" if is_club(conversation) else "dm"
+            writ = await self._ship.scry(f"/chat/v4/{kind}/{conversation}/writs/writ/id/{id}")
+            records = {} if writ is None else {id.rpartition("/")[2]: writ}
+        posts = posts_in_records(conversation, records)
+        is_there = any(post.id == MessageId(id) and post.essay for post in posts)
+        return posts if is_there else []
+
+    async def find(self, conversation: str, id: MessageId) -> Post | None:
+        """The message, unless it never existed or was deleted."""
+        posts = await self.thread(conversation, id.post, replies=bool(id.reply))
+        return next((post for post in posts if post.id == id and post.essay), None)
+
+    async def back_to(self, nest: str, time: int) -> AsyncIterator[Post]:
+        """A channel's posts, newest first, until a page ends before `time`."""
+        position = f"newest/{_PAGE}"
+        while True:
+            page = await self._page(nest, position, "outline")
+            if page is None:
+                raise PlatformError(FailureKind.UNKNOWN, f"The ship cannot read {nest}")
+            posts = posts_in_records(nest, page["posts"])
+            for post in reversed(posts):
+                yield post
+            if not posts or not page["older"] or posts[0].time < time:
+                return
+            position = f"older/{posts[0].id}/{_PAGE}"
+
+    async def pending(self, nest: str) -> set[str] | None:
+        """What the host has yet to return, as `~author/sent`. None if the ship is not in it."""
+        channel = (await self._index("/channels/v2/channels")).get(nest)
+        match channel:
+            case None:
+                return None
+            case {"pending": {"posts": dict(posts), "replies": dict(replies)}}:
+                keys = [*posts, *(key for thread in replies.values() for key in thread)]
+                return {key.replace(".", "") for key in keys}
+        raise garbled("a list of channels")
+
+    async def is_member(self, conversation: str) -> bool:
+        if is_dm(conversation):
+            return True
+        if is_channel(conversation):
+            return await self.pending(conversation) is not None
+        club = (await self.clubs()).get(conversation, {})
+        return self._ship.name in (*club.get("team", ()), *club.get("hive", ()))
+
+    async def clubs(self) -> dict[str, Json]:
+        """Each group DM's `team` of members and `hive` of invited ships."""
+        return await self._index("/chat/clubs")
+
+    async def changed_since(self, ms: int) -> list[Post]:
+        """Every thread that has changed, whole. Paging would miss a new reply to an old post."""
+        posts = []
+        for agent in ("/chat/v4", "/channels/v6"):
+            changes = await self._index(f"{agent}/changes/{date_literal(ms)}")
+            for conversation, records in changes.items():
+                # A gallery or a notebook is not a chat.
+                if records and (is_channel(conversation) or "/" not in conversation):
+                    posts += posts_in_records(conversation, records, lenient=True)
+        return sorted(posts, key=lambda post: post.time)
+
+    async def _page(self, nest: str, position: str, mode: str) -> Json:
+        page = await self._ship.scry(f"/channels/v5/{nest}/posts/{position}/{mode}")
+        match page:
+            case None | {"posts": _, "older": _}:
+                return page
+        raise garbled("a page of posts")
+
+    async def _index(self, path: str) -> dict[str, Json]:
+        index = await self._ship.scry(path)
+        if index is None:
+            detail = f"The ship has no {path}. Check that it runs Tlon 12 or later"
+            raise PlatformError(FailureKind.TRANSIENT, detail)
+        if not isinstance(index, dict):
+            raise garbled(f"a result for {path}")
+        return index

@@ -1,0 +1,64 @@
+"""An account's settings."""
+
+from collections.abc import Iterable
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from attrs import field, frozen, validators
+
+from msglife_core.sdk import Secret
+
+from .ships import ship_name
+
+
+def _without_final_slash(url: str) -> str:
+    return url.rstrip("/")
+
+
+def _ships(spellings: Iterable[str]) -> tuple[str, ...]:
+    names = []
+    for spelling in spellings:
+        if not (name := "*" if spelling == "*" else ship_name(spelling)):
+            raise ValueError(f"accept_invites lists {spelling!r}, which is not a ship's name.")
+        names.append(name)
+    return tuple(names)
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+@frozen(kw_only=True)
+class Settings:
+    code: Secret
+    """What `+code` prints in the ship's dojo."""
+    url: str = field(default="", converter=_without_final_slash)
+    """Where the ship serves its web interface. Only the process that delivers needs it."""
+    allow_http: bool = False
+    """Send the code unencrypted to a ship on another machine."""
+    nickname: str = ""
+    """Post under this name, labelled as a bot."""
+    require_mention: bool = True
+    accept_invites: tuple[str, ...] = field(default=(), converter=_ships)
+    """Ships whose invitations to a DM or a group DM are accepted at once, or `*`."""
+    model_signature: bool = False
+    timeout: float = field(default=30, validator=validators.gt(0))
+    """Seconds to wait for the ship's answer, and again for a channel's host."""
+    silence: float = field(default=60, validator=validators.gt(0))
+    """Seconds without a byte after which an event stream is dead. A ship beats every 20."""
+
+    def __attrs_post_init__(self) -> None:
+        if not self.url and not self.code:
+            return
+        url = urlsplit(self.url)
+        if url.scheme not in ("http", "https") or not url.hostname or url.path or url.query:
+            raise ValueError(
+                "url must be the ship's address with no path, such as https://ship.example.org."
+            )
+        if url.scheme == "http" and not self.allow_http and not _is_loopback(url.hostname):
+            raise ValueError(
+                "url would send the ship's code unencrypted. Use https, or set allow_http = true."
+            )

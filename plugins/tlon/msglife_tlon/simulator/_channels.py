@@ -1,0 +1,149 @@
+"""%channels on the bot's ship, and the hosts that it forwards to."""
+
+from collections.abc import Callable, Sequence
+
+from attrs import Factory, define
+
+from msglife_core.sdk import Json
+
+from ..ids import dotted
+from . import _marks
+from ._conversation import Conversation, Entry
+from ._marks import Crash
+
+
+@define(eq=False)
+class Channel(Conversation):
+    is_joined: bool = True
+    may_write: bool = True
+    """If not, the host ignores the bot's commands, and tells nobody."""
+    hook: Callable[[Json], Json] = dict
+    """The host's chance to rewrite a new essay, or to drop it by returning None."""
+    pending: dict[tuple[str | None, int], Json] = Factory(dict)
+    """Essays that the host has not returned, by parent and `sent`."""
+    backlog: list[Callable[[], None]] | None = None
+    """While the host is away, the commands that wait for it."""
+
+
+class ChannelsAgent:
+    paths = ("/v4",)
+
+    def __init__(self, our: str, give: Callable[[str, str, Json], None]) -> None:
+        self.channels: dict[str, Channel] = {}
+        self.seen: set[tuple[str, int]] = set()
+        """The `(nest, sent)` of posts, and not of replies. An update of the agent clears it."""
+        self._our = our
+        self._give = give
+
+    def poke(self, mark: str, body: Json) -> None:
+        match mark, body:
+            case "channel-action-2", {"channel": {"nest": str(nest), "action": {"post": action}}}:
+                channel = self._joined().get(nest)
+            case _:
+                raise Crash(f"bad {mark}")
+        if channel is None:
+            raise Crash("+got: no such nest")
+        match action:
+            case {"reply": {"id": top, "action": inner}}:
+                self._act(channel, inner, dotted(_marks.ud(top)))
+            case _:
+                self._act(channel, action, None)
+
+    def _act(self, channel: Channel, action: Json, top: str | None) -> None:
+        key = "reply-essay" if top else "essay"
+        match action:
+            case {"add": essay}:
+                _marks.essay(essay, is_reply=bool(top))
+                if not top and (channel.name, essay["sent"]) in self.seen:
+                    return
+                if not top:
+                    self.seen.add((channel.name, essay["sent"]))
+                self._hold(channel, essay, top)
+                self._forward(channel, lambda: self._host_add(channel, essay, top))
+            case {"edit": {"id": id} as edit} if key in edit:
+                _marks.ud(id)
+                _marks.essay(edit[key], is_reply=bool(top))
+                self._forward(channel, lambda: self._host_change(channel, id, top, edit[key]))
+            case {"del": id}:
+                _marks.ud(id)
+                self._forward(channel, lambda: self._host_change(channel, id, top, None))
+            case _:
+                raise Crash("bad action")
+
+    def _hold(self, channel: Channel, essay: Json, top: str | None) -> None:
+        channel.pending[top, essay["sent"]] = essay
+        meta: Json = {"replyCount": 0, "lastReply": None, "lastRepliers": []}
+        what = (
+            {"reply": {"top": top, "meta": meta, "reply-essay": essay}} if top else {"post": essay}
+        )
+        id = {"author": self._our, "sent": essay["sent"]}
+        self._respond(channel, {"pending": {"id": id, "pending": what}})
+
+    def _forward(self, channel: Channel, command: Callable[[], None]) -> None:
+        if channel.backlog is not None:
+            channel.backlog.append(command)
+        elif channel.may_write:
+            command()
+
+    def _host_add(self, channel: Channel, essay: Json, top: str | None) -> None:
+        parent = channel.live(top) if top else None
+        if (parent or not top) and (rewritten := channel.hook(essay)):
+            channel.pending.pop((top, essay["sent"]), None)
+            self.announce(channel, channel.add(rewritten, parent=parent))
+
+    def _host_change(self, channel: Channel, id: str, top: str | None, essay: Json) -> None:
+        parent = channel.live(top) if top else None
+        entry = channel.live(id, parent)
+        if entry and entry.message.sender == self._our:
+            if essay:
+                channel.edit(entry, essay)
+            else:
+                channel.delete(entry)
+            self.announce(channel, entry)
+
+    def announce(self, channel: Channel, entry: Entry) -> None:
+        change: Json = {"set": channel.record(entry)}
+        if entry.parent:
+            meta = channel.meta(entry.parent)
+            change = {"reply": {"id": channel.wire_id(entry), "meta": meta, "r-reply": change}}
+        id = channel.wire_id(entry.parent or entry)
+        self._respond(channel, {"post": {"id": id, "r-post": change}})
+
+    def _respond(self, channel: Channel, response: Json) -> None:
+        if channel.is_joined:
+            self._give("/v4", "channel-response-5", {"nest": channel.name, "response": response})
+
+    def _joined(self) -> dict[str, Channel]:
+        return {nest: channel for nest, channel in self.channels.items() if channel.is_joined}
+
+    def scry(self, path: Sequence[str]) -> Json:
+        joined = self._joined()
+        match path:
+            case ["v2", "channels"]:
+                return {nest: {"pending": self._pending(it)} for nest, it in joined.items()}
+            case ["v6", "changes", since]:
+                time = _marks.da(since)
+                return {nest: c for nest, it in joined.items() if (c := it.changes(time))}
+            case ["v5", kind, host, name, "posts", *rest]:
+                channel = joined.get(f"{kind}/{host}/{name}")
+                return channel and self._scry_posts(channel, rest)
+        return None
+
+    def _scry_posts(self, channel: Channel, path: Sequence[str]) -> Json:
+        match path:
+            case ["post", id]:
+                if id not in channel.posts:
+                    raise Crash("no such post")
+                entry = channel.live(id)
+                return entry and channel.record(entry, replies=True)
+            case ["post", "id", id, "replies", "newest", count]:
+                entry = channel.live(id)
+                return entry and channel.records(list(entry.replies.values())[-_marks.ud(count) :])
+        return channel.page(path)
+
+    def _pending(self, channel: Channel) -> Json:
+        pending: Json = {"posts": {}, "replies": {}}
+        for (top, sent), essay in channel.pending.items():
+            place = pending["replies"].setdefault(top, {}) if top else pending["posts"]
+            place[f"{self._our}/{dotted(sent)}"] = essay
+        return pending
