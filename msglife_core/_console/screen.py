@@ -37,10 +37,10 @@ class Screen:
 
     def draft(self, id: str, text: str) -> None:
         """Show or replace a draft. Empty text removes it."""
-        if not text:
-            return self.print(id, "")
         with self._lock:
             self._drafts[id] = text
+            if not text:
+                del self._drafts[id]
             self._write("")
 
     def print(self, id: str, text: str) -> None:

@@ -244,7 +244,7 @@ class _Renderer:
         definition = (meta["id"], meta["url"])
         self.defined.add(definition)
         if definition in unused:
-            self._line(f"[{meta['label']}]: ", gap="\n")
+            self._line(f"[{meta['label']}]: ", gap="\n\n")
             self.page.styled(meta["url"], Style.LINK, meta["url"])
             self.page.write(f" {meta['title']}".rstrip())
 

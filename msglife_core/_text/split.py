@@ -19,6 +19,7 @@ _MIN_FILL = 4
 """A better kind of cut wins if it leaves the part at least one in this many full."""
 _MAX_URL_SHARE = 8
 """A link is not cut into pieces this many times shorter than the URL that each would carry."""
+_MAX_CLINGING = 32
 
 _LAST_SENTENCE = re.compile(r""".*(?:[.!?…؟।]["')”’»]?(?=\s)|[。！？][」』）”]?)""", re.DOTALL)
 _LAST_WORD = re.compile(r".*(?=[ \t\n\u3000])", re.DOTALL)
@@ -97,15 +98,17 @@ class _Splitter:
             else:
                 overflow = probe
 
+            middle = (fitting + overflow) // 2
             if overflow > size:
                 probe = fitting + min(step, fitting - self._start)
-            elif (cut := self._best_cut(overflow - 1)) <= fitting:
-                return cut, overflow
-            elif may_jump:
-                probe, may_jump = cut, False
-                continue
+            elif (cut := self._best_cut(overflow - 1)) > fitting:
+                # Try the cut itself once. If that fails, close in from above.
+                probe = min(cut, overflow if may_jump else max(overflow - step, middle))
+                may_jump = False
+            elif overflow - fitting < fitting - self._start and cut == self._best_cut(fitting):
+                return cut, overflow  # Wherever in between the limit is, this is the cut.
             else:
-                probe = min(cut, max(overflow - step, (fitting + overflow) // 2))
+                probe = max(overflow - step, middle)
             step *= 2
         return (size if fitting == size else self._best_cut(fitting)), overflow
 
@@ -175,7 +178,10 @@ class _Splitter:
 
     def _take_without(self, span: Span) -> list[RichText]:
         """Split the rest of `span` as if it were not there, and spell out a link's URL."""
-        end = max(span.end, self._snap(_skip(_WORD, self._text, span.end, 32)))
+        # Punctuation that clings to it goes along, but no other span.
+        end = _skip(_WORD, self._text, span.end, _MAX_CLINGING)
+        end = next((s.start for s in self._spans_before(end) if s.start >= span.end), end)
+        end = max(span.end, self._snap(end))
         piece = self._slice(self._start, end, without=span)
         if span.style is Style.LINK:
             label = self._text[span.start : span.end]
