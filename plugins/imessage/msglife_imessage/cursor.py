@@ -1,0 +1,53 @@
+"""How far the database has been read. It is stored with each batch of events."""
+
+from __future__ import annotations
+
+from attrs import Factory, asdict, define
+
+from msglife_core.sdk import Json
+
+from .rows import Mark, Row
+
+_STALE_AFTER = 24 * 3600
+_TWINS_WITHIN = 1
+_TWINS_REMEMBERED = 16
+
+
+@define
+class Cursor:
+    mark: Mark
+    floor: float
+    """Apple can deliver old messages again as new rows. Those dated up to here are history."""
+    unpaired: list[Json] = Factory(list)
+    """The content, flag and date of recent self-chat rows whose twins have not come."""
+
+    @classmethod
+    def load(cls, stored: Json) -> Cursor:
+        return cls(Mark(**stored["mark"]), stored["floor"], list(stored["unpaired"]))
+
+    def dump(self) -> Json:
+        return asdict(self)
+
+    def advance(self, row: Row, now: float) -> bool:
+        """Move past the row, and say whether it is news."""
+        if row.mark.rowid >= self.mark.rowid:
+            self.mark = row.mark
+        if row.mark.at <= self.floor:
+            return False
+        # Measured from the newest row and not from now, so that no downtime is too long.
+        self.floor = max(self.floor, min(row.mark.at, now) - _STALE_AFTER)
+        return True
+
+    def is_twin(self, row: Row) -> bool:
+        """A message to oneself can be written twice: once as sent, once as received."""
+        if not row.is_self_chat:
+            return False
+        for first in self.unpaired:
+            content, is_from_me, at = first
+            is_alike = content == row.content and abs(at - row.mark.at) < _TWINS_WITHIN
+            if is_alike and is_from_me != row.is_from_me:
+                self.unpaired.remove(first)
+                return True
+        self.unpaired.append([row.content, row.is_from_me, row.mark.at])
+        del self.unpaired[:-_TWINS_REMEMBERED]
+        return False

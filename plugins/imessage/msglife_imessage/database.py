@@ -1,0 +1,144 @@
+"""Reading the Messages database through imsg."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TypeVar
+
+import anyio
+from attrs import frozen
+
+from msglife_core.sdk import FailureKind, Json
+
+from . import errors
+from .client import Imsg
+from .handles import conversation_of
+from .rows import Mark, Row
+from .settings import Settings
+
+T = TypeVar("T")
+
+_PAGE = 500
+_CHATS_LISTED = 5000
+_RECENT = 200
+
+
+@frozen
+class Chat:
+    id: int
+    guid: str
+
+
+@frozen
+class SendStatus:
+    guid: str
+    """As the database spells it."""
+    state: str
+    """`pending`, `sent`, `delivered` or `failed`."""
+    error: int
+
+
+class Database:
+    def __init__(self, imsg: Imsg, settings: Settings) -> None:
+        self._imsg = imsg
+        self._settings = settings
+        self._chats: dict[str, Chat] = {}
+        self._end = Mark()
+
+    def parse(self, wire: Json) -> Row:
+        row = Row.parse(wire, self._settings.region)
+        if row.conversation and wire.get("chat_guid") and wire.get("chat_id"):
+            self._chats[row.conversation] = Chat(wire["chat_id"], wire["chat_guid"])
+        return row
+
+    async def chat(self, conversation: str) -> Chat | None:
+        """The chat in which this conversation was last active, if it has begun."""
+        if conversation not in self._chats:
+            for chat in (await self._imsg.call("chats.list", limit=_CHATS_LISTED))["chats"]:
+                name = conversation_of(
+                    chat["identifier"], is_group=chat["is_group"], region=self._settings.region
+                )
+                self._chats.setdefault(name, Chat(chat["id"], chat["guid"]))
+        return self._chats.get(conversation)
+
+    async def existing_chat(self, conversation: str) -> Chat:
+        if chat := await self.chat(conversation):
+            return chat
+        detail = f"Messages has no chat {conversation}. `imsg chats` on the Mac lists them."
+        raise errors.refusal(detail, FailureKind.NOT_FOUND)
+
+    async def own_rows(self, conversation: str, after: Mark) -> list[Row]:
+        """What this account wrote to the conversation, or to no chat at all, since the mark."""
+        rows = self.after(after.rowid)
+        return [r async for r in rows if r.is_from_me and r.conversation in (conversation, None)]
+
+    async def after(self, rowid: int, *, limit: int = _PAGE) -> AsyncIterator[Row]:
+        has_more = True
+        while has_more:
+            page = await self._page(rowid, limit)
+            for wire in page["messages"]:
+                yield self.parse(wire)
+            # A page can be empty and not the last, when imsg hides all of its rows.
+            rowid, has_more = page["next_rowid"], page["has_more"]
+
+    async def recent(self, chat: Chat, guid: str) -> Row | None:
+        """The message, if it is among the chat's latest."""
+        history = await self._imsg.call(
+            "messages.history", chat_id=chat.id, limit=_RECENT, attachments=True
+        )
+        found = (wire for wire in history["messages"] if wire["guid"].lower() == guid.lower())
+        return next(map(self.parse, found), None)
+
+    async def holds(self, mark: Mark) -> bool:
+        """Whether the marked row is in its place. If not, row numbers may mean other rows."""
+        if not mark.guid:
+            return True
+        page = await self._page(mark.rowid - 1, 1)
+        return [(m["id"], m["guid"]) for m in page["messages"]] == [(mark.rowid, mark.guid)]
+
+    async def end(self) -> Mark:
+        """The last row. Usually one call, which reads on from the previous answer."""
+        marks = []
+        if self._end.guid:
+            marks = [row.mark async for row in self.after(self._end.rowid - 1)]
+        if marks[:1] != [self._end]:
+            self._chats.clear()
+            marks = [row.mark async for row in self.after(await self._near_the_end())]
+        self._end = marks[-1] if marks else Mark()
+        return self._end
+
+    async def status(self, guid: str) -> SendStatus | None:
+        """None if there is no such row, which imsg reports as `pending`."""
+        # Versions of imsg differ in the case that they give an attempt's id.
+        for spelling in dict.fromkeys((guid, guid.upper(), guid.lower())):
+            answer = await self._imsg.call("message.send_status", guid=spelling)
+            if fields := answer.get("status_fields"):
+                spelt = answer.get("guid", spelling)
+                return SendStatus(spelt, answer["send_state"], fields.get("error", 0))
+        return None
+
+    async def wait_for(self, look: Callable[[], Awaitable[T | None]]) -> T | None:
+        """Look until there is an answer, for as long as Messages may take to write a row."""
+        deadline = anyio.current_time() + self._settings.confirm_timeout
+        pause = 0.01
+        while (found := await look()) is None and anyio.current_time() < deadline:
+            await anyio.sleep(pause)
+            pause = min(2 * pause, 0.25)
+        return found
+
+    async def _near_the_end(self) -> int:
+        """A number with a row after it, and under a page more. No method gives the last."""
+
+        async def has_rows_after(rowid: int) -> bool:
+            return await anext(self.after(rowid, limit=1), None) is not None
+
+        low, high = 0, _PAGE
+        while await has_rows_after(high):
+            low, high = high, 4 * high
+        while high - low > _PAGE:
+            middle = (low + high) // 2
+            low, high = (middle, high) if await has_rows_after(middle) else (low, middle)
+        return low
+
+    async def _page(self, rowid: int, limit: int) -> Json:
+        return await self._imsg.call(
+            "messages.after", since_rowid=rowid, limit=limit, attachments=True
+        )

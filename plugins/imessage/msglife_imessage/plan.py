@@ -1,0 +1,49 @@
+"""How one attempt is made, stored before it begins so that it can be traced after a crash."""
+
+from __future__ import annotations
+
+from attrs import asdict, frozen
+
+from msglife_core.sdk import Call, Prepared
+
+from .mac import file_name
+from .render import Body
+from .rows import POLL_CONTENT, Mark, file_content, text_content
+
+
+@frozen(kw_only=True)
+class Plan:
+    method: str
+    attempt_id: str | None
+    """For `send.tracked`: the GUID that the message will have."""
+    reply_to: str | None
+    after: Mark
+    """The database's last row before the attempt."""
+    child: str
+    pid: int | None
+
+    @classmethod
+    def of(cls, call: Call) -> Plan:
+        data = call.prepared.data
+        return cls(**{**data, "after": Mark(**data["after"])})
+
+    def prepared(self) -> Prepared:
+        # Even a tracked send is not safe to repeat: its id is reserved only in Messages' memory.
+        return Prepared(asdict(self))
+
+
+def body_of(call: Call) -> Body:
+    """The text to send. For a poll, it is what stands in when there is no bridge."""
+    if poll := call.part.poll:
+        return Body("\n".join(f"{n}. {option}" for n, option in enumerate(poll.options, 1)))
+    body: Body = call.body
+    return body
+
+
+def content_of(call: Call) -> str:
+    """What `Row.content` will be for this part."""
+    if call.part.files:
+        return file_content(file_name(call.part.files[0].name))
+    if Plan.of(call).method == "poll.send":
+        return POLL_CONTENT
+    return text_content(body_of(call).text)

@@ -1,0 +1,147 @@
+"""The simulated Mac, as a test sees it."""
+
+import shlex
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import anyio
+from anyio.abc import SocketStream
+
+from msglife_core.sdk import Clock
+from msglife_core.sdk.simulator import ChatMessage, Fault, Simulator
+
+from ._messages import OWN_HANDLE, Messages, Quirks
+from ._session import Session
+
+_MEMBER = "+14155550199"
+
+
+class Gate:
+    """A point at which a test can hold imsg up."""
+
+    def __init__(self) -> None:
+        self.waiting = 0
+        self._opened: anyio.Event | None = None
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        opened = self._opened = anyio.Event()
+        try:
+            yield
+        finally:
+            self._opened = None
+            opened.set()
+
+    async def passing(self) -> None:
+        if self._opened:
+            self.waiting += 1
+            try:
+                await self._opened.wait()
+            finally:
+                self.waiting -= 1
+
+
+class IMessageSimulator(Simulator):
+    """Serves an `imsg` executable. `settings` are added to `account()`."""
+
+    # imsg names no wait for a rate limit, and has no permission for a single chat.
+    supported_faults = frozenset(Fault) - {Fault.RATE_LIMIT, Fault.PERMISSION}
+    executable: Path
+
+    def __init__(self, clock: Clock | None = None, *, bridge: bool = True, **settings: Any) -> None:
+        super().__init__(clock)
+        self.quirks = Quirks(bridge=bridge)
+        self.messages = Messages(self.quirks, self.chats, self.clock)
+        self.sessions: list[Session] = []
+        """One for each `imsg rpc` process that is running."""
+        self.lines: list[bytes] = []
+        """Every line that one of them has read."""
+        self.sends = Gate()
+        """Before a send takes effect."""
+        self.answers = Gate()
+        """After a mutation takes effect, before it is answered."""
+        self._settings = settings
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        with tempfile.TemporaryDirectory(prefix="imsg-") as name:
+            folder = self.messages.folder = Path(name)
+            script = Path(__file__).with_name("_executable.py")
+            command = shlex.join([sys.executable, "-IS", str(script), str(folder / "socket")])
+            self.executable = folder / "imsg"
+            self.executable.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+            self.executable.chmod(0o700)
+            async with await anyio.create_unix_listener(folder / "socket") as listener:
+                accepting = anyio.CancelScope()
+                stopped = anyio.Event()
+
+                async def accept() -> None:
+                    with accepting:
+                        await listener.serve(self._serve)
+                    stopped.set()
+
+                self.tasks.start_soon(accept)
+                try:
+                    yield
+                finally:
+                    accepting.cancel()
+                    with anyio.move_on_after(5, shield=True):
+                        await stopped.wait()
+
+    def account(self) -> dict[str, Any]:
+        command = [str(self.executable), "rpc"]
+        return {"plugin": "imessage", "command": command, **self._settings}
+
+    async def new_conversation(self) -> str:
+        handle = f"+1415{5560000 + len(self.messages.chats)}"
+        return self.messages.add_chat(handle, is_group=False).conversation
+
+    async def new_group(self) -> str:
+        identifier = f"chat{7000 + len(self.messages.chats)}"
+        return self.messages.add_chat(identifier, is_group=True).conversation
+
+    async def self_chat(self) -> str:
+        """Begin the chat of the Mac's account with itself."""
+        return self.messages.add_chat(OWN_HANDLE, is_group=False).conversation
+
+    async def say(
+        self,
+        conversation: str,
+        text: str,
+        *,
+        thread: str | None = None,
+        reply_to: str | None = None,
+        files: Sequence[tuple[str, bytes]] = (),
+        age: float = 0,
+    ) -> ChatMessage:
+        """Have a person write. With `age`, Apple delivers it that many seconds late."""
+        chat = self.messages.chat_of(conversation)
+        sender = _MEMBER if chat.is_group else chat.identifier
+        message = self.messages.compose(chat, text, sender=sender, from_bot=False)
+        message.reply_to, message.files, message.at = reply_to, list(files), message.at - age
+        return self.messages.post(chat, message).message
+
+    def reflect(self, message: ChatMessage, *, prefix: str = "\0") -> None:
+        """Write a sent message again, now, as if it had been received."""
+        chat = self.messages.chat_of(message.conversation)
+        text = prefix + message.text
+        copy = self.messages.compose(chat, text, sender=chat.identifier, from_bot=False)
+        self.messages.write(chat, copy, is_from_me=False)
+
+    async def garble(self, line: bytes) -> None:
+        """Print a line on the standard output of every running imsg."""
+        for session in list(self.sessions):
+            await session.print(line)
+
+    async def _serve(self, stream: SocketStream) -> None:
+        session = Session(self, stream)
+        self.sessions.append(session)
+        try:
+            async with stream:
+                await session.run()
+        finally:
+            self.sessions.remove(session)
