@@ -1,0 +1,222 @@
+"""The hooks through which core drives Discord."""
+
+from collections.abc import AsyncIterator, Sequence
+
+from msglife_core.sdk import (
+    AckPolicy,
+    Call,
+    Capability,
+    Context,
+    Event,
+    FailureKind,
+    File,
+    Identity,
+    Inbox,
+    Json,
+    Media,
+    NotSent,
+    Operation,
+    Part,
+    PlatformError,
+    Posted,
+    Prepared,
+    Profile,
+    Rate,
+    RichText,
+    Sent,
+    Unresolved,
+    Verdict,
+    hookimpl,
+)
+
+from . import buckets, history, ids, inbound, payloads
+from .client import Client
+from .directory import Directory
+from .errors import UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, DiscordError
+from .gateway import Gateway
+from .render import to_markdown
+from .settings import Settings
+
+_DELETED = "deleted"
+_REMEMBERED_DELETIONS = 100
+_WAS_DELETED = "it was posted, and has been deleted since"
+
+
+class DiscordChannel:
+    _client: Client
+    _directory: Directory
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @hookimpl
+    def profile(self) -> Profile:
+        return Profile(
+            capabilities=(
+                Capability.TEXT,
+                Capability.MEDIA,
+                Capability.POLL,
+                Capability.BUTTONS,
+                Capability.PAYLOAD,
+                Capability.SILENT,
+                Capability.REPLY_TO,
+                Capability.THREAD,
+                Capability.ORIGIN_TAG,
+            ),
+            fallbacks=(Capability.NATIVE_QUOTE,),
+            ack_policies=(AckPolicy.AFTER_RECEIVE_RECORD,),
+            max_attachment_bytes=self._settings.max_attachment_bytes,
+            captions=True,
+            lands_within=self._settings.lands_within,
+            typing_interval=8,
+        )
+
+    @hookimpl
+    def lacks(self, conversation: str) -> Sequence[Capability]:
+        return (Capability.THREAD,) if ids.recipient(conversation) else ()
+
+    @hookimpl
+    def resolve_address(self, conversation: str) -> str:
+        return ids.canonical(conversation)
+
+    @hookimpl
+    def encode(self, text: RichText, mentions: bool) -> str:
+        return to_markdown(text, mentions)
+
+    @hookimpl
+    def fits(self, body: str) -> bool:
+        return len(body) <= payloads.MAX_CONTENT
+
+    @hookimpl
+    def fits_album(self, files: Sequence[File]) -> bool:
+        return payloads.fits_album(files)
+
+    @hookimpl
+    def validate(self, part: Part) -> None:
+        payloads.validate(part)
+
+    @hookimpl
+    async def open(self, context: Context) -> AsyncIterator[None]:
+        self._client = Client(self._settings, context)
+        self._directory = Directory(self._client, context)
+        yield
+
+    @hookimpl
+    async def identify(self) -> Identity:
+        user = await self._client.read("/users/@me")
+        return Identity(user["id"], user["username"])
+
+    @hookimpl
+    def rates(self, operation: Operation, conversation: str) -> Sequence[Rate]:
+        return (buckets.GLOBAL, Rate(buckets.scope(operation, conversation)))
+
+    @hookimpl
+    def prepare(self, call: Call) -> Prepared | None:
+        if call.part.operation is not Operation.SEND:
+            return None
+        return Prepared(nonce=ids.nonce_for(call), repeat_safe_for=self._settings.nonce_window)
+
+    @hookimpl
+    async def send(self, call: Call, context: Context) -> Sent:
+        path = f"/channels/{await self._destination(call, context)}/messages"
+        try:
+            response = await self._client.perform(
+                Operation.SEND,
+                call.conversation,
+                "POST",
+                path,
+                self._payload(call),
+                call.part.files,
+            )
+        except DiscordError as error:
+            if error.code != UNKNOWN_MESSAGE:
+                raise
+            # Only a repeated nonce draws this. History will lack the message, and that must
+            # not pass for proof that it was never posted.
+            deleted = [*context.state.get(_DELETED, ()), call.id]
+            context.state[_DELETED] = list(dict.fromkeys(deleted))[-_REMEMBERED_DELETIONS:]
+            raise PlatformError(FailureKind.CONFLICT, _WAS_DELETED, may_resend=False) from None
+        match response.json():
+            case {"id": str(message_id)}:
+                return Sent(message_id)
+        raise PlatformError(FailureKind.UNKNOWN, f"HTTP {response.status} without a message id")
+
+    @hookimpl
+    async def edit(self, call: Call) -> None:
+        await self._change(call, "PATCH", payload=payloads.edited_message(call))
+
+    @hookimpl
+    async def delete(self, call: Call) -> None:
+        try:
+            await self._change(call, "DELETE")
+        except DiscordError as error:
+            if not (error.code == UNKNOWN_MESSAGE and call.attempt > 1):
+                raise
+
+    @hookimpl
+    async def react(self, call: Call) -> None:
+        emoji = payloads.emoji_segment(call.part.emoji or "")
+        await self._change(call, "PUT", f"/reactions/{emoji}/@me")
+
+    @hookimpl
+    async def typing(self, conversation: str, thread: str | None) -> None:
+        path = f"/channels/{await self._directory.channel(conversation, thread)}/typing"
+        await self._client.perform(Operation.TYPING, conversation, "POST", path)
+
+    @hookimpl
+    async def reconcile_unknown_send(self, call: Call, context: Context) -> Verdict:
+        if call.id in context.state.get(_DELETED, ()):
+            return Unresolved(_WAS_DELETED)
+        channel = await self._directory.channel(call.conversation, call.part.thread)
+        try:
+            return await history.reconcile(
+                call, self._payload(call), channel, self._client, context
+            )
+        except DiscordError as error:
+            if error.code != UNKNOWN_CHANNEL:
+                raise
+            # The crash may have come before its thread was started. If the channel has been
+            # deleted instead, sending again fails and says so.
+            return NotSent("its channel does not exist")
+
+    @hookimpl
+    async def receive(self, inbox: Inbox, context: Context) -> None:
+        if self._settings.gateway:
+            await Gateway(self._settings, self._client, self._directory, inbox, context).run()
+
+    @hookimpl
+    def is_addressed(self, event: Event, context: Context) -> bool:
+        return not self._settings.require_mention or inbound.is_addressed(event, context)
+
+    @hookimpl
+    async def fetch_media(self, media: Media, context: Context) -> AsyncIterator[bytes]:
+        url = media.ref["url"]
+        if inbound.link_expiry(url) < self._client.now():
+            message = await self._client.read(media.ref["message"])
+            fresh = (
+                file["url"] for file in message["attachments"] if file["id"] == media.ref["id"]
+            )
+            url = next(fresh, url)
+        async for chunk in context.http.download(url):
+            yield chunk
+
+    def _payload(self, call: Call) -> Json:
+        return payloads.new_message(call, self._settings.poll_hours)
+
+    async def _destination(self, call: Call, context: Context) -> str:
+        began = context.clock.now()
+        if thread := call.part.thread:
+            await self._directory.ensure_thread(call.conversation, thread, call.part.text.text)
+        channel = await self._directory.channel(call.conversation, thread)
+        closes = call.first_attempt_at + call.prepared.repeat_safe_for
+        if call.maybe_posted and began < closes <= context.clock.now():
+            detail = "finding the channel outlasted the nonce window"
+            raise PlatformError(FailureKind.TRANSIENT, detail, posted=Posted.NO)
+        return channel
+
+    async def _change(
+        self, call: Call, method: str, suffix: str = "", payload: Json = None
+    ) -> None:
+        channel = await self._directory.channel(call.conversation, call.part.thread)
+        path = f"/channels/{channel}/messages/{call.part.target}{suffix}"
+        await self._client.perform(call.part.operation, call.conversation, method, path, payload)

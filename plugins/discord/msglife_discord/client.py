@@ -1,0 +1,151 @@
+"""Discord's REST API. It repeats nothing but a read that was rate limited."""
+
+import json
+from collections.abc import Sequence
+from email.utils import parsedate_to_datetime
+
+from msglife_core.sdk import ACCOUNT_SCOPE, Context, FailureKind, File, Json, Operation
+from msglife_core.sdk.http import Response, Upload
+
+from .buckets import Buckets, empty_for
+from .errors import DiscordError
+from .settings import Settings
+
+PAGE_SIZE = 100
+
+_USER_AGENT = {"User-Agent": "DiscordBot (msglife, 0.1.0)"}
+_UPLOAD_BYTES_PER_SECOND = 128 * 1024
+_LONGEST_READ_WAIT = 30
+_READ_TRIES = 5
+# The Date header counts whole seconds, and takes a moment to arrive.
+_DATE_PRECISION = 2
+_DEFERRED_UPDATE = 6
+
+
+class Client:
+    def __init__(self, settings: Settings, context: Context) -> None:
+        self._settings = settings
+        self._context = context
+        self._headers = {**_USER_AGENT, "Authorization": f"Bot {settings.token.reveal()}"}
+        self._buckets = Buckets(context)
+        self._readable_at: dict[str, float] = {}
+        self.skew = 0.0
+        """Seconds by which Discord's clock was ahead of ours at the last read."""
+
+    def now(self) -> float:
+        """The time by Discord's clock, which is the one that ids are made from."""
+        return self._context.clock.now() + self.skew
+
+    async def perform(
+        self,
+        operation: Operation,
+        conversation: str,
+        method: str,
+        path: str,
+        payload: Json = None,
+        files: Sequence[File] = (),
+    ) -> Response:
+        """Make one of the calls that core paces."""
+        response = await (
+            self._upload(method, path, payload, files)
+            if files
+            else self._request(method, path, payload)
+        )
+        self._buckets.learn(operation, conversation, response)
+        return _successful(response)
+
+    async def create(self, path: str, payload: Json) -> Json:
+        """Make the channel that a message needs."""
+        return _successful(await self._request("POST", path, payload)).json()
+
+    async def read(self, path: str, **params: str | int) -> Json:
+        """GET, waiting out short rate limits so that a scan of many pages can finish."""
+        tries = 0
+        while True:
+            try:
+                return await self._read_once(path, params)
+            except DiscordError as error:
+                failure = error.failure
+                wait = failure.retry_after or 1
+                if failure.scope == ACCOUNT_SCOPE:
+                    self._context.hold(ACCOUNT_SCOPE, wait)
+                tries += 1
+                limited = failure.kind is FailureKind.RATE_LIMIT
+                if not limited or wait > _LONGEST_READ_WAIT or tries == _READ_TRIES:
+                    raise
+            await self._context.clock.sleep(wait)
+
+    async def messages(self, channel: str, **anchor: str | int) -> list[Json]:
+        """One page of history, oldest first. Without permission it is empty, not an error."""
+        page = await self.read(f"/channels/{channel}/messages", limit=PAGE_SIZE, **anchor)
+        return sorted(page, key=lambda message: int(message["id"]))
+
+    async def acknowledge(self, interaction: Json) -> None:
+        """Stop a clicked button's spinner. The reply follows as an ordinary, durable message."""
+        path = f"/interactions/{interaction['id']}/{interaction['token']}/callback"
+        response = await self._context.http.request(
+            "POST",
+            self._settings.api_url + path,
+            json={"type": _DEFERRED_UPDATE},
+            headers=_USER_AGENT,
+            timeout=self._settings.timeout,
+        )
+        _successful(response)
+
+    async def _read_once(self, path: str, params: dict[str, str | int]) -> Json:
+        clock = self._context.clock
+        if (wait := self._readable_at.get(path, 0) - clock.monotonic()) > 0:
+            await clock.sleep(wait)
+        response = await self._request("GET", path, params=params)
+        now = clock.monotonic()
+        self._readable_at = {other: at for other, at in self._readable_at.items() if at > now}
+        if refill := empty_for(response):
+            self._readable_at[path] = now + min(refill, _LONGEST_READ_WAIT)
+        self._compare_clocks(response)
+        return _successful(response).json()
+
+    def _compare_clocks(self, response: Response) -> None:
+        try:
+            date = parsedate_to_datetime(response.headers.get("Date", ""))
+        except ValueError:
+            return
+        skew = date.timestamp() - self._context.clock.now()
+        self.skew = skew if abs(skew) > _DATE_PRECISION else 0
+
+    async def _request(
+        self,
+        method: str,
+        path: str,
+        payload: Json = None,
+        params: dict[str, str | int] | None = None,
+    ) -> Response:
+        return await self._context.http.request(
+            method,
+            self._settings.api_url + path,
+            json=payload,
+            params=params,
+            headers=self._headers,
+            timeout=self._settings.timeout,
+        )
+
+    async def _upload(
+        self, method: str, path: str, payload: Json, files: Sequence[File]
+    ) -> Response:
+        form: dict[str, str | Upload] = {"payload_json": json.dumps(payload)}
+        for index, file in enumerate(files):
+            chunks = self._context.read(file)
+            form[f"files[{index}]"] = Upload(chunks, file.size, file.name, file.media_type)
+        size = sum(file.size for file in files)
+        return await self._context.http.request(
+            method,
+            self._settings.api_url + path,
+            form=form,
+            headers=self._headers,
+            timeout=self._settings.timeout + size / _UPLOAD_BYTES_PER_SECOND,
+        )
+
+
+def _successful(response: Response) -> Response:
+    if not 200 <= response.status < 300:
+        raise DiscordError(response)
+    return response

@@ -1,0 +1,107 @@
+"""Which of Discord's channels a conversation is, and the other way round."""
+
+from collections.abc import Iterator
+
+from msglife_core.sdk import Context, FailureKind, Json, PlatformError, Posted
+
+from .client import Client
+from .errors import THREAD_EXISTS, UNKNOWN_CHANNEL, DiscordError
+from .ids import direct_address, recipient
+
+_DIRECT = "dm:"
+_MAX_THREAD_NAME = 100
+_REMEMBERED_THREADS = 10_000
+
+
+class Directory:
+    """Direct channels are stored, because Discord gives a bot no list of them."""
+
+    def __init__(self, client: Client, context: Context) -> None:
+        self._client = client
+        self._state = context.state
+        self._parents: dict[str, str] = {}
+        self._users = {
+            key.removeprefix(_DIRECT): user
+            for key, user in context.state.items()
+            if key.startswith(_DIRECT)
+        }
+        self._channels = {user: channel for channel, user in self._users.items()}
+
+    def direct_channels(self) -> list[str]:
+        return list(self._users)
+
+    def remember_direct(self, channel: str, user: str) -> None:
+        if channel not in self._users:
+            self._users[channel] = self._state[_DIRECT + channel] = user
+            self._channels[user] = channel
+
+    def conversation(self, channel: str) -> str:
+        return direct_address(self._users[channel]) if channel in self._users else channel
+
+    def addresses(self, channel: str) -> set[str]:
+        """Every conversation under which a send may have gone to this channel."""
+        return {channel, self.conversation(channel), self._parents.get(channel, channel)}
+
+    async def channel(self, conversation: str, thread: str | None) -> str:
+        user = recipient(conversation)
+        if user is None:
+            return thread or conversation
+        if user not in self._channels:
+            try:
+                opened = await self._client.create("/users/@me/channels", {"recipient_id": user})
+            except PlatformError as error:
+                raise _before_posting(error) from None
+            self.remember_direct(opened["id"], user)
+        return self._channels[user]
+
+    async def ensure_thread(self, parent: str, thread: str, text: str) -> None:
+        """Start a thread on the message with this id, unless it is a thread's already."""
+        if thread in self._parents:
+            return
+        try:
+            if not await self._exists(thread):
+                await self._start_thread(parent, thread, text)
+        except PlatformError as error:
+            raise _before_posting(error) from None
+        if len(self._parents) == _REMEMBERED_THREADS:
+            del self._parents[next(iter(self._parents))]
+        self._parents[thread] = parent
+
+    async def _exists(self, channel: str) -> bool:
+        try:
+            await self._client.read(f"/channels/{channel}")
+        except DiscordError as error:
+            if error.code == UNKNOWN_CHANNEL:
+                return False
+            raise
+        return True
+
+    async def _start_thread(self, parent: str, message: str, text: str) -> None:
+        name = text.strip().partition("\n")[0][:_MAX_THREAD_NAME] or "Thread"
+        try:
+            await self._client.create(
+                f"/channels/{parent}/messages/{message}/threads", {"name": name}
+            )
+        except DiscordError as error:
+            if error.code != THREAD_EXISTS:
+                raise
+
+
+def other_addresses(channel: Json) -> Iterator[str]:
+    """The conversations through which a fetched channel can be reached."""
+    yield channel["id"]
+    if "thread_metadata" in channel:
+        yield channel["parent_id"]
+    yield from (direct_address(user["id"]) for user in channel.get("recipients", ()))
+
+
+def _before_posting(error: PlatformError) -> PlatformError:
+    """However finding the channel failed, the message itself has not been sent."""
+    failure = error.failure
+    return PlatformError(
+        FailureKind.TRANSIENT if failure.posted is Posted.MAYBE else failure.kind,
+        failure.detail,
+        posted=Posted.NO,
+        retry_after=failure.retry_after,
+        scope=failure.scope,
+    )

@@ -1,0 +1,97 @@
+"""What Discord's answers mean for a send."""
+
+import json
+import math
+from collections.abc import Iterator
+
+from msglife_core.sdk import ACCOUNT_SCOPE, FailureKind, Json, PlatformError, classify
+from msglife_core.sdk.http import Response
+
+UNKNOWN_CHANNEL = 10003
+UNKNOWN_MESSAGE = 10008
+THREAD_EXISTS = 160004
+
+_CODES = {
+    FailureKind.TRANSIENT: (130000,),
+    FailureKind.RATE_LIMIT: (20016, 20028, 20029, 30046, 40003, 40062),
+    FailureKind.AUTH: (40001, 50014),
+    FailureKind.PERMISSION: (
+        *(40004, 40333, 50001, 50005, 50007, 50013, 50083, 50278),
+        *(160002, 160005, 200000, 240000),
+    ),
+    FailureKind.NOT_FOUND: (UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, 10013),
+    FailureKind.INVALID_PAYLOAD: (40005, 40058, 50006, 50008, 50035, 50045, 50109, 520003),
+    FailureKind.CONFLICT: (THREAD_EXISTS,),
+}
+# Discord's own codes have five digits or more, so statuses can share the table.
+_REFUSALS = {code: kind for kind, codes in _CODES.items() for code in codes} | {
+    400: FailureKind.INVALID_PAYLOAD,
+    401: FailureKind.AUTH,
+    403: FailureKind.PERMISSION,
+    404: FailureKind.NOT_FOUND,
+    413: FailureKind.INVALID_PAYLOAD,
+    429: FailureKind.RATE_LIMIT,
+}
+_ADVICE = {
+    UNKNOWN_CHANNEL: "for a direct message, put @ before the user's id",
+    160002: "grant Read Message History, or set link_replies = false",
+}
+
+
+class DiscordError(PlatformError):
+    """An answer that is not a success. `code` is Discord's, or 0."""
+
+    def __init__(self, response: Response) -> None:
+        body = _error_body(response)
+        code = body.get("code")
+        self.code = code if isinstance(code, int) else 0
+        detail = _describe(response.status, self.code, body)
+        # A server error may have posted, whatever its body says.
+        codes = (self.code, response.status) if response.status < 500 else ()
+        # A 429 that is not JSON comes from Cloudflare, which blocks the whole address.
+        everywhere = response.status == 429 and (not body or body.get("global"))
+        super().__init__(FailureKind.UNKNOWN, detail)
+        self.failure = classify(
+            _REFUSALS,
+            *codes,
+            detail=detail,
+            retry_after=seconds(body.get("retry_after", response.headers.get("Retry-After"))),
+            scope=ACCOUNT_SCOPE if everywhere else None,
+        ).failure
+
+
+def seconds(value: Json) -> float | None:
+    """A wait as a header or a body gives it, unless it is nonsense."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        return None
+    return number if 0 <= number < math.inf else None
+
+
+def _error_body(response: Response) -> dict[str, Json]:
+    try:
+        body = json.loads(response.body)
+    except ValueError:
+        return {}
+    return body if isinstance(body, dict) else {}
+
+
+def _describe(status: int, code: int, body: dict[str, Json]) -> str:
+    summary = f"HTTP {status}, code {code}" if code else f"HTTP {status}"
+    if message := body.get("message"):
+        summary += f": {message}"
+    notes = [*_field_errors(body.get("errors"), ())][:5]
+    if code in _ADVICE:
+        notes.append(_ADVICE[code])
+    return "; ".join([summary, *notes])
+
+
+def _field_errors(errors: Json, path: tuple[str, ...]) -> Iterator[str]:
+    if not isinstance(errors, dict):
+        return
+    for name, nested in errors.items():
+        if name == "_errors":
+            yield from (f"{'.'.join(path)}: {error.get('message')}" for error in nested)
+        else:
+            yield from _field_errors(nested, (*path, name))

@@ -1,0 +1,78 @@
+"""What Discord refuses in a message, in its own words."""
+
+from collections.abc import Sequence
+
+from aiohttp import web
+
+from msglife_core.sdk import Json
+
+MAX_FILE_BYTES = 10 * 1024 * 1024
+MAX_REQUEST_BYTES = 25 * 1024 * 1024
+
+Files = Sequence[tuple[str, bytes]]
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, code: int, message: str, **more: Json) -> None:
+        super().__init__(message)
+        self.status = status
+        self.body = {"code": code, "message": message, **more}
+
+    def response(self) -> web.Response:
+        return web.json_response(self.body, status=self.status)
+
+
+def invalid(field: str, complaint: str) -> Refusal:
+    errors: Json = {"_errors": [{"code": "BASE_TYPE_INVALID", "message": complaint}]}
+    for name in reversed(field.split(".")):
+        errors = {name: errors}
+    return Refusal(400, 50035, "Invalid Form Body", errors=errors)
+
+
+def check_message(form: Json, files: Files) -> None:
+    _check_length("content", form.get("content") or "", 2000, least=0)
+    _check_length("nonce", str(form.get("nonce") or ""), 25, least=0)
+    _check_length("attachments", files, 10, least=0)
+    if any(len(content) > MAX_FILE_BYTES for _, content in files):
+        raise Refusal(413, 40005, "Request entity too large")
+    _check_embeds(form.get("embeds") or [])
+    _check_components(form.get("components") or [])
+    if poll := form.get("poll"):
+        _check_length("poll.question.text", poll["question"]["text"], 300)
+        _check_length("poll.answers", poll["answers"], 10)
+        for answer in poll["answers"]:
+            _check_length("poll.answers.poll_media.text", answer["poll_media"]["text"], 55)
+        if not 1 <= poll.get("duration", 24) <= 768:
+            raise invalid("poll.duration", "Must be between 1 and 768.")
+
+
+def check_not_empty(message: Json, files: Files = ()) -> None:
+    others = (message.get(field) for field in ("embeds", "components", "poll", "attachments"))
+    if not ((message.get("content") or "").strip() or files or any(others)):
+        raise Refusal(400, 50006, "Cannot send an empty message")
+
+
+def _check_embeds(embeds: list[Json]) -> None:
+    _check_length("embeds", embeds, 10, least=0)
+    texts = [embed.get(name) or "" for embed in embeds for name in ("title", "description")]
+    texts += [f["name"] + f["value"] for embed in embeds for f in embed.get("fields") or ()]
+    _check_length("embeds", "".join(texts), 6000, least=0)
+
+
+def _check_components(rows: list[Json]) -> None:
+    _check_length("components", rows, 5, least=0)
+    custom_ids = []
+    for row in rows:
+        _check_length("components.components", row.get("components", ()), 5)
+        for item in row["components"]:
+            _check_length("components.components.label", item.get("label") or "", 80, least=0)
+            if not item.get("url"):
+                _check_length("components.components.custom_id", item.get("custom_id", ""), 100)
+                custom_ids.append(item["custom_id"])
+    if len(set(custom_ids)) < len(custom_ids):
+        raise invalid("components.components.custom_id", "Cannot be duplicated.")
+
+
+def _check_length(field: str, value: Sequence[object], most: int, least: int = 1) -> None:
+    if not least <= len(value) <= most:
+        raise invalid(field, f"Must be between {least} and {most} in length.")

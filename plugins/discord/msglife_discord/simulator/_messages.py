@@ -1,0 +1,227 @@
+"""Posting, editing and deleting, and what each does to the chat and the Gateway."""
+
+import mimetypes
+import re
+from collections.abc import Callable
+from urllib.parse import quote
+
+from msglife_core.sdk import Button, Clock, Json, Poll
+from msglife_core.sdk.simulator import ChatMessage, Chats
+
+from ..ids import origin_of
+from ._forms import Files, Refusal, check_message, check_not_empty, invalid
+from ._gateway import Gateway
+from ._guild import Channel, Guild, timestamp
+from ._markup import visible_text
+
+_DEFAULT, _REPLY = 0, 19
+_SUPPRESS_NOTIFICATIONS = 1 << 12
+_LINKS_LAST = 86_400
+
+
+class Messages:
+    def __init__(
+        self, guild: Guild, gateway: Gateway, chats: Chats, clock: Clock, url: Callable[[], str]
+    ) -> None:
+        self.nonce_window = 180.0
+        self.attachments: dict[str, bytes] = {}
+        self._guild = guild
+        self._gateway = gateway
+        self._chats = chats
+        self._clock = clock
+        self._url = url
+        self._nonces: dict[tuple[str, str], ChatMessage] = {}
+
+    def post(self, channel: Channel, author: Json, form: Json, files: Files = ()) -> ChatMessage:
+        check_message(form, files)
+        check_not_empty(form, files)
+        # Nonces belong to the author, whatever the channel.
+        key = (author["id"], str(form.get("nonce")))
+        earlier = self._nonces.get(key) if form.get("enforce_nonce") else None
+        if earlier and self._clock.now() - earlier.at < self.nonce_window:
+            if earlier.deleted:
+                raise Refusal(404, 10008, "Unknown Message")
+            return earlier
+        if channel.locked:
+            raise Refusal(403, 160005, "Thread is locked")
+        answered = self._answered(channel, author, form.get("message_reference"))
+        channel.archived = False
+
+        message = ChatMessage(
+            id=self._guild.new_id(),
+            conversation=channel.conversation,
+            thread=channel.id if channel.parent else None,
+            sender=author["id"],
+            from_bot=author is self._guild.bot,
+            at=self._clock.now(),
+            reply_to=answered.id if answered else None,
+            silent=bool((form.get("flags") or 0) & _SUPPRESS_NOTIFICATIONS),
+            files=[(name.replace(" ", "_"), content) for name, content in files],
+            origin=origin_of(form.get("nonce")),
+        )
+        message.wire = self._new_wire(message, channel, author, form, answered)
+        if poll := form.get("poll"):
+            options = [answer["poll_media"]["text"] for answer in poll["answers"]]
+            message.poll = Poll(
+                poll["question"]["text"], options, bool(poll.get("allow_multiselect"))
+            )
+            message.wire["poll"] = self._describe_poll(poll)
+        self._write(message, form)
+        message.text = visible_text(message.wire["content"])
+        channel.messages[message.id] = self._chats.add(message)
+        if form.get("nonce") is not None:
+            self._nonces[key] = message
+        self._announce("MESSAGE_CREATE", channel, message, nonce=form.get("nonce"))
+        return message
+
+    def edit(self, channel: Channel, id: str, author: Json, form: Json) -> ChatMessage:
+        message = channel.message(id)
+        if message.sender != author["id"]:
+            raise Refusal(403, 50005, "Cannot edit a message authored by another user")
+        if channel.archived:
+            raise Refusal(400, 50083, "Thread is archived")
+        if message.poll:
+            raise Refusal(400, 520003, "Cannot edit a poll message")
+        check_message(form, ())
+        check_not_empty({**message.wire, **form})
+        self._write(message, form)
+        message.edit(visible_text(message.wire["content"]))
+        message.wire["edited_timestamp"] = timestamp(self._clock.now())
+        self._announce("MESSAGE_UPDATE", channel, message)
+        return message
+
+    def delete(self, channel: Channel, id: str) -> None:
+        channel.message(id).deleted = True
+        self._gateway.publish("MESSAGE_DELETE", {"id": id, **self.place(channel)})
+
+    def describe(self, message: ChatMessage) -> Json:
+        """As history gives it: with fresh links, and with no nonce and no server."""
+        expiry = int(self._clock.now()) + _LINKS_LAST
+        files = [
+            {**file, **dict.fromkeys(("url", "proxy_url"), f"{file['url']}?ex={expiry:x}")}
+            for file in message.wire["attachments"]
+        ]
+        return {**message.wire, "attachments": files}
+
+    def place(self, channel: Channel) -> Json:
+        return {
+            "channel_id": channel.id,
+            **({} if channel.recipient else {"guild_id": self._guild.id}),
+        }
+
+    def _answered(self, channel: Channel, author: Json, reference: Json) -> ChatMessage | None:
+        if not reference:
+            return None
+        if author is self._guild.bot and not channel.shows_history:
+            raise Refusal(403, 160002, "Cannot reply without permission to read message history")
+        try:
+            return channel.message(str(reference["message_id"]))
+        except Refusal:
+            if reference.get("fail_if_not_exists", True):
+                raise invalid("message_reference", "Unknown message") from None
+            return None
+
+    def _new_wire(
+        self,
+        message: ChatMessage,
+        channel: Channel,
+        author: Json,
+        form: Json,
+        answered: ChatMessage | None,
+    ) -> Json:
+        wire = {
+            "id": message.id,
+            "type": _REPLY if answered else _DEFAULT,
+            "channel_id": channel.id,
+            "author": author,
+            "timestamp": timestamp(message.at),
+            "edited_timestamp": None,
+            "content": "",
+            "embeds": [],
+            "components": [],
+            "attachments": [self._keep(name, content) for name, content in message.files],
+            "flags": form.get("flags") or 0,
+            "tts": bool(form.get("tts")),
+            "pinned": False,
+        }
+        if answered:
+            wire["message_reference"] = {
+                "type": 0,
+                "message_id": answered.id,
+                **self.place(channel),
+            }
+            wire["referenced_message"] = {
+                name: value for name, value in answered.wire.items() if name != "referenced_message"
+            }
+        return wire
+
+    def _write(self, message: ChatMessage, form: Json) -> None:
+        """Apply the fields that both a new message and an edit have."""
+        wire = message.wire
+        if "content" in form:
+            wire["content"] = (form["content"] or "").strip()
+        if "embeds" in form:
+            wire["embeds"] = [{"type": "rich", **embed} for embed in form["embeds"] or ()]
+        if "components" in form:
+            wire["components"] = [
+                {**row, "id": n, "components": [{"id": 0, **item} for item in row["components"]]}
+                for n, row in enumerate(form["components"] or (), 1)
+            ]
+            message.buttons = [
+                Button(item.get("label", ""), item.get("custom_id", ""), item.get("url"))
+                for row in wire["components"]
+                for item in row["components"]
+            ]
+        self._mention(message, form.get("allowed_mentions"))
+
+    def _mention(self, message: ChatMessage, allowed: Json) -> None:
+        """With no `allowed_mentions` everything pings, on an edit too. Escaping does not help."""
+        wire = message.wire
+        if allowed is None:
+            allowed = {"parse": ["users", "roles", "everyone"], "replied_user": True}
+
+        def named(kind: str, pattern: str) -> list[str]:
+            listed = [str(id) for id in allowed.get(kind) or ()]
+            found = re.findall(pattern, wire["content"])
+            return [id for id in found if kind in (allowed.get("parse") or ()) or id in listed]
+
+        users = named("users", r"<@!?(\d+)>")
+        if allowed.get("replied_user") and "referenced_message" in wire:
+            users.append(wire["referenced_message"]["author"]["id"])
+        wire["mentions"] = [user for id, user in self._guild.users.items() if id in users]
+        wire["mention_roles"] = named("roles", r"<@&(\d+)>")
+        wire["mention_everyone"] = bool(named("everyone", r"@(everyone|here)"))
+        message.pinged |= bool(users or wire["mention_roles"] or wire["mention_everyone"])
+
+    def _keep(self, name: str, content: bytes) -> Json:
+        id = self._guild.new_id()
+        self.attachments[id] = content
+        url = f"{self._url()}/attachments/{id}/{quote(name, safe='')}"
+        return {
+            "id": id,
+            "filename": name,
+            "size": len(content),
+            "content_type": mimetypes.guess_type(name)[0] or "application/octet-stream",
+            "url": url,
+            "proxy_url": url,
+        }
+
+    def _describe_poll(self, poll: Json) -> Json:
+        return {
+            "question": poll["question"],
+            "answers": [{"answer_id": n, **answer} for n, answer in enumerate(poll["answers"], 1)],
+            "expiry": timestamp(self._clock.now() + poll.get("duration", 24) * 3600),
+            "allow_multiselect": bool(poll.get("allow_multiselect")),
+            "layout_type": 1,
+            "results": {"answer_counts": [], "is_finalized": False},
+        }
+
+    def _announce(
+        self, name: str, channel: Channel, message: ChatMessage, nonce: Json = None
+    ) -> None:
+        data = {**self.describe(message), **self.place(channel)}
+        if nonce is not None:
+            data["nonce"] = nonce
+        if not channel.recipient:
+            data["member"] = self._guild.describe_member(message.wire["author"])
+        self._gateway.publish(name, data)

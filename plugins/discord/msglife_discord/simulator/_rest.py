@@ -1,0 +1,280 @@
+"""The REST routes that a bot needs to log in, read and write."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from collections.abc import Awaitable, Callable
+from email.utils import formatdate
+from typing import TYPE_CHECKING
+
+from aiohttp import web
+from attrs import define
+
+from msglife_core.sdk import Json, Operation
+
+from ._forms import MAX_REQUEST_BYTES, Files, Refusal, invalid
+from ._gateway import without_content
+from ._guild import Channel
+
+if TYPE_CHECKING:
+    from ._simulator import DiscordSimulator
+
+_CLICK_SECONDS = 3
+
+
+@define
+class Request:
+    """A request as it arrived, and the JSON that answered it if it succeeded."""
+
+    method: str
+    route: str
+    """As Discord's OpenAPI description spells the path."""
+    path: dict[str, str]
+    query: dict[str, str]
+    form: Json
+    files: Files
+    answer: Json = None
+
+
+_Handler = Callable[[Request], Json]
+
+
+class Rest:
+    def __init__(self, simulator: DiscordSimulator) -> None:
+        self._simulator = simulator
+        self._guild = simulator.guild
+        self._messages = simulator.messages
+
+    def add_routes(self, router: web.UrlDispatcher) -> None:
+        guild, channel = "/guilds/{guild_id}", "/channels/{channel_id}"
+        message = channel + "/messages/{message_id}"
+        routes: list[tuple[str, str, _Handler, Operation | None]] = [
+            ("GET", "/users/@me", self._user, None),
+            ("POST", "/users/@me/channels", self._open_direct, None),
+            ("GET", "/oauth2/applications/@me", self._application, None),
+            ("GET", "/gateway/bot", self._gateway, None),
+            ("GET", guild + "/roles", lambda _: self._guild.describe_roles(), None),
+            ("GET", guild + "/members/{user_id}", self._member, None),
+            ("GET", channel, self._describe_channel, None),
+            ("POST", channel + "/typing", self._typing, Operation.TYPING),
+            ("GET", channel + "/messages", self._history, None),
+            ("POST", channel + "/messages", self._post, Operation.SEND),
+            ("GET", message, self._message, None),
+            ("PATCH", message, self._edit, Operation.EDIT),
+            ("DELETE", message, self._delete, Operation.DELETE),
+            ("POST", message + "/threads", self._start_thread, None),
+            ("PUT", message + "/reactions/{emoji_name}/@me", self._react, Operation.REACT),
+            (
+                "POST",
+                "/interactions/{interaction_id}/{interaction_token}/callback",
+                self._ack,
+                None,
+            ),
+        ]
+        for method, route, handler, operation in routes:
+            router.add_route(method, f"/api/v10{route}", self._endpoint(route, handler, operation))
+        router.add_get("/attachments/{id}/{name}", self._download)
+
+    def _endpoint(
+        self, route: str, handler: _Handler, operation: Operation | None
+    ) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
+        async def serve(http: web.Request) -> web.StreamResponse:
+            try:
+                request = Request(
+                    http.method, route, dict(http.match_info), dict(http.query), *await _body(http)
+                )
+                self._simulator.requests.append(request)
+                self._authorise(http)
+                response = await self._within_limits(http, request, handler, operation)
+            except Refusal as refusal:
+                response = refusal.response()
+            response.headers["Date"] = formatdate(self._simulator.clock.now(), usegmt=True)
+            if response.content_type == "application/json":
+                # Clients compare the whole header, and Discord's names no charset.
+                response.charset = None
+            return response
+
+        return serve
+
+    def _authorise(self, http: web.Request) -> None:
+        if not http.headers.get("User-Agent", "").startswith("DiscordBot ("):
+            raise Refusal(403, 40333, "internal network error")
+        authorised = http.headers.get("Authorization") == f"Bot {self._simulator.gateway.token}"
+        if not authorised and "interaction_token" not in http.match_info:
+            raise Refusal(401, 0, "401: Unauthorized")
+
+    async def _within_limits(
+        self, http: web.Request, request: Request, handler: _Handler, operation: Operation | None
+    ) -> web.StreamResponse:
+        channel_id = request.path.get("channel_id", "")
+        response: web.StreamResponse | None = None
+        headers: dict[str, str] = {}
+        if (limits := self._simulator.limits) and "interaction_token" not in request.path:
+            # Routes can share a bucket, which only the header reveals.
+            shared = "write" if operation in (Operation.SEND, Operation.EDIT) else None
+            bucket = zlib.crc32((shared or request.method + request.route).encode())
+            response, headers = limits.admit(f"{bucket:x}", channel_id)
+        if response is None and operation:
+            channel = self._guild.channels.get(channel_id)
+            conversation = channel.conversation if channel else channel_id
+            response = await self._simulator.perform(
+                http, operation, conversation, lambda: _answer(handler, request)
+            )
+        elif response is None:
+            response = _answer(handler, request)
+        response.headers.update(headers)
+        return response
+
+    def _channel(self, request: Request) -> Channel:
+        return self._guild.channel(request.path["channel_id"])
+
+    def _user(self, _: Request) -> Json:
+        return {**self._guild.bot, "mfa_enabled": False, "locale": "en-US"}
+
+    def _application(self, _: Request) -> Json:
+        return {
+            "id": self._guild.bot["id"],
+            "name": "bot",
+            "description": "",
+            "icon": None,
+            "bot_public": False,
+            "bot_require_code_grant": False,
+            "owner": self._guild.person,
+            "verify_key": "0" * 64,
+            "flags": 0,
+        }
+
+    def _gateway(self, _: Request) -> Json:
+        gateway = self._simulator.gateway
+        return {"url": gateway.url, "shards": 1, "session_start_limit": gateway.budget()}
+
+    def _member(self, request: Request) -> Json:
+        if request.path["user_id"] not in self._guild.users:
+            raise Refusal(404, 10007, "Unknown Member")
+        return self._guild.describe_member(self._guild.users[request.path["user_id"]])
+
+    def _open_direct(self, request: Request) -> Json:
+        channel = self._guild.direct_channel(str(request.form["recipient_id"]))
+        return self._guild.describe_channel(channel)
+
+    def _describe_channel(self, request: Request) -> Json:
+        return self._guild.describe_channel(self._channel(request))
+
+    def _typing(self, request: Request) -> None:
+        self._channel(request)
+
+    def _history(self, request: Request) -> Json:
+        channel, query = self._channel(request), request.query
+        if self._simulator.history_is_down:
+            raise Refusal(500, 0, "500: Internal Server Error")
+        if not 1 <= (limit := int(query.get("limit", 50))) <= 100:
+            raise invalid("limit", "Must be between 1 and 100.")
+        if "before" in query and "after" in query:
+            raise invalid("before", "Cannot be used with after.")
+        if not channel.shows_history:
+            return []
+        after, before = int(query.get("after", 0)), int(query.get("before", 1 << 64))
+        found = [
+            m for m in channel.messages.values() if not m.deleted and after < int(m.id) < before
+        ]
+        page = found[:limit] if "after" in query else found[-limit:]
+        return [self._readable(channel, self._messages.describe(m)) for m in reversed(page)]
+
+    def _message(self, request: Request) -> Json:
+        channel = self._channel(request)
+        if not channel.shows_history:
+            raise Refusal(403, 50001, "Missing Access")
+        message = channel.message(request.path["message_id"])
+        return self._readable(channel, self._messages.describe(message))
+
+    def _readable(self, channel: Channel, message: Json) -> Json:
+        if channel.recipient or self._simulator.gateway.allows_message_content:
+            return message
+        return without_content(message, self._guild.bot)
+
+    def _post(self, request: Request) -> Json:
+        form = request.form
+        message = self._messages.post(self._channel(request), self._guild.bot, form, request.files)
+        nonce = {} if form.get("nonce") is None else {"nonce": form["nonce"]}
+        return {**self._messages.describe(message), **nonce}
+
+    def _edit(self, request: Request) -> Json:
+        channel, id = self._channel(request), request.path["message_id"]
+        return self._messages.describe(
+            self._messages.edit(channel, id, self._guild.bot, request.form)
+        )
+
+    def _delete(self, request: Request) -> None:
+        self._messages.delete(self._channel(request), request.path["message_id"])
+
+    def _react(self, request: Request) -> None:
+        message = self._channel(request).message(request.path["message_id"])
+        emoji = request.path["emoji_name"]
+        if emoji.isascii() and ":" not in emoji:
+            raise Refusal(400, 10014, "Unknown Emoji")
+        if emoji not in message.reactions:
+            message.reactions.append(emoji)
+
+    def _start_thread(self, request: Request) -> Json:
+        parent = self._channel(request)
+        if parent.recipient or parent.parent:
+            raise Refusal(400, 50024, "Cannot execute action on this channel type")
+        id = parent.message(request.path["message_id"]).id
+        if id in self._guild.channels:
+            raise Refusal(400, 160004, "A thread has already been created for this message")
+        thread = Channel(id=id, name=request.form["name"], parent=parent)
+        return self._simulator.create_channel(thread)
+
+    def _ack(self, request: Request) -> None:
+        click = self._simulator.clicks.get(request.path["interaction_token"])
+        if click is None or self._simulator.clock.now() - click.at > _CLICK_SECONDS:
+            raise Refusal(404, 10062, "Unknown interaction")
+        if click.acknowledged:
+            raise Refusal(400, 40060, "Interaction has already been acknowledged")
+        click.acknowledged = True
+
+    async def _download(self, http: web.Request) -> web.Response:
+        content = self._messages.attachments.get(http.match_info["id"])
+        if content is None or int(http.query.get("ex", "0"), 16) < self._simulator.clock.now():
+            return web.Response(status=404, text="This content is no longer available.")
+        return web.Response(body=content)
+
+
+def _answer(handler: _Handler, request: Request) -> web.Response:
+    try:
+        answer = request.answer = handler(request)
+    except Refusal as refusal:
+        return refusal.response()
+    if answer is None:
+        return web.Response(status=204)
+    return web.json_response(answer, status=201 if request.route.endswith("/threads") else 200)
+
+
+async def _body(http: web.Request) -> tuple[Json, Files]:
+    if (http.content_length or 0) > MAX_REQUEST_BYTES:
+        await http.read()
+        raise Refusal(413, 40005, "Request entity too large")
+    if http.content_type != "multipart/form-data":
+        return _parse(await http.read()) if http.can_read_body else None, ()
+    form: Json = {}
+    files = {}
+    for name, value in (await http.post()).items():
+        if isinstance(value, web.FileField):
+            with value.file:
+                files[name] = (value.filename, value.file.read())
+        elif name == "payload_json":
+            form = _parse(value)
+    for attachment in form.get("attachments") or ():
+        field = f"files[{attachment['id']}]"
+        if field not in files:
+            raise invalid("attachments", "Attachment data not found")
+        files[field] = (attachment.get("filename") or files[field][0], files[field][1])
+    return form, list(files.values())
+
+
+def _parse(text: str | bytes | bytearray) -> Json:
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise Refusal(400, 50109, "The request body contains invalid JSON.") from None
