@@ -42,13 +42,14 @@ class ConsoleChannel:
     @hookimpl
     def profile(self) -> Profile:
         return Profile(
-            capabilities=(Capability.TEXT, Capability.MEDIA, Capability.THREAD),
+            capabilities=(Capability.TEXT, Capability.MEDIA),
             fallbacks=(
                 Capability.BUTTONS,
                 Capability.POLL,
                 Capability.NATIVE_QUOTE,
                 Capability.REPLY_TO,
                 Capability.SILENT,
+                Capability.THREAD,
             ),
             ack_policies=(AckPolicy.AFTER_RECEIVE_RECORD,),
             # Output cannot be read back, so nothing could ever prove a message absent.

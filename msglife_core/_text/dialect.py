@@ -1,7 +1,7 @@
 """markdown-it, set up for chat.
 
 On its own it drops what is nested too deeply and the surplus cells of a table row, and some
-quotes and tables cost it quadratic time or memory. The rules here mend that.
+quotes, tables and titles cost it quadratic time or memory. The rules here mend that.
 """
 
 import re
@@ -12,6 +12,7 @@ from markdown_it.rules_block import StateBlock
 
 _MAX_NESTING = 20
 _MAX_LAZY_LINES = 8
+_MAX_DEFINITION_LINES = 16
 # Other schemes run code, open local files or ping people, and a relative link leads nowhere.
 _SAFE_URL = re.compile(r"https?://[^/?#]|mailto:.", re.IGNORECASE)
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
@@ -39,6 +40,7 @@ def parser() -> MarkdownIt:
     rules = markdown.block.ruler
     rules.before("blockquote", "too_deep", _too_deep)
     rules.at("table", _table, {"alt": ["paragraph", "reference"]})
+    rules.at("reference", _definition)
     rules.at("blockquote", _quote, {"alt": ["paragraph", "reference", "blockquote", "list"]})
     # Rule chains are compiled on first use, which two threads must not do at once.
     markdown.parse("text")
@@ -49,6 +51,14 @@ def parser() -> MarkdownIt:
 def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Where one more list would reach the cap, take its markers as text."""
     return state.level + 2 >= _MAX_NESTING and rules_block.paragraph(state, start, end, silent)
+
+
+def _definition(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """`[label]: URL "title"`, whose title is not followed over any number of lines."""
+    last, state.lineMax = state.lineMax, min(state.lineMax, start + _MAX_DEFINITION_LINES)
+    is_definition = rules_block.reference(state, start, end, silent)
+    state.lineMax = last
+    return is_definition
 
 
 def _quote(state: StateBlock, start: int, end: int, silent: bool) -> bool:
