@@ -42,9 +42,11 @@ class Simulator(ABC):
             self._is_serving = True
             try:
                 yield self
-            except Exception as error:
+            except anyio.get_cancelled_exc_class():
+                raise
+            except BaseException as error:
                 # Carried past the task group, which would wrap it in an ExceptionGroup.
-                failure: Exception | None = error
+                failure: BaseException | None = error
             else:
                 failure = None
             finally:

@@ -1,0 +1,52 @@
+"""Tools for testing bots and channels. The fixtures come with the pytest plugin."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..sdk.simulator import Fault
+    from ._clock import FakeClock
+    from ._fake_channel import FakeChannel
+    from ._fake_chat import FakeChat
+    from ._hosts import HostStarter, crash, serving, wait_idle
+    from ._store import FaultyStore
+    from .campaign import run_campaign
+    from .conformance import ConformanceSuite, Guarantee
+
+__all__ = [
+    "ConformanceSuite",
+    "FakeChannel",
+    "FakeChat",
+    "FakeClock",
+    "Fault",
+    "FaultyStore",
+    "Guarantee",
+    "HostStarter",
+    "crash",
+    "run_campaign",
+    "serving",
+    "wait_idle",
+]
+
+# Imported on first use, because every pytest run imports this package for its plugin.
+_HOMES = {
+    "ConformanceSuite": ".conformance",
+    "FakeChannel": "._fake_channel",
+    "FakeChat": "._fake_chat",
+    "FakeClock": "._clock",
+    "Fault": "..sdk.simulator",
+    "FaultyStore": "._store",
+    "Guarantee": ".conformance",
+    "HostStarter": "._hosts",
+    "crash": "._hosts",
+    "run_campaign": ".campaign",
+    "serving": "._hosts",
+    "wait_idle": "._hosts",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name], __name__), name)

@@ -1,0 +1,169 @@
+"""The channel that connects an account to a `FakeChat`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import AsyncIterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from attrs import frozen
+
+from ..sdk import (
+    AddressError,
+    Call,
+    Context,
+    Event,
+    File,
+    Identity,
+    Inbox,
+    Media,
+    Operation,
+    OwnMessage,
+    Prepared,
+    Profile,
+    Rate,
+    RichText,
+    Secret,
+    Sent,
+    Verdict,
+    WebhookRequest,
+    WebhookResponse,
+    hookimpl,
+    match_history,
+    same_secret,
+)
+
+if TYPE_CHECKING:
+    from ._fake_chat import FakeChat
+
+_LARGEST_ALBUM = 10
+_CLOCK_SLACK = 1
+
+
+@frozen
+class FakeSettings:
+    token: Secret
+
+
+class FakeChannel:
+    """`FakeChat.account` binds a subclass to its chat, without the hooks that were left out."""
+
+    chat: ClassVar[FakeChat]
+
+    def __init__(self, settings: FakeSettings) -> None:
+        self.settings = settings
+
+    @hookimpl
+    def profile(self) -> Profile:
+        return self.chat.profile
+
+    @hookimpl
+    def resolve_address(self, conversation: str) -> str:
+        if conversation.split() != [conversation]:
+            raise AddressError(f"{conversation!r} is not a fake chat's name, which is one word.")
+        return conversation
+
+    @hookimpl
+    def encode(self, text: RichText, mentions: bool) -> Any:
+        return text.text
+
+    @hookimpl
+    def fits(self, body: Any, text: RichText, caption: bool) -> bool:
+        return len(body) <= (self.chat.caption_limit if caption else self.chat.text_limit)
+
+    @hookimpl
+    def fits_album(self, files: Sequence[File]) -> bool:
+        return len(files) <= _LARGEST_ALBUM
+
+    @hookimpl
+    def rates(self, operation: Operation, conversation: str) -> Sequence[Rate]:
+        return [
+            Rate(rate.key.replace("{conversation}", conversation), rate.calls, rate.per)
+            for rate in self.chat.rates
+        ]
+
+    @hookimpl
+    async def identify(self) -> Identity:
+        self.chat.require_online()
+        return Identity(self.chat.bot_id, "Fake bot")
+
+    @hookimpl
+    def prepare(self, call: Call) -> Prepared | None:
+        return Prepared(nonce=call.id, repeat_safe_for=self.chat.idempotent_for)
+
+    @hookimpl
+    async def send(self, call: Call, context: Context) -> Sent:
+        files = [await _fetchable(file, context) for file in call.part.files]
+        post = partial(self.chat.post, call, files)
+        return Sent(await self.chat.perform(Operation.SEND, call.conversation, post))
+
+    @hookimpl
+    async def edit(self, call: Call) -> None:
+        def act() -> None:
+            message = self.chat.target_of(call)
+            if message.text != call.body:
+                message.edit(call.body)
+            message.buttons = [button for row in call.part.buttons for button in row]
+            message.pinged |= call.part.mentions and "@" in call.body
+
+        await self.chat.perform(Operation.EDIT, call.conversation, act)
+
+    @hookimpl
+    async def delete(self, call: Call) -> None:
+        def act() -> None:
+            self.chat.target_of(call).deleted = True
+
+        await self.chat.perform(Operation.DELETE, call.conversation, act)
+
+    @hookimpl
+    async def react(self, call: Call) -> None:
+        def act() -> None:
+            reactions = self.chat.target_of(call).reactions
+            if call.part.emoji and call.part.emoji not in reactions:
+                reactions.append(call.part.emoji)
+
+        await self.chat.perform(Operation.REACT, call.conversation, act)
+
+    @hookimpl
+    async def typing(self, conversation: str) -> None:
+        await self.chat.perform(Operation.TYPING, conversation, lambda: None)
+
+    @hookimpl
+    async def reconcile_unknown_send(self, call: Call, context: Context) -> Verdict:
+        recent = self.chat.read_history(call.conversation, call.first_attempt_at - _CLOCK_SLACK)
+        found = [OwnMessage(message.id, message.text == call.body) for message in recent]
+        return await match_history(call, context, found)
+
+    @hookimpl
+    async def receive(self, inbox: Inbox) -> None:
+        async for event in self.chat.deliveries():
+            await self.accept(event, inbox)
+
+    @hookimpl
+    async def handle_webhook(self, request: WebhookRequest, inbox: Inbox) -> WebhookResponse:
+        if not same_secret(request.headers.get("x-token"), self.settings.token.reveal()):
+            return WebhookResponse(401)
+        received = await inbox.accept([self.chat.events[json.loads(request.body)["event"]]])
+        return WebhookResponse(200 if await received.wait() else 503)
+
+    @hookimpl
+    async def fetch_media(self, media: Media) -> AsyncIterator[bytes]:
+        yield self.chat.uploads[media.ref]
+
+    @hookimpl
+    def is_addressed(self, event: Event) -> bool:
+        return bool(event.raw["addressed"])
+
+    async def accept(self, event: Event, inbox: Inbox) -> None:
+        await inbox.accept(
+            [event],
+            on_ack=partial(self.chat.acknowledge, event),
+            on_nack=partial(self.chat.refuse, event),
+        )
+
+
+async def _fetchable(file: File, context: Context) -> tuple[str, bytes]:
+    if file.blob is None:
+        return file.url or "", b""
+    return file.name, b"".join([chunk async for chunk in context.read(file)])

@@ -1,0 +1,351 @@
+"""A chat platform in memory, for testing bots."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import json
+import mimetypes
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import anyio
+import anyio.lowlevel
+from attrs import evolve
+
+from ..sdk import (
+    AckPolicy,
+    Call,
+    Capability,
+    Clock,
+    Event,
+    EventKind,
+    FailureKind,
+    Json,
+    Media,
+    MediaKind,
+    OnUnknown,
+    Operation,
+    PlatformError,
+    Posted,
+    Profile,
+    Rate,
+    Sender,
+    WebhookRequest,
+)
+from ..sdk.simulator import ChatMessage, Fault, Simulator
+from ._fake_channel import FakeChannel
+from ._hosts import wait_idle
+
+if TYPE_CHECKING:
+    from .. import Host
+
+T = TypeVar("T")
+
+_DECLARED = frozenset(
+    Capability(name)
+    for name in [
+        "text",
+        "media",
+        "poll",
+        "buttons",
+        "payload",
+        "silent",
+        "reply_to",
+        "thread",
+        "native_quote",
+    ]
+) | {Capability.ORIGIN_TAG}
+_CALL_TIMEOUT = 30
+_REDELIVERY_WAIT = 1
+_TOKEN = "fake-token-5f2c9e"
+
+
+class FakeChat(Simulator):
+    """A platform with every capability and no network. Any one word names a conversation.
+
+    Args:
+        idempotent_for: Seconds for which a repeated send is recognised by its nonce.
+        reconciles: The channel looks for an unknown send in the history.
+        rates: Limits for core to pace by. `{conversation}` in a key stands for each one.
+        without: Capabilities to leave out.
+        webhook: Deliver through `webhook_for`, and never by `receive`.
+        channel: A subclass of `FakeChannel`, to add or change hooks.
+        profile: Any other field of `Profile`, such as `fallbacks` or `ack_policies`.
+    """
+
+    native_example: ClassVar[Mapping[str, Json]] = {"colour": "teal"}
+    conversation = "room"
+    address = "bot:room"
+    """That conversation, on the account that `start_host` makes."""
+
+    def __init__(
+        self,
+        clock: Clock | None = None,
+        *,
+        text_limit: int = 4096,
+        caption_limit: int = 1024,
+        idempotent_for: float = 0,
+        reconciles: bool = False,
+        on_unknown: OnUnknown | str = OnUnknown.HOLD,
+        rates: Sequence[Rate] = (),
+        without: Iterable[Capability | str] = (),
+        webhook: bool = False,
+        channel: type[FakeChannel] = FakeChannel,
+        **profile: Any,
+    ) -> None:
+        super().__init__(clock)
+        self.text_limit = text_limit
+        self.caption_limit = min(caption_limit, text_limit)
+        self.idempotent_for = idempotent_for
+        self.rates = rates
+        self.bot_id = "fake-bot"
+        self.online = True
+        """While this is false, every call is refused before anything is written."""
+        self.history_readable = True
+        self.events: dict[str, Event] = {}
+        self.uploads: dict[str, bytes] = {}
+        self._ids = map(str, itertools.count(1))
+        self._nonces: dict[str, tuple[float, list[str]]] = {}
+        self._undelivered: dict[str, Event] = {}
+        self._arrival: anyio.Event | None = None
+        self._delayed: list[asyncio.Task[None]] = []
+        self._webhook = webhook
+
+        lacking = {Capability(name) for name in without}
+        if Capability.PREVIEW in lacking:
+            raise ValueError("Previews follow from edit and delete: leave out one of those.")
+        full = Profile(capabilities=_DECLARED - lacking, ack_policies=(*AckPolicy,), captions=True)
+        self.profile = evolve(full, on_unknown=OnUnknown(on_unknown), **profile)
+        unhooked = {*(lacking - _DECLARED), "receive" if webhook else "handle_webhook"}
+        if not reconciles:
+            unhooked.add(Capability.RECONCILE_UNKNOWN_SEND)
+        members = {"chat": self} | dict.fromkeys(map(str, unhooked))
+        self._channel = type(channel.__name__, (channel,), members)
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            for task in self._delayed:
+                task.cancel()
+
+    def account(self) -> dict[str, Any]:
+        return {"plugin": self._channel, "token": _TOKEN}
+
+    # What a test does and sees.
+
+    def texts(self, conversation: str = conversation) -> list[str]:
+        """The bot's visible messages, oldest first."""
+        return self.chats.texts(conversation)
+
+    def messages(self, conversation: str = conversation) -> list[ChatMessage]:
+        """The same, with their files, buttons and all else."""
+        return self.chats.from_bot(conversation)
+
+    async def new_conversation(self) -> str:
+        return f"room{next(self._ids)}"
+
+    async def new_thread(self, conversation: str) -> str:
+        return f"thread{next(self._ids)}"
+
+    async def say(
+        self,
+        conversation: str,
+        text: str,
+        *,
+        thread: str | None = None,
+        sender: str = "person",
+        is_bot: bool = False,
+        group: bool = False,
+        addressed: bool = True,
+        files: Mapping[str, bytes] | None = None,
+        **event: Any,
+    ) -> ChatMessage:
+        """Have somebody write. It is delivered until the bot acknowledges it.
+
+        `addressed` matters only in a `group`. `event` sets any other field of the `Event`,
+        such as `album`, `reply_to`, `origin` or `is_own`.
+        """
+        message = ChatMessage(
+            id=next(self._ids),
+            conversation=conversation,
+            sender=sender,
+            from_bot=False,
+            at=self.clock.now(),
+            text=text,
+            thread=thread,
+            files=list((files or {}).items()),
+        )
+        said = Event(
+            id=message.id,
+            conversation=conversation,
+            sender=Sender(sender, sender, is_bot),
+            text=text,
+            message_id=message.id,
+            thread=thread,
+            is_group=group,
+            media=tuple(self._upload(*file) for file in message.files),
+            sent_at=message.at,
+            raw={"addressed": addressed},
+        )
+        self._deliver(evolve(said, **event))
+        return self.chats.add(message)
+
+    async def say_album(
+        self, conversation: str, files: Mapping[str, bytes], caption: str = "", **options: Any
+    ) -> list[ChatMessage]:
+        """Send each file as a message of one album. `options` are those of `say`."""
+        options["album"] = f"album{next(self._ids)}"
+        return [
+            await self.say(conversation, "" if index else caption, files=dict([file]), **options)
+            for index, file in enumerate(files.items())
+        ]
+
+    async def click(
+        self, message: ChatMessage, label: str, *, sender: str = "person"
+    ) -> WebhookRequest | None:
+        values = {button.label: button.value for button in message.buttons}
+        if label not in values:
+            raise LookupError(f"There is no button {label!r}, only {list(values)}.")
+        event = Event(
+            id=next(self._ids),
+            conversation=message.conversation,
+            sender=Sender(sender, sender),
+            text=values[label],
+            kind=EventKind.CLICK,
+            message_id=message.id,
+            thread=message.thread,
+            raw={"addressed": True},
+        )
+        self._deliver(event)
+        return self._webhook_for(event.id)
+
+    def redeliver(self, message: ChatMessage) -> None:
+        """Deliver a message again, as a platform does that missed the acknowledgement."""
+        self.acknowledged.discard(message.id)
+        self._deliver(self.events[message.id])
+
+    def webhook_for(self, message: ChatMessage) -> WebhookRequest | None:
+        return self._webhook_for(message.id)
+
+    async def idle(self, host: Host) -> None:
+        """Wait until `host` has taken all that was said, and has nothing to do for now."""
+        await wait_idle(host, self.clock, lambda: self._webhook or not self._undelivered)
+
+    # What the channel calls.
+
+    def require_online(self) -> None:
+        if not self.online:
+            raise PlatformError(FailureKind.TRANSIENT, "connection refused", posted=Posted.NO)
+
+    async def perform(self, operation: Operation, conversation: str, act: Callable[[], T]) -> T:
+        """Answer with `act()`, which changes the chat, unless a fault says otherwise."""
+        await anyio.lowlevel.checkpoint()
+        self.require_online()
+        injection = self.faults.draw(operation, conversation)
+        if injection is None:
+            answer = act()
+            await anyio.lowlevel.checkpoint()
+            return answer
+        fault = injection.fault
+        if fault.is_refusal:
+            wait = injection.seconds if fault is Fault.RATE_LIMIT else None
+            raise PlatformError(FailureKind(fault), "refused", posted=Posted.NO, retry_after=wait)
+        if fault.posts_first:
+            act()
+        if fault is Fault.LAND_LATE:
+            self._after(injection.seconds, act)
+        if fault.stalls:
+            await self.clock.sleep(_CALL_TIMEOUT)
+        raise PlatformError(FailureKind.UNKNOWN, "no usable answer")
+
+    def post(self, call: Call, files: Sequence[tuple[str, bytes]]) -> list[str]:
+        """Add the part to the chat, as one message for each file, and return the ids."""
+        part, nonce, now = call.part, call.prepared.nonce or call.id, self.clock.now()
+        if len(call.body) > (self.caption_limit if files else self.text_limit):
+            raise PlatformError(FailureKind.INVALID_PAYLOAD, "too long", posted=Posted.NO)
+        if nonce in self._nonces and now - self._nonces[nonce][0] < self.idempotent_for:
+            return self._nonces[nonce][1]
+        first = ChatMessage(
+            id=next(self._ids),
+            conversation=call.conversation,
+            sender=self.bot_id,
+            from_bot=True,
+            at=now,
+            text=call.body,
+            thread=part.thread,
+            reply_to=part.reply_to,
+            quote=part.quote,
+            silent=part.silent,
+            pinged=part.mentions and "@" in call.body,
+            files=list(files[:1]),
+            poll=part.poll,
+            buttons=[button for row in part.buttons for button in row],
+            origin=part.origin,
+            wire={"spans": part.text.spans, "route": part.route, **part.native},
+        )
+        rest = [
+            evolve(first, id=next(self._ids), text="", files=[file], buttons=[], reactions=[])
+            for file in files[1:]
+        ]
+        ids = [self.chats.add(message).id for message in (first, *rest)]
+        self._nonces[nonce] = (now, ids)
+        return ids
+
+    def target_of(self, call: Call) -> ChatMessage:
+        message = self.chats.find(call.conversation, call.part.target or "")
+        if message is None:
+            raise PlatformError(FailureKind.NOT_FOUND, "no such message", posted=Posted.NO)
+        return message
+
+    def read_history(self, conversation: str, since: float) -> list[ChatMessage]:
+        self.require_online()
+        if not self.history_readable:
+            raise PlatformError(FailureKind.TRANSIENT, "the history cannot be read")
+        return [message for message in self.messages(conversation) if message.at >= since]
+
+    async def deliveries(self) -> AsyncIterator[Event]:
+        """One connection: all that is unacknowledged, and then whatever comes."""
+        self._undelivered = {id: e for id, e in self.events.items() if id not in self.acknowledged}
+        while True:
+            self.require_online()
+            if event := next(iter(self._undelivered.values()), None):
+                yield event
+                self._undelivered.pop(event.id, None)
+            else:
+                self._arrival = anyio.Event()
+                await self._arrival.wait()
+
+    async def acknowledge(self, event: Event) -> None:
+        self.acknowledged.add(event.id)
+
+    async def refuse(self, event: Event, error: BaseException) -> None:
+        self._after(_REDELIVERY_WAIT, lambda: self._deliver(event))
+
+    def _deliver(self, event: Event) -> None:
+        self.events[event.id] = self._undelivered[event.id] = event
+        if self._arrival:
+            self._arrival.set()
+
+    def _webhook_for(self, event_id: str) -> WebhookRequest | None:
+        body = json.dumps({"event": event_id}).encode()
+        return WebhookRequest(body, {"x-token": _TOKEN}) if self._webhook else None
+
+    def _upload(self, name: str, content: bytes) -> Media:
+        ref = next(self._ids)
+        self.uploads[ref] = content
+        media_type = mimetypes.guess_type(name)[0] or "application/octet-stream"
+        kind = MediaKind.PHOTO if media_type.startswith("image/") else MediaKind.FILE
+        return Media(ref, name, kind, media_type, len(content))
+
+    def _after(self, seconds: float, act: Callable[[], object]) -> None:
+        async def wait_and_act() -> None:
+            await self.clock.sleep(seconds)
+            with suppress(PlatformError):
+                act()
+
+        # Not in `self.tasks`, so that a fake chat works without `running()`.
+        self._delayed.append(asyncio.create_task(wait_and_act()))

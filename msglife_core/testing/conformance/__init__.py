@@ -1,0 +1,6 @@
+"""One suite that makes a channel prove what it declares."""
+
+from ._guarantee import Guarantee
+from ._suite import ConformanceSuite
+
+__all__ = ["ConformanceSuite", "Guarantee"]

@@ -1,0 +1,98 @@
+"""Sends whose outcome the channel cannot know: lost answers, and crashes."""
+
+import itertools
+import math
+
+import pytest
+
+from ... import Status
+from ...sdk import DUPLICATE_MARK, Capability, NotSent, Posted, Sent
+from ...sdk.simulator import Fault
+from ._guarantee import Guarantee, Ledger
+from ._rig import Rig
+
+_HOUR = 3600
+
+
+class DoubtChecks:
+    @pytest.mark.parametrize("fault", [fault for fault in Fault if not fault.is_refusal])
+    async def test_a_lost_answer_loses_and_repeats_nothing(
+        self, rig: Rig, ledger: Ledger, fault: Fault
+    ) -> None:
+        lateness = rig.profile.lands_within / 2
+        id, failure = await rig.send_into(fault, "in doubt", seconds=lateness)
+        if failure and (fault.posts_first or fault is Fault.LAND_LATE):
+            assert failure.posted is Posted.MAYBE, "It called a send unposted that had posted."
+        await rig.outcome(id)
+        if fault is Fault.LAND_LATE:
+            await rig.clock.advance(lateness)
+        ledger.record(await _judge(rig, id, "in doubt"))
+
+    async def test_a_crash_at_any_step_loses_and_repeats_nothing(
+        self, rig: Rig, ledger: Ledger
+    ) -> None:
+        await rig.deliver("warming up")
+        for commit in itertools.count(1):
+            for survives in (False, True):
+                text = f"cut at commit {commit}, which {'holds' if survives else 'is lost'}"
+                await rig.new_conversation()
+                if not await rig.send_and_crash(text, commit=commit, survives=survives):
+                    assert commit > 2, "A durable send takes at least two commits."
+                    return
+                await rig.restart()
+                # The caller never heard back, so it sends again under the same key.
+                ledger.record(await _judge(rig, await rig.enqueue(text), text))
+
+    @pytest.mark.parametrize("share_of_window", [0.9, 1.1])
+    async def test_a_late_restart_repeats_nothing(self, rig: Rig, share_of_window: float) -> None:
+        await rig.deliver("warming up")
+        await rig.crash_in_send("before the outage", posted=True)
+        window = rig.spy.repeat_safe_for
+        rig.clock.jump((window if 0 < window < math.inf else _HOUR) * share_of_window)
+        await rig.restart()
+        await _judge(rig, await rig.enqueue("before the outage"), "before the outage")
+
+    @pytest.mark.parametrize("posted", [True, False], ids=["posted", "unposted"])
+    async def test_reconciling_tells_the_truth(self, rig: Rig, posted: bool) -> None:
+        await rig.restart(on_unknown="hold")
+        rig.spy.distrusts_repeats = True
+        # An earlier twin must not be taken for the send in doubt.
+        (twin,) = await rig.deliver("twin")
+        await rig.crash_in_send("twin", posted=posted)
+        await rig.restart(on_unknown="hold")
+        result = await rig.outcome(await rig.enqueue("twin"))
+        await rig.flush()
+
+        verdicts = [call.answer for call in rig.spy.ended(Capability.RECONCILE_UNKNOWN_SEND)]
+        copies = [message.id for message in rig.shown() if message.id != twin.id]
+        if not rig.has(Capability.RECONCILE_UNKNOWN_SEND):
+            assert (result.status, len(copies)) == (Status.UNKNOWN_AFTER_SEND, posted)
+        elif posted:
+            assert not any(isinstance(verdict, NotSent) for verdict in verdicts), (
+                "It answered `NotSent` for a message that is there."
+            )
+            assert result.status is Status.SENT, f"It never found the message: {verdicts[-1:]}"
+            assert list(result.receipt.platform_message_ids) == copies
+        else:
+            assert not any(isinstance(verdict, Sent) for verdict in verdicts), (
+                "It answered `Sent` for a message that was never posted."
+            )
+            assert list(result.receipt.platform_message_ids) == copies
+
+
+async def _judge(rig: Rig, id: int, text: str) -> Guarantee:
+    """Compare what the store says of a send with what the chat shows."""
+    result = await rig.outcome(id)
+    await rig.flush()
+    copies = [message for message in rig.shown() if text in message.text]
+    unmarked = [message for message in copies if DUPLICATE_MARK not in message.text]
+    assert len(unmarked) <= 1, f"{text!r} shows {len(unmarked)} times, with no mark."
+    if result.status is Status.UNKNOWN_AFTER_SEND:
+        await rig.expect(lambda: id in rig.undelivered, "A held send was never reported.")
+        return Guarantee.HELD
+    assert result.status is Status.SENT, f"A send in doubt must arrive or be held. {result}"
+    assert copies, f"{text!r} counts as sent, but is not in the chat."
+    assert result.receipt.primary_id in [message.id for message in copies], (
+        "The receipt names another message."
+    )
+    return Guarantee.EXACTLY_ONCE if copies == unmarked else Guarantee.MARKED

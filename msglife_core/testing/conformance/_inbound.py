@@ -1,0 +1,143 @@
+"""Receiving: the journal comes before the ack, and replies find their way back."""
+
+import anyio
+import pytest
+
+from ... import Turn
+from ...sdk import FAILURE_NOTICE, AckPolicy, Capability, ConfigError, Operation
+from ._person import Person
+from ._rig import Rig
+
+
+class InboundChecks:
+    @pytest.fixture
+    async def person(self, rig: Rig) -> Person:
+        return Person(rig)
+
+    async def test_a_message_is_answered_once_and_no_echo_is(
+        self, rig: Rig, person: Person
+    ) -> None:
+        await person.meet()
+        await person.say("a *literal* <one> & 茶")
+        await person.expect_answers(["a *literal* <one> & 茶"])
+        await person.say("the next")
+        await person.expect_answers(["a *literal* <one> & 茶", "the next"])
+        assert {turn.address for turn in person.turns} == {rig.to}
+        assert len(person.turns) == 2, "The handler ran for a repeat, or for the bot's own message."
+
+    async def test_what_is_said_during_downtime_is_answered_in_order(
+        self, rig: Rig, person: Person
+    ) -> None:
+        await person.meet()
+        await rig.crash()
+        for text in ("one", "two", "three"):
+            await person.say(text)
+        await person.restart_bot()
+        await person.expect_answers(["one", "two", "three"])
+
+    async def test_a_reply_stays_in_its_thread(self, rig: Rig, person: Person) -> None:
+        await person.meet()
+        thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
+        await person.say("where", thread=thread)
+        await person.expect_answers(["where"])
+        assert rig.shown()[-1].thread == thread
+
+    @pytest.mark.parametrize("policy", AckPolicy)
+    async def test_nothing_is_acknowledged_before_the_journal(
+        self, rig: Rig, person: Person, policy: AckPolicy
+    ) -> None:
+        if policy not in rig.profile.ack_policies:
+            with pytest.raises(ConfigError):
+                await rig.restart(ack=policy.value)
+            return
+        await person.meet(ack=policy.value)
+        rig.store.fail_writes(containing="unjournalled")
+        message = await person.say("unjournalled")
+        await rig.expect(lambda: rig.store.failed_writes, "The event never reached the journal.")
+        await person.linger()
+        assert not person.is_acknowledged(message), "It acknowledged what the journal had refused."
+
+        await rig.crash()
+        await person.restart_bot()
+        await person.expect_answers(["unjournalled"])
+
+    async def test_each_ack_policy_acknowledges_at_its_moment(
+        self, rig: Rig, person: Person
+    ) -> None:
+        for policy in rig.profile.ack_policies:
+            await rig.new_conversation()
+            await _exercise_ack(rig, person, policy)
+
+    async def test_a_click_reaches_the_asker(self, rig: Rig, person: Person) -> None:
+        if not rig.has(Capability.BUTTONS):
+            pytest.skip("The channel has no buttons.")
+
+        async def ask(turn: Turn) -> str:
+            return f"chose {await turn.ask('Which?', ['Left', 'Right'])}"
+
+        await person.meet(ask)
+        await person.say("ask me")
+        await rig.expect(lambda: any(m.buttons for m in rig.shown()), "No buttons showed.")
+        await person.click(rig.shown()[-1], "Right")
+        await rig.expect(lambda: "chose Right" in rig.texts(), "The click never arrived.")
+
+    async def test_typing_shows_during_a_turn(self, rig: Rig, person: Person) -> None:
+        if not rig.has(Capability.TYPING):
+            pytest.skip("The channel does not show typing.")
+        assert person.is_heard, "`typing` is implemented, but a send-only channel has no turns."
+
+        async def think(turn: Turn) -> None:
+            rig.simulator.faults.requests.clear()
+            await anyio.sleep_forever()
+
+        await person.meet(think)
+        await person.say("think hard")
+        await rig.expect(lambda: person.turns, "The handler never ran.")
+        await rig.expect(
+            lambda: any(op is Operation.TYPING for op, _ in rig.simulator.faults.requests),
+            "`typing` is implemented, but the platform got no such request.",
+            within=3 * rig.profile.typing_interval,
+        )
+        await rig.clock.settle()
+        assert not rig.spy.failures()
+
+    async def test_a_failure_notice_carries_its_origin_tag(self, rig: Rig, person: Person) -> None:
+        if not rig.has(Capability.ORIGIN_TAG):
+            pytest.skip("The channel has no origin tags.")
+        assert person.is_heard, (
+            "`origin_tag` is declared, but a send-only channel sends no notices."
+        )
+
+        async def fail(turn: Turn) -> None:
+            raise RuntimeError("a handler that always fails")
+
+        await person.meet(fail)
+        await person.say("break")
+        await rig.expect(rig.shown, "No failure notice showed.", within=60)
+        assert [message.origin for message in rig.shown()] == [FAILURE_NOTICE]
+
+
+async def _exercise_ack(rig: Rig, person: Person, policy: AckPolicy) -> None:
+    may_ack, may_answer = anyio.Event(), anyio.Event()
+
+    async def answer(turn: Turn) -> str:
+        await may_ack.wait()
+        if policy is AckPolicy.MANUAL:
+            await turn.ack()
+        await may_answer.wait()
+        return "done"
+
+    await person.meet(answer, ack=policy.value)
+    message = await person.say("when")
+    await rig.expect(lambda: person.turns, "The handler never ran.")
+    await person.linger()
+    if policy is AckPolicy.AFTER_DURABLE_SEND:
+        assert not person.is_acknowledged(message), f"Under {policy} it did not wait for the reply."
+        may_answer.set()
+    may_ack.set()
+    # A source that is only a cursor has no ack to see, and so no later moment to offer.
+    is_deferred = policy in (AckPolicy.AFTER_AGENT_DISPATCH, AckPolicy.AFTER_DURABLE_SEND)
+    if is_deferred or person.has_seen_an_ack:
+        await rig.expect(lambda: person.is_acknowledged(message), f"Under {policy} no ack came.")
+    may_answer.set()
+    await rig.expect_texts(["done"])

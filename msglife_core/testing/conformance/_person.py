@@ -1,0 +1,124 @@
+"""The person in the rig's conversation, and the handler that answers them."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import anyio
+import pytest
+
+from ... import Turn
+from ...sdk import WebhookRequest
+from ...sdk.simulator import ChatMessage, Simulator
+from .._hosts import ACCOUNT
+from ._rig import Rig
+
+_GREETING = "are you listening"
+_GREET_AGAIN_AFTER = 0.5
+_LINGER = 0.1
+
+
+async def _echo(turn: Turn) -> str:
+    return f"heard {turn.text}"
+
+
+class Person:
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig
+        self.turns: list[Turn] = []
+        self._handler: Callable[[Turn], Awaitable[Any]] = _echo
+        self._overrides: dict[str, Any] = {}
+        self._greeted = False
+        self._answered_webhooks: set[str] = set()
+        self._webhooks: list[tuple[str, WebhookRequest]] = []
+        self._one_at_a_time = anyio.Lock()
+
+    @property
+    def is_heard(self) -> bool:
+        return bool(self.rig.account.channel.hooks & {"receive", "handle_webhook"})
+
+    @property
+    def has_seen_an_ack(self) -> bool:
+        return bool(self._answered_webhooks or self.rig.simulator.acknowledged)
+
+    def is_acknowledged(self, message: ChatMessage) -> bool:
+        return message.id in self._answered_webhooks | self.rig.simulator.acknowledged
+
+    async def meet(
+        self, handler: Callable[[Turn], Awaitable[Any]] = _echo, **overrides: Any
+    ) -> None:
+        """Start serving. A first start skips history, so greet the bot until it hears."""
+        if not self.is_heard:
+            pytest.skip("The channel only sends.")
+        assert type(self.rig.simulator).say is not Simulator.say, (
+            "The channel receives, but the simulator has no `say`."
+        )
+        self._handler, self._overrides, self._greeted = handler, overrides, False
+        self.turns.clear()
+        await self.restart_bot()
+        with anyio.move_on_after(self.rig.patience):
+            while not self._greeted:
+                await self.say(_GREETING)
+                with anyio.move_on_after(_GREET_AGAIN_AFTER):
+                    await self.rig.expect(lambda: self._greeted, "")
+        assert self._greeted, "Nothing that was said reached the handler."
+        await self.linger()
+
+    async def restart_bot(self) -> None:
+        await self.rig.restart(handler=self._answer, **self._overrides)
+        self._redeliver()
+
+    async def say(self, text: str, *, thread: str | None = None) -> ChatMessage:
+        message = await self.rig.simulator.say(self.rig.conversation, text, thread=thread)
+        self._post(message.id, self.rig.simulator.webhook_for(message))
+        return message
+
+    async def click(self, message: ChatMessage, label: str) -> None:
+        assert type(self.rig.simulator).click is not Simulator.click, (
+            "`buttons` is declared, but the simulator has no `click`."
+        )
+        self._post(f"click on {message.id}", await self.rig.simulator.click(message, label))
+
+    async def expect_answers(self, said: list[str]) -> None:
+        """Addressing the bot may add a mention to what is said."""
+        await self.rig.expect(
+            lambda: len(self.rig.shown()) >= len(said), f"{said} went unanswered."
+        )
+        await self.linger()
+        answers = self.rig.texts()
+        assert len(answers) == len(said), f"{said} was answered with {answers}."
+        assert all(map(str.__contains__, answers, said)), f"{said} was answered with {answers}."
+
+    async def linger(self) -> None:
+        """Leave time for what must not happen, such as an early ack or an answer to an echo."""
+        await self.rig.clock.settle()
+        await anyio.sleep(_LINGER)
+        await self.rig.clock.settle()
+
+    async def _answer(self, turn: Turn) -> Any:
+        if _GREETING in turn.text:
+            await turn.ack()
+            self._greeted = True
+            return None
+        self.turns.append(turn)
+        return await self._handler(turn)
+
+    def _post(self, id: str, request: WebhookRequest | None) -> None:
+        if request:
+            self._webhooks.append((id, request))
+            self._redeliver()
+
+    def _redeliver(self) -> None:
+        if self.rig.is_up:
+            self.rig.simulator.tasks.start_soon(self._deliver_webhooks, self.rig.host)
+
+    async def _deliver_webhooks(self, host: Any) -> None:
+        async with self._one_at_a_time:
+            while self._webhooks and self.rig.is_up and host is self.rig.host:
+                id, request = self._webhooks[0]
+                response = await host.handle_webhook(ACCOUNT, request.body, request.headers)
+                if response.status != 200:
+                    return
+                self._answered_webhooks.add(id)
+                del self._webhooks[0]

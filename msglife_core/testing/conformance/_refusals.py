@@ -1,0 +1,76 @@
+"""Refusals are classified truly, and no failure shows a credential."""
+
+import logging
+
+import pytest
+
+from ... import Status
+from ...sdk import Failure, FailureKind, Posted
+from ...sdk.simulator import Fault
+from ._rig import Rig
+
+_RETRY_AFTER = 7
+_ENDS_AS = {
+    Fault.RATE_LIMIT: {Status.SENT},
+    Fault.PERMISSION: {Status.FAILED},
+    Fault.NOT_FOUND: {Status.FAILED},
+    # Whether there is a plainer form to fall back to is core's affair.
+    Fault.INVALID_PAYLOAD: {Status.SENT, Status.FAILED},
+}
+
+
+class RefusalChecks:
+    @pytest.mark.parametrize("fault", _ENDS_AS)
+    async def test_a_refusal_is_classified(self, rig: Rig, fault: Fault) -> None:
+        id, failure = await rig.send_into(fault, "refused", seconds=_RETRY_AFTER)
+        failure = _require_refusal(failure, fault)
+        if fault is Fault.RATE_LIMIT and failure.retry_after is not None:
+            assert failure.retry_after >= _RETRY_AFTER, "It would call again too soon."
+
+        result = await rig.outcome(id)
+        await rig.flush()
+        assert result.status in _ENDS_AS[fault], str(result)
+        assert rig.texts().count("refused") == (result.status is Status.SENT)
+
+    async def test_a_refused_credential_keeps_the_queue(self, rig: Rig) -> None:
+        id, failure = await rig.send_into(Fault.AUTH, "kept")
+        _require_refusal(failure, Fault.AUTH)
+        await rig.clock.advance(60)
+        assert (await rig.host.result(id)).status is Status.QUEUED
+        assert "kept" not in rig.texts()
+
+    async def test_credentials_stay_out_of_logs_and_the_store(
+        self, rig: Rig, caplog: pytest.LogCaptureFixture
+    ) -> None:
+        caplog.set_level(logging.DEBUG)
+        await rig.restart()
+        await rig.deliver("fine")
+        traces = []
+        for fault in filter(rig.supports, (Fault.ERROR, Fault.HANG_UP, Fault.AUTH)):
+            await rig.new_conversation()
+            id, _ = await rig.send_into(fault, "troubled")
+            if fault is not Fault.AUTH:
+                await rig.outcome(id)
+            await rig.clock.settle()
+            traces.append(repr(await rig.host.result(id)))
+        secrets = rig.secrets()
+        await rig.crash()
+
+        stored = b"".join(path.read_bytes() for path in rig.folder.rglob("*") if path.is_file())
+        for name, secret in secrets.items():
+            # Compared apart from the assertions, which would print the secret.
+            places = {
+                "the log": secret in caplog.text,
+                "a result": secret in "".join(traces),
+                "the store": secret.encode() in stored,
+            }
+            leaks = [place for place, leaked in places.items() if leaked]
+            assert not leaks, f"The setting `{name}` shows in {' and '.join(leaks)}."
+
+
+def _require_refusal(failure: Failure | None, fault: Fault) -> Failure:
+    assert failure, f"The platform's '{fault}' was taken as success."
+    assert (failure.kind, failure.posted) == (FailureKind(fault), Posted.NO), (
+        f"The platform's '{fault}' was taken as {failure.kind}, posted: {failure.posted}."
+    )
+    return failure

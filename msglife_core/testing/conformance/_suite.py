@@ -1,0 +1,43 @@
+"""The class that an adapter's tests inherit from."""
+
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import ClassVar
+
+import pytest
+
+from ...sdk.simulator import Simulator
+from .._clock import FakeClock
+from ._content import ContentChecks
+from ._doubt import DoubtChecks
+from ._guarantee import Guarantee, Ledger
+from ._inbound import InboundChecks
+from ._operations import OperationChecks
+from ._refusals import RefusalChecks
+from ._rig import Rig
+
+
+@pytest.mark.anyio
+class ConformanceSuite(ContentChecks, OperationChecks, RefusalChecks, DoubtChecks, InboundChecks):
+    """Subclass it as `TestSomething`, with a `simulator` fixture.
+
+    What the channel declares is exercised, and what it does not declare must be refused.
+    """
+
+    guarantee: ClassVar[Guarantee | None] = None
+    """If set, an outcome that breaks this guarantee fails."""
+
+    @pytest.fixture
+    def simulator(self, clock: FakeClock) -> Simulator:
+        raise NotImplementedError(f"{type(self).__name__} needs a `simulator` fixture.")
+
+    @pytest.fixture
+    async def rig(
+        self, simulator: Simulator, clock: FakeClock, tmp_path: Path
+    ) -> AsyncIterator[Rig]:
+        async with Rig(simulator, clock, tmp_path).running() as rig:
+            yield rig
+
+    @pytest.fixture
+    def ledger(self, record_property: Callable[[str, object], None]) -> Ledger:
+        return Ledger(self.guarantee, record_property)
