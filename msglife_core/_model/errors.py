@@ -17,6 +17,11 @@ class InvalidMessage(MsglifeError, ValueError):
     """A message was refused before it was stored: it is empty, too large or unsupported."""
 
 
+class EmptyMessage(InvalidMessage):
+    def __init__(self) -> None:
+        super().__init__("The message is empty.")
+
+
 class StoreError(MsglifeError):
     """The store cannot be opened, read or written."""
 

@@ -76,4 +76,6 @@ class Event:
     """Opaque to core, stored, and given back as `Part.route` on every part of a reply."""
     callback: Callable[[Call], Awaitable[Sent]] | None = field(default=None, eq=False)
     """Called instead of `send` for replies. If a restart loses it, they fail and are reported."""
+    has_callback: bool = False
+    """Set by core, since the callback itself is not stored."""
     raw: Json = None

@@ -69,6 +69,8 @@ class Part:
     origin: str | None = None
     """A tag to carry in native metadata, and to give back as `Event.origin`."""
     is_fallback: bool = False
+    is_copy: bool = False
+    """It may be a duplicate. Core has put the mark in the text that a channel is given."""
 
 
 @frozen
@@ -103,7 +105,8 @@ class Call:
 
 
 def _ids(ids: str | int | list[str] | tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(map(str, ids)) if isinstance(ids, list | tuple) else (str(ids),)
+    given = ids if isinstance(ids, list | tuple) else (ids,)
+    return tuple(str(id) for id in given if id not in (None, ""))
 
 
 @frozen

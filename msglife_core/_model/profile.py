@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from attrs import field, frozen
 
-from .options import AckPolicy, OnUnknown
+from .options import AckPolicy, Durability, OnUnknown
 
 
 class Capability(StrEnum):
@@ -62,6 +62,8 @@ class Profile:
     ack_policies: tuple[AckPolicy, ...] = (AckPolicy.MANUAL,)
     """Those that it supports, the default first."""
     on_unknown: OnUnknown = OnUnknown.HOLD
+    durability: Durability = Durability.REQUIRED
+    """For sends that name none."""
     media_mode: MediaMode = MediaMode.UPLOAD
     max_attachment_bytes: int = 100_000_000
     captions: bool = False

@@ -97,6 +97,10 @@ class Inbox(Protocol):
     @property
     def ack_policy(self) -> AckPolicy: ...
 
+    @property
+    def serving_since(self) -> float:
+        """When this account first served from this store. Anything older is history."""
+
     async def accept(
         self,
         events: Sequence[Event],

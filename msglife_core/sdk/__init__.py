@@ -10,7 +10,7 @@ from .._model.event import DropReason, Event, EventKind, Media, Sender
 from .._model.failure import ACCOUNT_SCOPE, Failure, FailureKind, PlatformError, Posted
 from .._model.jsontype import Json
 from .._model.message import Button, MediaKind, Message, Poll
-from .._model.options import AckPolicy, OnUnknown
+from .._model.options import AckPolicy, Durability, OnUnknown
 from .._model.part import (
     DUPLICATE_MARK,
     FAILURE_NOTICE,
@@ -50,6 +50,7 @@ __all__ = [
     "ConfigError",
     "Context",
     "DropReason",
+    "Durability",
     "Echo",
     "EchoKey",
     "Echoes",

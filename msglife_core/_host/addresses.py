@@ -1,0 +1,24 @@
+"""Reading `account:conversation`."""
+
+from collections.abc import Collection
+
+from .._model.errors import AddressError
+from .._plugins.settings import did_you_mean
+
+_LONGEST_ADDRESS = 600
+
+
+def split_address(address: str) -> tuple[str, str]:
+    if not isinstance(address, str) or len(address) > _LONGEST_ADDRESS:
+        raise AddressError(f"An address is a string of up to {_LONGEST_ADDRESS} characters.")
+    account, _, conversation = address.partition(":")
+    account, conversation = account.strip(), conversation.strip()
+    if not (account and conversation and conversation.isprintable()):
+        raise AddressError(
+            f"{address!r} is not an address; write account:conversation, like console:me."
+        )
+    return account, conversation
+
+
+def no_such_account(name: str, known: Collection[str]) -> AddressError:
+    return AddressError(f"No account is named {name!r}{did_you_mean(name, known)}")

@@ -1,0 +1,78 @@
+"""Reading `msglife.toml` and the environment."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from .._model.errors import ConfigError
+from .._plugins.loading import CHANNELS, FromFile, installed
+from .._plugins.settings import did_you_mean, variable_for
+from .._store.database import Database
+from .._store.opening import database_for
+
+DEFAULT_FILE = "msglife.toml"
+_KEYS = {"store": (str, "a string"), "channels": (dict, "tables"), "observers": (list, "a list")}
+
+
+@frozen
+class Config:
+    database: Database
+    accounts: dict[str, FromFile]
+    observers: list[str]
+
+
+def read_config(path: str | os.PathLike[str] | None) -> Config:
+    """Without a path: `MSGLIFE_CONFIG`, else `msglife.toml` if it exists, else no file."""
+    named = path or os.environ.get("MSGLIFE_CONFIG")
+    file = Path(named or DEFAULT_FILE).expanduser()
+    document = _parse(file) if named or file.exists() else {}
+    for key, value in document.items():
+        if key not in _KEYS:
+            raise ConfigError(f"{file} has an unknown setting {key!r}{did_you_mean(key, _KEYS)}")
+        if not isinstance(value, _KEYS[key][0]):
+            raise ConfigError(f"In {file}, {key} must be {_KEYS[key][1]}.")
+    tables = document.get("channels", {})
+    for name, table in tables.items():
+        if not isinstance(table, dict):
+            raise ConfigError(f"In {file}, {name} belongs in an account's table: [channels.NAME].")
+
+    names = [*tables, *_accounts_in_environment(list(tables))] or ["console"]
+    if store := os.environ.get("MSGLIFE_STORE"):
+        database = database_for(store)
+    else:
+        database = database_for(document.get("store"), relative_to=file.parent)
+    accounts = {name: FromFile(tables.get(name, {})) for name in names}
+    return Config(database, accounts, document.get("observers", []))
+
+
+def _parse(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(f"{file} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{file} is not UTF-8; save it again in that encoding.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{file} is not valid TOML: {error}.") from None
+
+
+def _accounts_in_environment(configured: list[str]) -> list[str]:
+    """Those that have a `plugin` variable, or any variable and an installed plugin's name."""
+    variables = [
+        name for name, value in os.environ.items() if value and name.startswith("MSGLIFE_")
+    ]
+    chosen = [
+        name.removeprefix("MSGLIFE_").removesuffix("_PLUGIN").lower()
+        for name in variables
+        if name.endswith("_PLUGIN")
+    ]
+    # The longest name claims a variable first, and among equals a configured one.
+    candidates = sorted([*configured, *chosen, *installed(CHANNELS)], key=len, reverse=True)
+    owners = (
+        next((name for name in candidates if variable.startswith(variable_for(name, ""))), None)
+        for variable in sorted(variables)
+    )
+    return [name for name in dict.fromkeys(owners) if name and name not in configured]

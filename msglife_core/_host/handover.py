@@ -1,0 +1,46 @@
+"""Asking an account's owner to make way for a host that serves."""
+
+import math
+
+import anyio
+
+from .._model.log import log
+from .._outbound.owner import Services
+from .._store import accounts, signals
+from .._store.accounts import AccountRecord
+from .._store.database import Transaction
+from .._store.signals import Signal
+
+_SECONDS_TO_ANSWER = 3
+
+
+class HandoverRequest:
+    def __init__(self, account: str, services: Services) -> None:
+        self._account = account
+        self._database = services.database
+        self._asked_at = -math.inf
+        self._last_said = ""
+
+    async def press(self) -> None:
+        """Ask, and ask again while the owner only sends. A live owner reads each request."""
+        if anyio.current_time() - self._asked_at < _SECONDS_TO_ANSWER:
+            return
+        is_first, self._asked_at = self._asked_at == -math.inf, anyio.current_time()
+        owner, is_unread = await self._database.read(self._look)
+        who = f"process {owner.owner_pid} on {owner.owner_host}"
+        if is_unread and not is_first:
+            self._say(f"is owned by {who}, which does not respond; stop it or let it run")
+        elif is_first or not owner.owner_serves:
+            await self._database.write(lambda tx: signals.leave(tx, self._account, Signal.HANDOVER))
+        else:
+            self._say(f"is served by {who}; this host takes over when that one stops")
+
+    def _look(self, tx: Transaction) -> tuple[AccountRecord, bool]:
+        return accounts.get(tx, self._account), signals.is_unread(
+            tx, self._account, Signal.HANDOVER
+        )
+
+    def _say(self, news: str) -> None:
+        if news != self._last_said:
+            self._last_said = news
+            log.warning("Account %s %s.", self._account, news)

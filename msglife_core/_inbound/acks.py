@@ -1,0 +1,98 @@
+"""Telling the platform that events were received, at the moment that the ack policy names."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable
+
+import anyio
+
+from .._model.log import log
+from .._model.options import AckPolicy
+from .._plugins.account import Account
+
+
+class Acknowledgement:
+    """The `ReceiveContext` of one batch."""
+
+    def __init__(
+        self,
+        identities: Iterable[str],
+        on_ack: Callable[[], Awaitable[object]] | None,
+        on_nack: Callable[[BaseException], Awaitable[object]] | None,
+    ) -> None:
+        self.outstanding = set(identities)
+        self._on_ack = on_ack
+        self._on_nack = on_nack
+        self._is_acked: bool | None = None
+        self._one_at_a_time = anyio.Lock(fast_acquire=True)
+        self._decided = anyio.Event()
+
+    async def ack(self) -> None:
+        async with self._one_at_a_time:
+            if self._is_acked is None:
+                if self._on_ack:
+                    await self._on_ack()
+                self._is_acked = True
+                self._decided.set()
+
+    async def nack(self, error: BaseException) -> None:
+        async with self._one_at_a_time:
+            if self._is_acked is None:
+                self._is_acked = False
+                self._decided.set()
+                if self._on_nack:
+                    await self._on_nack(error)
+
+    async def wait(self) -> bool:
+        await self._decided.wait()
+        return bool(self._is_acked)
+
+
+class AckBook:
+    """The batches that wait for their events to get further than the journal."""
+
+    def __init__(self, account: Account) -> None:
+        self._account = account
+        self._waiting: defaultdict[str, list[Acknowledgement]] = defaultdict(list)
+
+    def add(self, batch: Acknowledgement) -> None:
+        for identity in batch.outstanding:
+            self._waiting[identity].append(batch)
+
+    def remove(self, batch: Acknowledgement) -> None:
+        for identity in batch.outstanding & self._waiting.keys():
+            self._waiting[identity].remove(batch)
+            if not self._waiting[identity]:
+                del self._waiting[identity]
+
+    def awaits(self, identities: Iterable[str], stage: AckPolicy) -> bool:
+        return self._account.ack_policy is stage and not self._waiting.keys().isdisjoint(identities)
+
+    async def ack(self, identities: Iterable[str]) -> None:
+        for identity in identities:
+            for batch in self._waiting.pop(identity, ()):
+                batch.outstanding.discard(identity)
+                if not batch.outstanding:
+                    await self.telling(batch.ack())
+
+    async def nack(self, identities: Iterable[str], error: BaseException) -> None:
+        for identity in identities:
+            for batch in self._waiting.pop(identity, ()):
+                await self.telling(batch.nack(error))
+
+    async def nack_all(self, error: BaseException) -> None:
+        await self.nack(list(self._waiting), error)
+
+    def forget(self, identities: Iterable[str]) -> None:
+        """Leave them to the adapter, which holds their context."""
+        for identity in identities:
+            self._waiting.pop(identity, None)
+
+    async def telling(self, outcome: Awaitable[None]) -> None:
+        try:
+            await outcome
+        except Exception as error:
+            # The platform will deliver it again, and the journal will know it.
+            why = self._account.explain(error)
+            log.warning("Account %s could not acknowledge an event: %s", self._account.name, why)

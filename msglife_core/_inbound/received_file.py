@@ -1,0 +1,45 @@
+"""An attachment of an inbound message."""
+
+import os
+import secrets
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+import anyio
+
+from .._model.errors import MsglifeError
+from .._model.event import Media
+from .._outbound.attachments import safe_name
+from .._outbound.submit import Outlet
+
+
+class ReceivedFile:
+    """Nothing is fetched until it is read. Its `name` is safe to use as a file's name."""
+
+    def __init__(self, media: Media, outlet: Outlet) -> None:
+        self.name = safe_name(media.name)
+        self.kind = media.kind
+        self.media_type = media.media_type
+        self.size = media.size
+        self._media = media
+        self._outlet = outlet
+
+    def __repr__(self) -> str:
+        return f"<ReceivedFile {self.name!r}, {self.media_type}>"
+
+    def chunks(self) -> AsyncIterator[bytes]:
+        account = self._outlet.account
+        if "fetch_media" not in account.channel.hooks:
+            raise MsglifeError(f"Account {account.name} cannot fetch attachments.")
+        return account.channel.fetch_media(self._media, self._outlet.context)
+
+    async def read(self) -> bytes:
+        return b"".join([chunk async for chunk in self.chunks()])
+
+    async def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Stream it into a new file in `folder`. The sender's name for it is only its ending."""
+        path = Path(folder, f"{secrets.token_hex(4)}-{self.name[-50:]}")
+        async with await anyio.open_file(path, "xb") as file:
+            async for chunk in self.chunks():
+                await file.write(chunk)
+        return path

@@ -1,0 +1,128 @@
+"""Calling the handler, and storing its final reply in the commit that completes the turn."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
+from inspect import isasyncgen, isawaitable
+from itertools import count
+from typing import Never
+
+from attrs import evolve
+
+from .._live.options import Policy
+from .._live.sending import Rendered
+from .._model.errors import EmptyMessage, InvalidMessage, StoreError
+from .._model.log import log
+from .._model.message import Content, Markdown
+from .._model.options import AckPolicy, Durability
+from .._model.part import FAILURE_NOTICE
+from .._model.receipt import Result
+from .._rules.backoff import backoff
+from .._store import journal
+from .._store.database import Transaction
+from .._store.journal import EventState
+from .run import Run
+from .turn import Turn
+
+NO_REPLY = Rendered((), ())
+_LONGEST_WAIT_TO_ACK = 15 * 60
+
+
+async def compose(run: Run) -> Rendered:
+    """Run the handler to the end of its stream."""
+    outcome = run.station.service.handler(Turn(run))
+    if isasyncgen(outcome):
+        async with aclosing(outcome):
+            return await _render(run, await _as_stream(outcome))
+    if not isawaitable(outcome):
+        raise TypeError("A handler must be an `async def` function.")
+    return await _render(run, await outcome)
+
+
+async def compose_failure_notice(run: Run) -> Rendered:
+    envelope = evolve(run.envelope, origin=FAILURE_NOTICE, prefix="")
+    try:
+        sending = run.sending(_policy(run), envelope=envelope)
+        return await sending.render(run.station.service.failure_notice)
+    except EmptyMessage:
+        return NO_REPLY
+    except Exception:
+        log.exception("A failure notice could not be sent.")
+        return NO_REPLY
+
+
+async def finish(run: Run, reply: Rendered, state: EventState, detail: str | None = None) -> None:
+    """Complete the turn, however long the store is away, since a rerun would cost its answer."""
+    station = run.station
+
+    def complete(tx: Transaction) -> bool:
+        if run.interrupted_by:
+            journal.put_first(tx, run.interrupted_by.id)
+        return journal.complete(tx, run.ids, state, station.clock.now(), detail)
+
+    result = None
+    for failures in count(1):
+        try:
+            if reply.parts:
+                sending = run.sending(_policy(run), with_preview=True)
+                result = await sending.submit(reply, alongside=complete)
+            else:
+                await station.store.write(complete)
+                await run.preview.remove()
+            break
+        except StoreError as error:
+            if failures == 1:
+                log.error("%s A turn's reply waits for it.", error)
+            await station.clock.sleep(backoff(failures, station.clock.jitter(), longest=5))
+
+    if station.acks.awaits(run.identities, AckPolicy.AFTER_DURABLE_SEND):
+        station.dispatcher.owner.tasks.start_soon(_ack_once_settled, run, result)
+    elif state is EventState.DONE and not run.interrupted_by:
+        station.acks.forget(run.identities)
+    else:
+        await station.acks.ack(run.identities)
+
+
+def _policy(run: Run) -> Policy:
+    return Policy(Durability.REQUIRED, run.station.outlet.account.on_unknown)
+
+
+async def _render(run: Run, content: Content | None) -> Rendered:
+    if content is None:
+        return NO_REPLY
+    try:
+        return await run.sending(_policy(run), with_preview=True).render(content)
+    except EmptyMessage:
+        if isinstance(content, list | tuple) and len(content) > 1:
+            raise
+        log.warning("The handler's reply in %s is empty, so none is sent.", run.lane.conversation)
+        return NO_REPLY
+
+
+async def _as_stream(handler: AsyncGenerator[object, Never]) -> Content | None:
+    """A generator's first delta says whether its stream is Markdown."""
+    first = await anext(handler, None)
+    if first is None:
+        return None
+
+    async def deltas() -> AsyncIterator[str]:
+        yield _delta(first)
+        async for item in handler:
+            if isinstance(item, Markdown) != isinstance(first, Markdown):
+                raise InvalidMessage("A handler must yield only str, or only Markdown.")
+            yield _delta(item)
+
+    return Markdown(deltas()) if isinstance(first, Markdown) else deltas()
+
+
+def _delta(item: object) -> str:
+    delta = item.source if isinstance(item, Markdown) else item
+    if not isinstance(delta, str):
+        raise InvalidMessage("A handler yields pieces of text; post a message with turn.send.")
+    return delta
+
+
+async def _ack_once_settled(run: Run, result: Result | None) -> None:
+    if result and result.id:
+        with suppress(StoreError):
+            await run.station.outlet.result(result.id, _LONGEST_WAIT_TO_ACK)
+    await run.station.acks.ack(run.identities)

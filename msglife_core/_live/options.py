@@ -1,0 +1,91 @@
+"""How one message is to be sent."""
+
+import hashlib
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import TypedDict, TypeVar
+
+from attrs import frozen
+
+from .._model.errors import InvalidMessage
+from .._model.message import Markdown, Message
+from .._model.options import Durability, OnUnknown
+from .._outbound.new_intents import DEFAULT_TTL
+from .._outbound.render import source_of
+from .._plugins.account import Account
+from .._text.clean import clean
+
+Choice = TypeVar("Choice", Durability, OnUnknown)
+_LONGEST_KEY = 512
+
+
+class SendOptions(TypedDict, total=False):
+    key: str | None
+    """Names the message. Sending with it again, for 30 days, returns the first result."""
+    ttl: float | timedelta
+    """How long to keep trying, from when it is due. Seconds; 24 hours by default."""
+    send_at: datetime | None
+    durability: Durability | str | None
+    on_unknown: OnUnknown | str | None
+    dry_run: bool
+    """Check and render it, and store and send nothing."""
+
+
+@frozen
+class Policy:
+    """`SendOptions`, checked and completed with the account's defaults."""
+
+    durability: Durability
+    on_unknown: OnUnknown
+    key: str | None = None
+    ttl: float = DEFAULT_TTL
+    send_at: float | None = None
+    dry_run: bool = False
+
+
+def policy_for(account: Account, options: SendOptions) -> Policy:
+    if not options:
+        return Policy(account.channel.profile.durability, account.on_unknown)
+    for name in options.keys() - SendOptions.__optional_keys__:
+        raise TypeError(f"{name!r} is not an option of a send.")
+    key, ttl, send_at = options.get("key"), options.get("ttl", DEFAULT_TTL), options.get("send_at")
+    seconds = ttl.total_seconds() if isinstance(ttl, timedelta) else ttl
+    durability = _choice(Durability, options.get("durability"), account.channel.profile.durability)
+
+    if key is not None and not (
+        isinstance(key, str) and 0 < len(key) <= _LONGEST_KEY and clean(key) == key
+    ):
+        raise InvalidMessage(f"A key is a string of 1 to {_LONGEST_KEY} ordinary characters.")
+    if not seconds > 0:
+        raise InvalidMessage("ttl must be more than 0 seconds.")
+    if send_at is not None and not (isinstance(send_at, datetime) and send_at.tzinfo):
+        raise InvalidMessage("send_at must be a datetime with a time zone.")
+    if durability is Durability.DISABLED and (key or send_at):
+        raise InvalidMessage("key and send_at need the store, so durability cannot be disabled.")
+    return Policy(
+        durability=durability,
+        on_unknown=_choice(OnUnknown, options.get("on_unknown"), account.on_unknown),
+        key=key,
+        ttl=seconds,
+        send_at=send_at.timestamp() if send_at else None,
+        dry_run=options.get("dry_run", False),
+    )
+
+
+def _choice(kind: type[Choice], given: str | None, default: Choice) -> Choice:
+    try:
+        return default if given is None else kind(given)
+    except ValueError:
+        raise InvalidMessage(f"{given!r} is not one of {', '.join(kind)}.") from None
+
+
+def digest_of(messages: Sequence[Message]) -> str:
+    """Tells whether two sends say the same."""
+    digest = hashlib.sha256()
+    for message in messages:
+        said = isinstance(message.text, Markdown), source_of(message), message.poll, message.buttons
+        digest.update(ascii(said).encode())
+        for attachment in message.attachments:
+            source = attachment.source
+            digest.update(source if isinstance(source, bytes) else ascii(str(source)).encode())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,135 @@
+"""The stored promise to send something, and how far it has come."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from attrs import define, frozen
+
+from .failure import Failure
+from .options import OnUnknown
+from .part import Part, Prepared
+from .receipt import PartReceipt, Receipt, Result, Status
+
+
+class State(StrEnum):
+    """The state of the intent's first part that is not sent."""
+
+    SCHEDULED = "scheduled"
+    PENDING = "pending"
+    SENDING = "sending"
+    UNKNOWN_AFTER_SEND = "unknown_after_send"
+    HELD = "held"
+    """Maybe posted, and waiting for an operator."""
+    SENT = "sent"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    ABANDONED = "abandoned"
+    """Maybe posted, and no longer pursued."""
+
+
+UNSETTLED = frozenset({State.SCHEDULED, State.PENDING, State.SENDING, State.UNKNOWN_AFTER_SEND})
+
+
+class Role(StrEnum):
+    MESSAGE = "message"
+    DRAFT = "draft"
+    """One update of a live preview. It is never queued or retried."""
+    CLEANUP = "cleanup"
+    """The removal of a live preview."""
+
+
+@frozen
+class Attempts:
+    """What has been tried for the current part."""
+
+    count: int = 0
+    started_at: float = 0
+    prepared: Prepared | None = None
+    failure: Failure | None = None
+    first_maybe_at: float | None = None
+    """When the earliest attempt that may have posted began. Only proof clears it."""
+    last_maybe_at: float = 0
+    """When the latest such attempt ended."""
+    may_repeat: bool = True
+    may_resend: bool = True
+    resends: int = 0
+    asks: int = 0
+    first_asked_at: float = 0
+    caller_may_live: bool = False
+    """The process that began the attempt may be frozen, and could still make it."""
+
+
+@frozen
+class Note:
+    """A line of an intent's story. Repeats are counted on one line."""
+
+    at: float
+    part: int
+    text: str
+    times: int = 1
+
+
+@frozen
+class Progress:
+    state: State = State.PENDING
+    due_at: float = 0
+    receipts: tuple[PartReceipt, ...] = ()
+    attempts: Attempts = Attempts()
+    story: tuple[Note, ...] = ()
+    replaces: str | None = None
+    """The id of the preview message that this is the final of."""
+    side_effect_failure: Failure | None = None
+
+    @property
+    def status(self) -> Status:
+        if self.state is State.SENT:
+            return Status.PARTIAL_FAILED if self.side_effect_failure else Status.SENT
+        if self.state in UNSETTLED:
+            return Status.QUEUED
+        if self.state in (State.HELD, State.ABANDONED):
+            return Status.UNKNOWN_AFTER_SEND
+        if self.receipts:
+            return Status.PARTIAL_FAILED
+        return Status.FAILED if self.state is State.FAILED else Status.SUPPRESSED
+
+
+@define(kw_only=True)
+class Intent:
+    """Ordered parts for one conversation. `parts` and `progress` change only once stored."""
+
+    token: str
+    """Random, so that it can name the intent before the store has numbered it."""
+    account: str
+    conversation: str
+    parts: tuple[Part, ...]
+    created_at: float
+    expires_at: float
+    on_unknown: OnUnknown = OnUnknown.HOLD
+    role: Role = Role.MESSAGE
+    key: str | None = None
+    digest: str | None = None
+    preview: str | None = None
+    """The key of the live preview that this updates, finalizes or removes."""
+    progress: Progress = Progress()
+    id: int | None = None
+    """None while it lives only in memory."""
+    revision: int = 0
+    is_watched: bool = False
+    """It was read from the store, so another process may be waiting for it."""
+
+    @property
+    def part(self) -> Part:
+        """The first part that is not sent."""
+        return self.parts[len(self.progress.receipts)]
+
+    def result(self) -> Result:
+        progress = self.progress
+        return Result(
+            progress.status,
+            f"{self.account}:{self.conversation}",
+            self.id,
+            self.key,
+            Receipt(progress.receipts),
+            progress.attempts.failure or progress.side_effect_failure,
+        )

@@ -1,0 +1,127 @@
+"""Taking attachments into the store's keeping."""
+
+import mimetypes
+import os
+import re
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import anyio
+
+from .._model.errors import InvalidMessage
+from .._model.failure import PlatformError
+from .._model.message import Attachment, MediaKind
+from .._model.part import File
+from .._model.profile import MediaMode
+from .._plugins.account import Account
+from .._plugins.context import Context
+from .._store import blobs
+from .._text.clean import clean
+from .owner import Services
+
+_KINDS = {
+    "image/jpeg": MediaKind.PHOTO,
+    "image/png": MediaKind.PHOTO,
+    "image/webp": MediaKind.PHOTO,
+    "video/mp4": MediaKind.VIDEO,
+    "audio/mpeg": MediaKind.AUDIO,
+    "audio/mp4": MediaKind.AUDIO,
+}
+_USUAL_NAMES = {
+    MediaKind.PHOTO: "photo.jpg",
+    MediaKind.VIDEO: "video.mp4",
+    MediaKind.AUDIO: "audio.mp3",
+    MediaKind.VOICE: "voice.ogg",
+}
+_LONGEST_NAME = 200
+
+
+def safe_name(name: str) -> str:
+    """A name that is harmless in a header and as a path: no folders, dots alone or controls."""
+    last = re.split(r"[/\\]", clean(name))[-1]
+    return re.sub(r'[\x00-\x1f\x7f-\x9f":]', "_", last).strip(" .")[-_LONGEST_NAME:] or "file"
+
+
+async def keep(
+    attachment: Attachment, account: Account, context: Context, services: Services, *, dry_run: bool
+) -> File:
+    source = attachment.source
+    url = source if isinstance(source, str) and re.match(r"https?://", source, re.I) else None
+    name = safe_name(attachment.name or _name_from_source(attachment, url))
+    media_type = (
+        attachment.media_type or mimetypes.guess_type(name)[0] or "application/octet-stream"
+    )
+    kind = attachment.kind or _KINDS.get(media_type, MediaKind.FILE)
+
+    profile = account.channel.profile
+    if url and (dry_run or profile.media_mode is not MediaMode.UPLOAD):
+        return File(name, kind, media_type, url=url)
+    if profile.media_mode is MediaMode.URL_ONLY:
+        raise InvalidMessage(f"Account {account.name} sends attachments only by URL.")
+    if profile.media_mode is MediaMode.LINK and not account.options.public_url:
+        raise InvalidMessage(
+            f"Account {account.name}'s platform fetches media itself, so give {name} as a URL, "
+            "or set the account's public_url."
+        )
+
+    try:
+        if url:
+            chunks = context.http.download(url)
+        else:
+            size = len(source) if isinstance(source, bytes) else Path(source).stat().st_size
+            _check_size(size, name, account)
+            if dry_run:
+                return File(name, kind, media_type, size)
+            chunks = _read(source)
+        async with aclosing(_within_limit(chunks, name, account)) as limited:
+            blob, size = await blobs.keep(services.database, limited, services.clock.now())
+    except OSError as error:
+        raise InvalidMessage(
+            f"The attachment {source!s} cannot be read: {error.strerror}."
+        ) from None
+    except PlatformError as error:
+        raise InvalidMessage(f"The attachment {name} cannot be downloaded: {error}.") from None
+    if not size:
+        raise InvalidMessage(f"The attachment {name} is empty.")
+    return File(name, kind, media_type, size, blob)
+
+
+def _name_from_source(attachment: Attachment, url: str | None) -> str:
+    if isinstance(attachment.source, bytes):
+        return _USUAL_NAMES.get(attachment.kind or MediaKind.FILE, "file")
+    return unquote(urlsplit(url).path) if url else os.fspath(attachment.source)
+
+
+async def _read(source: bytes | str | os.PathLike[str]) -> AsyncIterator[bytes]:
+    if isinstance(source, bytes):
+        for start in range(0, len(source), blobs.CHUNK_BYTES):
+            yield source[start : start + blobs.CHUNK_BYTES]
+        return
+    async with await anyio.open_file(source, "rb") as file:
+        while chunk := await file.read(blobs.CHUNK_BYTES):
+            yield chunk
+
+
+async def _within_limit(
+    chunks: AsyncIterator[bytes], name: str, account: Account
+) -> AsyncGenerator[bytes]:
+    size = 0
+    try:
+        async for chunk in chunks:
+            size += len(chunk)
+            _check_size(size, name, account)
+            yield chunk
+    finally:
+        if isinstance(chunks, AsyncGenerator):
+            await chunks.aclose()
+
+
+def _check_size(size: int, name: str, account: Account) -> None:
+    limit = account.channel.profile.max_attachment_bytes
+    if size > limit:
+        raise InvalidMessage(
+            f"The attachment {name} is larger than account {account.name}'s limit "
+            f"of {limit:,} bytes."
+        )

@@ -1,0 +1,65 @@
+"""The echo cache: what an account has sent, so that it does not answer itself."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._model.part import Call, Sent
+from .._plugins.context import Echo
+from .._store.memory import Space
+from .owner import Owner
+
+_NOTICES_REMEMBERED_FOR = 24 * 60 * 60
+
+
+def notice_key(plugin: str, conversation: str, message_id: str | None) -> str:
+    return f"{plugin}:{conversation}:{message_id}"
+
+
+class EchoCache:
+    """Each key maps the id of a call to when it started, ended, and may be forgotten."""
+
+    def __init__(self, owner: Owner) -> None:
+        self._owner = owner
+        self._channel = owner.account.channel
+        self._entries = owner.store.memory[Space.ECHO]
+        self.is_used = "echo_keys" in self._channel.hooks
+
+    def find(self, key: str) -> Sequence[Echo]:
+        return [Echo(started, ended) for started, ended, _ in self._live(key).values()]
+
+    def expect(self, call: Call) -> None:
+        if self.is_used:
+            self._remember(call, None)
+
+    def withdraw(self, call: Call) -> None:
+        if self.is_used:
+            for echo_key in self._channel.echo_keys(call, None):
+                others = self._live(echo_key.key)
+                others.pop(call.id, None)
+                self._put(echo_key.key, others)
+
+    def confirm(self, call: Call, sent: Sent) -> None:
+        if self.is_used:
+            self.withdraw(call)
+            self._remember(call, sent)
+        if call.part.origin:
+            forget_at = self._owner.clock.now() + _NOTICES_REMEMBERED_FOR
+            for id in sent.ids:
+                key = notice_key(self._owner.account.plugin_name, call.conversation, id)
+                self._owner.store.memory[Space.NOTICE].put(key, True, expires_at=forget_at)
+
+    def _remember(self, call: Call, sent: Sent | None) -> None:
+        now = self._owner.clock.now()
+        for echo_key in self._channel.echo_keys(call, sent):
+            entry = [call.first_attempt_at, now if sent else None, now + echo_key.seconds]
+            self._put(echo_key.key, self._live(echo_key.key) | {call.id: entry})
+
+    def _live(self, key: str) -> dict[str, Any]:
+        now = self._owner.clock.now()
+        return {id: entry for id, entry in self._entries.get(key, {}).items() if entry[2] > now}
+
+    def _put(self, key: str, sends: dict[str, Any]) -> None:
+        if sends:
+            self._entries.put(key, sends, expires_at=max(entry[2] for entry in sends.values()))
+        else:
+            self._entries.pop(key, None)

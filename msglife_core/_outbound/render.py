@@ -1,0 +1,175 @@
+"""From a caller's messages to parts. Whatever a channel cannot do is refused here, unstored."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from attrs import evolve, frozen
+
+from .._model.errors import EmptyMessage, InvalidMessage
+from .._model.jsontype import Json
+from .._model.message import MAX_TEXT_LENGTH, Button, Markdown, Message, Poll
+from .._model.part import File, Operation, Part
+from .._model.profile import Capability
+from .._model.richtext import RichText, Style
+from .._plugins.account import Account
+from .._rules.capabilities import in_words, needs
+from .._text.clean import clean
+from .._text.markdown import parse
+from .layout import PARAGRAPH_BREAK, lay_out, quoting
+
+
+@frozen
+class Envelope:
+    """Where a reply goes, as its event said, and what the reply pipeline adds."""
+
+    thread: str | None = None
+    reply_to: str | None = None
+    route: Json = None
+    callback: str | None = None
+    prefix: str = ""
+    origin: str | None = None
+
+
+NO_ENVELOPE = Envelope()
+
+
+def source_of(message: Message) -> str:
+    """The text as written. A stream must have been read into it by now."""
+    source = message.text.source if isinstance(message.text, Markdown) else message.text
+    if not isinstance(source, str):
+        raise InvalidMessage("An observer's replacement cannot be a stream.")
+    return source
+
+
+def check_length(characters: int) -> None:
+    if characters > MAX_TEXT_LENGTH:
+        raise InvalidMessage(
+            f"The text is longer than {MAX_TEXT_LENGTH:,} characters; send it as a file."
+        )
+
+
+def require(account: Account, conversation: str, needed: set[Capability]) -> set[Capability]:
+    """Refuse what the conversation cannot do, and return what it only has a fallback for."""
+    lacking = needed - account.channel.capabilities_in(conversation)
+    if refused := lacking - account.channel.profile.fallbacks:
+        raise InvalidMessage(f"{account.name}:{conversation} does not support {in_words(refused)}.")
+    return lacking
+
+
+def render(
+    account: Account,
+    conversation: str,
+    payloads: Sequence[tuple[Message, tuple[File, ...]]],
+    envelope: Envelope,
+    *,
+    room_for_mark: bool,
+    editing: str | None = None,
+) -> tuple[Part, ...]:
+    parts: list[Part] = []
+    for message, files in payloads:
+        whole = _whole(account, conversation, message, files, envelope, is_first=not parts)
+        if editing:
+            whole = evolve(whole, operation=Operation.EDIT, target=editing)
+        parts += lay_out(whole, account.channel, room_for_mark=room_for_mark)
+    for part in parts:
+        account.channel.validate(part, conversation)
+    return tuple(evolve(part, serial=n) if n else part for n, part in enumerate(parts))
+
+
+def _whole(
+    account: Account,
+    conversation: str,
+    message: Message,
+    files: tuple[File, ...],
+    envelope: Envelope,
+    *,
+    is_first: bool,
+) -> Part:
+    """The message as one part, however large."""
+    degraded = require(account, conversation, needs(message))
+    text = _parsed(message)
+    if not (text or files or message.poll):
+        raise EmptyMessage
+    if text and is_first and envelope.prefix:
+        text = _prefixed(envelope.prefix, text)
+
+    reply_to = message.reply_to or (envelope.reply_to if is_first else None)
+    if Capability.REPLY_TO in degraded:
+        reply_to = None
+    quote = clean(message.quote) if message.quote else None
+    if quote and (Capability.NATIVE_QUOTE in degraded or not reply_to):
+        text, quote = quoting(quote, text), None
+    poll = _clean_poll(message.poll) if message.poll else None
+    if poll and Capability.POLL in degraded:
+        text, poll = _followed_by(text, poll.question, *_numbered(poll.options)), None
+    buttons = _clean_buttons(message.buttons) if message.buttons else ()
+    if Capability.BUTTONS in degraded:
+        labels = [f"{b.label}: {b.url}" if b.url else b.label for row in buttons for b in row]
+        text, buttons = _followed_by(text, *_numbered(labels)), ()
+
+    return Part(
+        text=account.channel.decorate(text, message, conversation),
+        files=files,
+        poll=poll,
+        buttons=buttons,
+        reply_to=reply_to,
+        quote=quote,
+        thread=message.thread or envelope.thread,
+        silent=message.silent and Capability.SILENT not in degraded,
+        mentions=message.mentions,
+        native=_storable(message.native) if message.native else {},
+        route=envelope.route,
+        callback=envelope.callback,
+        origin=envelope.origin,
+    )
+
+
+def _parsed(message: Message) -> RichText:
+    source = source_of(message)
+    check_length(len(source))
+    text = parse(source) if isinstance(message.text, Markdown) else RichText(clean(source))
+    return RichText() if text.text.isspace() else text
+
+
+def _prefixed(prefix: str, text: RichText) -> RichText:
+    blocks = (Style.CODE_BLOCK, Style.QUOTE, Style.HEADING)
+    opens_with_block = text.spans and text.spans[0].start == 0 and text.spans[0].style in blocks
+    return RichText(f"{prefix.rstrip()}\n" if opens_with_block else prefix) + text
+
+
+def _followed_by(text: RichText, *lines: str) -> RichText:
+    more = RichText("\n".join(lines))
+    return text + PARAGRAPH_BREAK + more if text else more
+
+
+def _numbered(choices: Sequence[str]) -> list[str]:
+    return [f"{number}. {choice}" for number, choice in enumerate(choices, start=1)]
+
+
+def _clean_poll(poll: Poll) -> Poll:
+    if not poll.options or not all(text.strip() for text in (poll.question, *poll.options)):
+        raise InvalidMessage("A poll needs a question and options, none of them empty.")
+    return Poll(clean(poll.question), map(clean, poll.options), poll.multiple)
+
+
+def _clean_buttons(rows: Sequence[Sequence[Button]]) -> tuple[tuple[Button, ...], ...]:
+    if not all(row and all(button.label.strip() for button in row) for row in rows):
+        raise InvalidMessage("Each button needs a label, and each row a button.")
+    return tuple(tuple(Button(clean(b.label), clean(b.value), b.url) for b in row) for row in rows)
+
+
+def _storable(native: Mapping[str, Json]) -> dict[str, Json]:
+    try:
+        return dict(json.loads(json.dumps(dict(native), default=_as_json)))
+    except (TypeError, ValueError) as error:
+        raise InvalidMessage(f"Native options are stored, so must be JSON: {error}.") from None
+
+
+def _as_json(value: Any) -> Json:
+    """A bot framework's own keyboard or embed, as the framework would send it."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump(mode="json", exclude_none=True, by_alias=True)
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
+    raise TypeError(f"{type(value).__name__} is not")

@@ -1,0 +1,116 @@
+"""What to do about a part that may have been posted: repeat it, ask, resend it, or hold it."""
+
+import math
+from enum import Enum, auto
+
+from attrs import evolve
+
+from .._model.failure import Failure, FailureKind, Posted
+from .._model.intent import Attempts, Intent, Progress, Role
+from .._model.options import OnUnknown
+from .._model.part import NotSent, Operation
+from .._model.profile import Profile
+from .backoff import backoff
+from .outcomes import move
+from .transitions import Step
+
+MOST_RESENDS = 3
+# A preview stands in its final's way, so it gets little patience.
+_MOST_DRAFT_ATTEMPTS = 5
+# The request needs time to arrive before the window closes.
+_WINDOW_MARGIN = 1.0
+
+
+class Rung(Enum):
+    REPEAT = auto()
+    RECONCILE = auto()
+    RESEND = auto()
+    HOLD = auto()
+
+
+def may_repeat(intent: Intent, now: float) -> bool:
+    """Whether the same call, made now, cannot post a second copy."""
+    attempts = intent.progress.attempts
+    if not attempts.may_repeat or attempts.first_maybe_at is None or now >= intent.expires_at:
+        return False
+    if intent.part.operation is not Operation.SEND:
+        # Repeating a draft edit would not stop the first from landing late.
+        return intent.role is not Role.DRAFT
+    if intent.role is Role.DRAFT and attempts.count > _MOST_DRAFT_ATTEMPTS:
+        return False
+    window = attempts.prepared.repeat_safe_for if attempts.prepared else 0
+    return window == math.inf or 0 <= now - attempts.first_maybe_at < window - _WINDOW_MARGIN
+
+
+def next_rung(intent: Intent, now: float, profile: Profile, *, can_reconcile: bool) -> Rung:
+    attempts = intent.progress.attempts
+    if may_repeat(intent, now):
+        return Rung.REPEAT
+    if intent.part.operation is not Operation.SEND:
+        return Rung.HOLD
+    if intent.role is Role.DRAFT:
+        return Rung.RECONCILE if can_reconcile and not attempts.asks else Rung.HOLD
+    if can_reconcile and (not attempts.asks or now < _stop_asking_at(attempts, profile)):
+        return Rung.RECONCILE
+    resend = intent.on_unknown is OnUnknown.RESEND and attempts.may_resend
+    if resend and attempts.resends < MOST_RESENDS and now < intent.expires_at:
+        return Rung.RESEND
+    return Rung.HOLD
+
+
+def is_proof(attempts: Attempts, asked_at: float, profile: Profile) -> bool:
+    """Absence counts only once the old request can no longer land."""
+    return asked_at >= attempts.last_maybe_at + profile.lands_within
+
+
+def prove_absent(progress: Progress, verdict: NotSent, now: float) -> Progress:
+    earlier = progress.attempts
+    attempts = Attempts(
+        count=earlier.count,
+        prepared=earlier.prepared,
+        failure=Failure(FailureKind.TRANSIENT, Posted.NO, verdict.detail),
+    )
+    note = f"proved absent: {verdict.detail}"
+    return move(progress, Step.PROVED_ABSENT, now, note, attempts=attempts, due_at=0)
+
+
+def ask_later(
+    progress: Progress, why: str, now: float, jitter: float, profile: Profile
+) -> Progress:
+    earlier = progress.attempts
+    attempts = evolve(
+        earlier,
+        asks=earlier.asks + 1,
+        first_asked_at=earlier.first_asked_at if earlier.asks else now,
+    )
+    due_at = now + backoff(attempts.asks, jitter, longest=30)
+    cannot_land_at = attempts.last_maybe_at + profile.lands_within
+    if now < cannot_land_at:
+        due_at = min(due_at, cannot_land_at)
+    note = f"unresolved: {why}"
+    return move(progress, Step.UNRESOLVED, now, note, attempts=attempts, due_at=due_at)
+
+
+def resend(progress: Progress, now: float, jitter: float) -> Progress:
+    attempts = evolve(progress.attempts, resends=progress.attempts.resends + 1)
+    # The wait lets a slow original land first, so that the copy is the later of the two.
+    due_at = now + backoff(attempts.resends, jitter, first=2)
+    note = "sending a marked copy"
+    return move(progress, Step.RESEND, now, note, attempts=attempts, due_at=due_at)
+
+
+def hold(progress: Progress, now: float) -> Progress:
+    return move(progress, Step.HOLD, now, "held for an operator")
+
+
+def after_clock_jump(progress: Progress, now: float) -> Progress:
+    """Elapsed time is unknown, so a window is closed and the waiting starts again."""
+    earlier = progress.attempts
+    endless = earlier.prepared is None or earlier.prepared.repeat_safe_for == math.inf
+    attempts = evolve(earlier, may_repeat=earlier.may_repeat and endless, last_maybe_at=now, asks=0)
+    return evolve(progress, attempts=attempts)
+
+
+def _stop_asking_at(attempts: Attempts, profile: Profile) -> float:
+    cannot_land_at = attempts.last_maybe_at + profile.lands_within
+    return max(cannot_land_at, attempts.first_asked_at) + profile.reconcile_for

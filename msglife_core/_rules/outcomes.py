@@ -1,0 +1,148 @@
+"""What an intent becomes after each thing that can happen to it. The caller stores the answer."""
+
+from typing import Any
+
+from attrs import evolve
+
+from .._model.failure import Failure, FailureKind, Posted
+from .._model.intent import Attempts, Intent, Note, Progress, Role, State
+from .._model.part import Operation, Part, Prepared, Sent
+from .._model.receipt import PartReceipt
+from .backoff import backoff
+from .transitions import Step, advance
+
+PERMANENT = frozenset({FailureKind.PERMISSION, FailureKind.NOT_FOUND, FailureKind.INVALID_PAYLOAD})
+_STORY_LINES = 100
+_UNTRIED = Attempts()
+
+
+def move(progress: Progress, step: Step, now: float, note: str, **changes: Any) -> Progress:
+    """Take a step, and add a line to the story."""
+    story, part = progress.story, len(progress.receipts)
+    if story and (story[-1].part, story[-1].text) == (part, note):
+        story = (*story[:-1], Note(now, part, note, story[-1].times + 1))
+    else:
+        story = (
+            *story[: _STORY_LINES // 2],
+            *story[_STORY_LINES // 2 :][-49:],
+            Note(now, part, note),
+        )
+    return evolve(progress, state=advance(progress.state, step), story=story, **changes)
+
+
+def begin(progress: Progress, prepared: Prepared | None, now: float) -> Progress:
+    attempts = progress.attempts
+    if attempts.count:
+        attempts = evolve(attempts, count=attempts.count + 1, started_at=now, prepared=prepared)
+    else:
+        attempts = Attempts(1, now, prepared)
+    return evolve(progress, state=advance(progress.state, Step.CLAIMED), attempts=attempts)
+
+
+def succeed(intent: Intent, sent: Sent, now: float, note: str | None = None) -> Progress:
+    progress, part = intent.progress, intent.part
+    index = len(progress.receipts)
+    receipt = PartReceipt(
+        _kind(part), index, sent.ids, now, sent.thread or part.thread, part.reply_to, part.is_copy
+    )
+    step = Step.ACCEPTED if index + 1 == len(intent.parts) else Step.PART_ACCEPTED
+    changes: dict[str, Any] = {
+        "receipts": (*progress.receipts, receipt),
+        "attempts": _UNTRIED,
+        "due_at": 0,
+    }
+    if note:
+        return move(progress, step, now, note, **changes)
+    return evolve(progress, state=advance(progress.state, step), **changes)
+
+
+def is_already_done(intent: Intent, failure: Failure) -> bool:
+    """Whether a refusal only says that an edit, a delete or a reaction has nothing left to do."""
+    operation = intent.part.operation
+    if operation is Operation.SEND or failure.posted is Posted.MAYBE:
+        return False
+    if operation is Operation.DELETE and failure.kind is FailureKind.NOT_FOUND:
+        return intent.role is Role.CLEANUP or intent.progress.attempts.first_maybe_at is not None
+    return failure.kind is FailureKind.CONFLICT
+
+
+def fail(intent: Intent, failure: Failure, now: float, jitter: float) -> Progress:
+    """An attempt ended without success."""
+    progress = intent.progress
+    attempts = evolve(progress.attempts, failure=failure)
+    permanent = failure.kind in PERMANENT
+    # With a `retry_after`, the hold on its scope does the waiting.
+    due_at = now if failure.retry_after is not None else now + backoff(attempts.count, jitter)
+
+    if failure.posted is Posted.MAYBE or failure.kind is FailureKind.CONFLICT:
+        return interrupt(progress, failure, now, due_at=due_at if attempts.count > 1 else now)
+    if attempts.first_maybe_at is None:
+        step = Step.REFUSED if permanent or intent.role is Role.DRAFT else Step.DEFERRED
+    elif attempts.resends:
+        step = Step.HOLD if permanent else Step.DEFERRED
+    else:
+        # This refusal of a repeat says nothing of the attempt before it.
+        step = Step.INTERRUPTED
+        attempts = evolve(attempts, may_repeat=attempts.may_repeat and not permanent)
+    return move(progress, step, now, f"not posted: {failure}", attempts=attempts, due_at=due_at)
+
+
+def interrupt(
+    progress: Progress,
+    failure: Failure,
+    now: float,
+    *,
+    due_at: float = 0,
+    ended_at: float | None = None,
+    caller_may_live: bool = False,
+) -> Progress:
+    """An attempt may have posted."""
+    earlier = progress.attempts
+    # A conflict says that the platform knows the part already, so trying again is pointless.
+    conflict = failure.kind is FailureKind.CONFLICT
+    attempts = evolve(
+        earlier,
+        failure=failure,
+        first_maybe_at=earlier.first_maybe_at or earlier.started_at,
+        last_maybe_at=ended_at or now,
+        may_repeat=earlier.may_repeat and not conflict,
+        may_resend=earlier.may_resend and failure.may_resend and not conflict,
+        caller_may_live=earlier.caller_may_live or caller_may_live,
+        asks=0,
+    )
+    note = f"maybe posted: {failure}"
+    return move(progress, Step.INTERRUPTED, now, note, attempts=attempts, due_at=due_at)
+
+
+def start_over(progress: Progress, failure: Failure, now: float, how: str) -> Progress:
+    """The refused part gives way to other parts, which have not been tried."""
+    note = f"not posted: {failure}; {how}"
+    return move(progress, Step.DEFERRED, now, note, attempts=Attempts(failure=failure), due_at=0)
+
+
+def expire(progress: Progress, now: float) -> Progress:
+    last = progress.attempts.failure
+    detail = "expired before it could be sent" + (f"; last failure: {last.detail}" if last else "")
+    maybe = progress.attempts.first_maybe_at is not None
+    failure = Failure(
+        last.kind if last else FailureKind.TRANSIENT, Posted.MAYBE if maybe else Posted.NO, detail
+    )
+    attempts = evolve(progress.attempts, failure=failure)
+    return move(progress, Step.HOLD if maybe else Step.EXPIRED, now, "expired", attempts=attempts)
+
+
+def retry(progress: Progress, now: float, note: str) -> Progress:
+    """Give a failed or held part a fresh start."""
+    return move(progress, Step.RETRIED, now, note, attempts=_UNTRIED, due_at=0)
+
+
+def cancel(progress: Progress, now: float, note: str) -> Progress:
+    if progress.state is State.PENDING and progress.attempts.first_maybe_at is not None:
+        progress = move(progress, Step.HOLD, now, "its copy was not sent")
+    return move(progress, Step.CANCELLED, now, note)
+
+
+def _kind(part: Part) -> str:
+    if part.operation is not Operation.SEND:
+        return part.operation.value
+    return "media" if part.files else "poll" if part.poll else "text"

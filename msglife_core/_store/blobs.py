@@ -1,0 +1,73 @@
+"""Attachments, kept in chunks so that none is ever whole in memory."""
+
+import secrets
+from collections.abc import AsyncIterable, AsyncIterator
+from functools import partial
+
+from .._model.errors import StoreError
+from .._model.part import File
+from . import codec
+from .database import Database, Transaction
+
+CHUNK_BYTES = 1024 * 1024
+
+
+async def keep(database: Database, chunks: AsyncIterable[bytes], now: float) -> tuple[str, int]:
+    """Return the blob's id and size. Retention removes a blob that no intent comes to name."""
+    blob, size, number = secrets.token_hex(16), 0, 0
+    gathered = bytearray()
+    async for chunk in chunks:
+        size += len(chunk)
+        gathered += chunk
+        if len(gathered) >= CHUNK_BYTES:
+            await database.write(partial(_add, blob, number, bytes(gathered), now))
+            number += 1
+            gathered.clear()
+    if gathered:
+        await database.write(partial(_add, blob, number, bytes(gathered), now))
+    return blob, size
+
+
+async def read(database: Database, file: File) -> AsyncIterator[bytes]:
+    number = size = 0
+    while size < file.size:
+        chunk = await database.read(partial(_chunk, file, number))
+        number, size = number + 1, size + len(chunk)
+        yield chunk
+
+
+def _add(blob: str, number: int, data: bytes, now: float, tx: Transaction) -> None:
+    if number == 0:
+        tx.execute("INSERT INTO msglife_blobs (id, created_at) VALUES (?, ?)", (blob, now))
+    sql = "INSERT INTO msglife_chunks (blob, number, data) VALUES (?, ?, ?)"
+    tx.execute(sql, (blob, number, data))
+
+
+def _chunk(file: File, number: int, tx: Transaction) -> bytes:
+    sql = "SELECT data FROM msglife_chunks WHERE blob = ? AND number = ?"
+    if rows := tx.execute(sql, (file.blob, number)):
+        return bytes(rows[0][0])
+    raise StoreError(f"The store no longer holds the attachment {file.name}.")
+
+
+def add_link(
+    tx: Transaction, token: str, account: str, file: File, expires_at: float, *, once: bool
+) -> None:
+    tx.execute(
+        """INSERT INTO msglife_links (token, account, blob, file, once, expires_at)
+           VALUES (?, ?, ?, ?, ?, ?)""",
+        (token, account, file.blob, codec.dump(file), int(once), expires_at),
+    )
+
+
+def find_link(tx: Transaction, token: str, account: str, now: float) -> File | None:
+    sql = """SELECT file FROM msglife_links
+             WHERE token = ? AND account = ? AND expires_at > ? AND once < 2"""
+    rows = tx.execute(sql, (token, account, now))
+    return codec.load(rows[0][0], File) if rows else None
+
+
+def use_link(tx: Transaction, token: str) -> bool:
+    """Spend a link that is good for one fetch. Its row stays, to keep the blob while it is read."""
+    sql = "UPDATE msglife_links SET once = once * 2 WHERE token = ? AND once < 2 RETURNING token"
+    return bool(tx.execute(sql, (token,)))
