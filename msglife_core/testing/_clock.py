@@ -155,9 +155,10 @@ class _Timer(anyio.CancelScope):
         self._scope = scope
         self._timers = timers
 
-    def __enter__(self) -> anyio.CancelScope:
+    def __enter__(self) -> Self:
+        self._scope.__enter__()
         self._timers.add(self._scope)
-        return self._scope.__enter__()
+        return self
 
     def __exit__(
         self,

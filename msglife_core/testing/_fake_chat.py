@@ -44,19 +44,19 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _DECLARED = frozenset(
-    Capability(name)
-    for name in [
-        "text",
-        "media",
-        "poll",
-        "buttons",
-        "payload",
-        "silent",
-        "reply_to",
-        "thread",
-        "native_quote",
-    ]
-) | {Capability.ORIGIN_TAG}
+    {
+        Capability.TEXT,
+        Capability.MEDIA,
+        Capability.POLL,
+        Capability.BUTTONS,
+        Capability.PAYLOAD,
+        Capability.SILENT,
+        Capability.REPLY_TO,
+        Capability.THREAD,
+        Capability.NATIVE_QUOTE,
+        Capability.ORIGIN_TAG,
+    }
+)
 _CALL_TIMEOUT = 30
 _REDELIVERY_WAIT = 1
 _TOKEN = "fake-token-5f2c9e"

@@ -1,0 +1,227 @@
+"""The suite fails channels that lie, each for the right reason."""
+
+import inspect
+import logging
+import secrets
+
+import pytest
+from attrs import evolve
+
+from msglife_core.sdk import (
+    AckPolicy,
+    FailureKind,
+    NotSent,
+    PlatformError,
+    Posted,
+    Prepared,
+    Sent,
+    Unresolved,
+    hookimpl,
+)
+from msglife_core.testing import ConformanceSuite, FakeChannel, FakeChat, Fault, Guarantee
+from msglife_core.testing.conformance._guarantee import Ledger
+from msglife_core.testing.conformance._person import Person
+from msglife_core.testing.conformance._rig import Rig
+
+LOST_ANSWER = ConformanceSuite.test_a_lost_answer_loses_and_repeats_nothing
+CRASHES = ConformanceSuite.test_a_crash_at_any_step_loses_and_repeats_nothing
+RECONCILING = ConformanceSuite.test_reconciling_tells_the_truth
+
+
+@pytest.fixture
+def caught(clock, tmp_path, caplog):
+    """Run one check against a fake chat, and require that it fails with `complaint`."""
+
+    async def run(chat, check, complaint, *, guarantee=None, patience=Rig.patience, **given):
+        async with Rig(chat, clock, tmp_path).running() as rig:
+            rig.patience = patience
+            ledger = Ledger(guarantee, lambda name, value: None)
+            fixtures = {"rig": rig, "ledger": ledger, "person": Person(rig), "caplog": caplog}
+            wanted = {n: fixtures[n] for n in inspect.signature(check).parameters if n in fixtures}
+            with pytest.raises(AssertionError, match=complaint):
+                await check(ConformanceSuite(), **wanted, **given)
+
+    return run
+
+
+def changing_each_part(**changes):
+    class Changes(FakeChannel):
+        @hookimpl
+        async def send(self, call, context):
+            return await super().send(evolve(call, part=evolve(call.part, **changes)), context)
+
+    return Changes
+
+
+def always_reconciling_as(verdict):
+    class Reconciles(FakeChannel):
+        @hookimpl
+        async def reconcile_unknown_send(self):
+            return verdict
+
+    return Reconciles
+
+
+async def test_a_dropped_silent(clock, caught):
+    chat = FakeChat(clock, channel=changing_each_part(silent=False))
+    await caught(chat, ConformanceSuite.test_silent, "the message notified")
+
+
+async def test_pinging_by_default(clock, caught):
+    chat = FakeChat(clock, channel=changing_each_part(mentions=True))
+    await caught(chat, ConformanceSuite.test_mentions_ping_nobody_by_default, "@everyone")
+
+
+@pytest.mark.parametrize("idempotent_for", [0, float("inf")])
+async def test_a_false_not_sent_even_behind_a_good_nonce(clock, caught, idempotent_for):
+    channel = always_reconciling_as(NotSent())
+    chat = FakeChat(clock, reconciles=True, idempotent_for=idempotent_for, channel=channel)
+    await caught(chat, RECONCILING, "`NotSent` for a message that is there", posted=True)
+
+
+async def test_a_false_sent(clock, caught):
+    chat = FakeChat(clock, reconciles=True, channel=always_reconciling_as(Sent("999")))
+    await caught(chat, RECONCILING, "never posted", posted=False)
+
+
+async def test_a_reconcile_hook_that_never_knows(clock, caught):
+    chat = FakeChat(clock, reconciles=True, channel=always_reconciling_as(Unresolved()))
+    await caught(chat, RECONCILING, "never found the message", posted=True)
+
+
+@pytest.mark.parametrize("fault", [Fault.HANG_UP, Fault.POST_THEN_HANG_UP])
+async def test_a_hidden_retry(clock, caught, fault):
+    class Retries(FakeChannel):
+        @hookimpl
+        async def send(self, call, context):
+            try:
+                return await super().send(call, context)
+            except PlatformError:
+                return await super().send(call, context)
+
+    await caught(FakeChat(clock, channel=Retries), LOST_ANSWER, "retries by itself", fault=fault)
+
+
+async def test_an_unstable_nonce(clock, caught):
+    class Forgets(FakeChannel):
+        @hookimpl
+        async def send(self, call, context):
+            fresh = Prepared(nonce=secrets.token_hex())
+            return await super().send(evolve(call, prepared=fresh), context)
+
+    chat = FakeChat(clock, idempotent_for=180, channel=Forgets)
+    await caught(chat, LOST_ANSWER, "2 times, with no mark", fault=Fault.POST_THEN_ERROR)
+
+
+async def test_a_nonce_that_does_not_survive_a_restart(clock, caught):
+    class Salts(FakeChannel):
+        @hookimpl
+        async def open(self):
+            self.salt = secrets.token_hex()
+            yield
+
+        @hookimpl
+        async def send(self, call, context):
+            salted = Prepared(nonce=self.salt + call.id)
+            return await super().send(evolve(call, prepared=salted), context)
+
+    chat = FakeChat(clock, idempotent_for=180, channel=Salts)
+    await caught(chat, CRASHES, "2 times, with no mark")
+
+
+async def test_an_overstated_window(clock, caught):
+    class Boasts(FakeChannel):
+        @hookimpl
+        def prepare(self, call):
+            return Prepared(nonce=call.id, repeat_safe_for=3600)
+
+    chat = FakeChat(clock, idempotent_for=180, channel=Boasts)
+    check = ConformanceSuite.test_a_late_restart_repeats_nothing
+    await caught(chat, check, "2 times, with no mark", share_of_window=0.9)
+
+
+async def test_a_server_error_taken_as_proof(clock, caught):
+    class Assumes(FakeChannel):
+        @hookimpl
+        async def send(self, call, context):
+            try:
+                return await super().send(call, context)
+            except PlatformError:
+                raise PlatformError(FailureKind.TRANSIENT, "502", posted=Posted.NO) from None
+
+    chat = FakeChat(clock, channel=Assumes)
+    await caught(chat, LOST_ANSWER, "unposted that had posted", fault=Fault.POST_THEN_ERROR)
+
+
+@pytest.mark.parametrize(
+    ("answer", "complaint"), [(None, "no fault injected"), (Sent("made-up"), "does not have")]
+)
+async def test_success_without_the_real_id(clock, caught, answer, complaint):
+    class Vague(FakeChannel):
+        @hookimpl
+        async def send(self, call, context):
+            await super().send(call, context)
+            return answer
+
+    check = ConformanceSuite.test_literal_text_arrives_as_typed
+    await caught(FakeChat(clock, channel=Vague), check, complaint, patience=0.2)
+
+
+async def test_an_ack_before_the_journal(clock, caught):
+    class Hasty(FakeChannel):
+        async def accept(self, event, inbox):
+            await self.chat.acknowledge(event)
+            await inbox.accept([event])
+
+    check = ConformanceSuite.test_nothing_is_acknowledged_before_the_journal
+    chat = FakeChat(clock, channel=Hasty)
+    await caught(chat, check, "journal had refused", policy=AckPolicy.AFTER_RECEIVE_RECORD)
+
+
+async def test_an_ack_that_ignores_the_policy(clock, caught):
+    class Impatient(FakeChannel):
+        async def accept(self, event, inbox):
+            await inbox.accept([event])
+            await self.chat.acknowledge(event)
+
+    chat = FakeChat(clock, channel=Impatient, ack_policies=(AckPolicy.AFTER_DURABLE_SEND,))
+    check = ConformanceSuite.test_each_ack_policy_acknowledges_at_its_moment
+    await caught(chat, check, "did not wait for the reply")
+
+
+async def test_an_empty_hook(clock, caught):
+    class Idle(FakeChannel):
+        @hookimpl
+        async def react(self):
+            pass
+
+    chat = FakeChat(clock, channel=Idle)
+    await caught(chat, ConformanceSuite.test_react, "never showed", patience=0.5)
+
+
+async def test_a_flag_that_cannot_be_exercised(clock, caught):
+    class NoExample(FakeChat):
+        native_example = {}  # noqa: RUF012
+
+    await caught(NoExample(clock), ConformanceSuite.test_payload, "no `native_example`")
+
+
+async def test_a_token_in_the_log(clock, caught):
+    class Chatty(FakeChannel):
+        @hookimpl
+        async def send(self, call, context):
+            logging.getLogger("chatty").debug("POST /%s", self.settings.token.reveal())
+            return await super().send(call, context)
+
+    check = ConformanceSuite.test_credentials_stay_out_of_logs_and_the_store
+    await caught(FakeChat(clock, channel=Chatty), check, "`token` shows in the log")
+
+
+async def test_a_guarantee_that_was_not_earned(clock, caught):
+    await caught(
+        FakeChat(clock),
+        LOST_ANSWER,
+        "expected to be 'exactly once'",
+        guarantee=Guarantee.EXACTLY_ONCE,
+        fault=Fault.HANG_UP,
+    )
