@@ -1,0 +1,197 @@
+"""The hooks that core calls."""
+
+from collections.abc import AsyncIterator, Sequence
+
+from msglife_core.sdk import (
+    AckPolicy,
+    Call,
+    Capability,
+    Context,
+    Event,
+    FailureKind,
+    File,
+    Identity,
+    Inbox,
+    Json,
+    Media,
+    OnUnknown,
+    Operation,
+    Part,
+    PlatformError,
+    Posted,
+    Profile,
+    Rate,
+    RichText,
+    Sent,
+    WebhookRequest,
+    WebhookResponse,
+    hookimpl,
+)
+
+from . import chats, inbound, media, outbound, render, validation, webhook
+from .client import SLOWEST_UPLOAD, Client
+from .errors import Refusal
+from .polling import Poller
+from .settings import Settings
+
+_WHOLE_BOT = Rate("bot", calls=30, per=1)
+
+
+class TelegramChannel:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @hookimpl
+    def profile(self) -> Profile:
+        longest_upload = media.MAX_UPLOAD_BYTES / SLOWEST_UPLOAD
+        return Profile(
+            capabilities={
+                Capability.TEXT,
+                Capability.MEDIA,
+                Capability.POLL,
+                Capability.BUTTONS,
+                Capability.PAYLOAD,
+                Capability.SILENT,
+                Capability.REPLY_TO,
+                Capability.THREAD,
+                Capability.NATIVE_QUOTE,
+            },
+            ack_policies=tuple(AckPolicy),
+            # There is no idempotency key and no history, so absence can never be proved.
+            on_unknown=OnUnknown.RESEND,
+            max_attachment_bytes=media.MAX_UPLOAD_BYTES,
+            captions=True,
+            call_timeout=2 * self._settings.timeout + longest_upload,
+        )
+
+    @hookimpl
+    def resolve_address(self, conversation: str) -> str:
+        return chats.canonical(conversation)
+
+    @hookimpl
+    def encode(self, text: RichText, mentions: bool) -> render.Body:
+        return render.encode(text, mentions=mentions)
+
+    @hookimpl
+    def fits(self, body: render.Body, caption: bool) -> bool:
+        return body.fits(caption=caption)
+
+    @hookimpl
+    def fits_album(self, files: Sequence[File]) -> bool:
+        return media.is_album(files)
+
+    @hookimpl
+    def validate(self, part: Part) -> None:
+        validation.validate(part)
+
+    @hookimpl
+    async def identify(self, context: Context) -> Identity:
+        bot = await self._client(context).call("getMe")
+        return Identity(str(bot["id"]), f"@{bot['username']}")
+
+    @hookimpl
+    def rates(self, operation: Operation, conversation: str) -> Sequence[Rate]:
+        if operation is Operation.TYPING:
+            return ()
+        if operation not in (Operation.SEND, Operation.EDIT):
+            return (_WHOLE_BOT,)
+        chat = Rate(f"chat:{conversation}", calls=1, per=1)
+        if chats.is_private(conversation):
+            return (_WHOLE_BOT, chat)
+        return (_WHOLE_BOT, chat, Rate(f"group:{conversation}", calls=20, per=60))
+
+    @hookimpl
+    async def send(self, call: Call, context: Context) -> Sent:
+        chat = chats.current_chat(call.conversation, context)
+        request = outbound.send_request(call, chat, context)
+        try:
+            result = await self._client(context).call(
+                request.method, request.params, request.uploads
+            )
+        except Refusal as refusal:
+            if refusal.moved_to is None or str(refusal.moved_to) == chat:
+                raise
+            chats.note_move(call.conversation, refusal.moved_to, context)
+            detail = f"The group is now the supergroup {refusal.moved_to}"
+            raise PlatformError(
+                FailureKind.TRANSIENT, detail, posted=Posted.NO, retry_after=0
+            ) from None
+        return Sent([chats.MessageRef(chat, n).id_in(call.conversation) for n in _numbers(result)])
+
+    @hookimpl
+    async def edit(self, call: Call, context: Context) -> None:
+        client = self._client(context)
+        common = outbound.target_of(call) | outbound.markup_and_native(call.part)
+        try:
+            try:
+                await client.call("editMessageText", call.body.as_text() | common)
+            except Refusal as refusal:
+                # An id does not say whether its message holds a file. This refusal does.
+                if not refusal.says("there is no text in the message to edit"):
+                    raise
+                await client.call("editMessageCaption", call.body.as_caption() | common)
+        except Refusal as refusal:
+            if not refusal.says("message is not modified"):
+                raise
+
+    @hookimpl
+    async def delete(self, call: Call, context: Context) -> None:
+        await self._client(context).call("deleteMessage", outbound.target_of(call))
+
+    @hookimpl
+    async def react(self, call: Call, context: Context) -> None:
+        # Keyboards add a variation selector to ❤ and others, and Telegram's list has none.
+        emoji = (call.part.emoji or "").replace("\N{VARIATION SELECTOR-16}", "")
+        params = outbound.target_of(call) | {"reaction": [{"type": "emoji", "emoji": emoji}]}
+        await self._client(context).call("setMessageReaction", params)
+
+    @hookimpl
+    async def typing(self, conversation: str, thread: str | None, context: Context) -> None:
+        where = outbound.destination(chats.current_chat(conversation, context), thread)
+        await self._client(context).call("sendChatAction", where | {"action": "typing"})
+
+    @hookimpl
+    async def receive(self, inbox: Inbox, context: Context) -> None:
+        client, state, url = self._client(context), context.state, context.public_url
+        poller = Poller(client, self._settings, inbox, context)
+        is_first_start = not state.get("history_skipped")
+        # A webhook stops polling. Ours may go, and one that we replace; pending updates stay.
+        if is_first_start if url else state.get("has_webhook"):
+            await client.call("deleteWebhook")
+        if is_first_start:
+            await poller.skip_history(inbox.serving_since)
+        state.update(history_skipped=True, has_webhook=bool(url))
+        await context.save()
+        if url:
+            context.conceal(self._settings.secret_token)
+            await webhook.register(client, url, self._settings.secret_token)
+            await webhook.watch(client, url, inbox, context)
+        else:
+            await poller.run()
+
+    @hookimpl
+    async def handle_webhook(self, request: WebhookRequest, inbox: Inbox) -> WebhookResponse:
+        return await webhook.handle(request, self._settings.secret_token, inbox)
+
+    @hookimpl
+    def fetch_media(self, media: Media, context: Context) -> AsyncIterator[bytes]:
+        return self._client(context).download(media.ref)
+
+    @hookimpl
+    def is_addressed(self, event: Event, context: Context) -> bool:
+        assert context.identity is not None
+        require_mention = self._settings.require_mention
+        return inbound.is_addressed(event, context.identity, require_mention=require_mention)
+
+    def _client(self, context: Context) -> Client:
+        return Client(self._settings, context)
+
+
+def _numbers(result: Json) -> list[int]:
+    messages = result if isinstance(result, list) else [result]
+    numbers = [message["message_id"] for message in messages]
+    if not all(numbers):
+        # It posts a video for a large chat only once it has processed it.
+        detail = "Telegram scheduled the message, and gave it no id"
+        raise PlatformError(FailureKind.UNKNOWN, detail, may_resend=False)
+    return numbers

@@ -1,0 +1,52 @@
+"""Chat ids and message ids, and what becomes of them when a group turns into a supergroup.
+
+The supergroup has a new chat id and numbers its messages afresh. Sends to the old address
+follow it. Their ids are spelt `CHAT/ID`, so that an id from before the move can never
+edit, delete or answer some other message that has the same number now.
+"""
+
+import re
+
+from attrs import frozen
+
+from msglife_core.sdk import AddressError, Context
+
+_CHAT_ID = re.compile(r"-?[1-9][0-9]{0,18}")
+_USERNAME = re.compile(r"@[A-Za-z][A-Za-z0-9_]{3,31}")
+MESSAGE_ID = re.compile(r"(-[0-9]+/)?[1-9][0-9]{0,9}")
+
+
+def canonical(conversation: str) -> str:
+    if _CHAT_ID.fullmatch(conversation) or _USERNAME.fullmatch(conversation):
+        return conversation.lower()
+    raise AddressError(
+        f"{conversation!r} is not a Telegram chat. Give its id, such as 1001 or -1001234567890,"
+        " or the @username of a public group or channel."
+    )
+
+
+def is_private(conversation: str) -> bool:
+    return conversation[0].isdigit()
+
+
+def current_chat(conversation: str, context: Context) -> str:
+    chat: str = context.state.get(f"moved:{conversation}", conversation)
+    return chat
+
+
+def note_move(conversation: str, chat: int, context: Context) -> None:
+    context.state[f"moved:{conversation}"] = str(chat)
+
+
+@frozen
+class MessageRef:
+    chat: str
+    number: int
+
+    @classmethod
+    def parse(cls, message_id: str, conversation: str) -> "MessageRef":
+        chat, _, number = message_id.rpartition("/")
+        return cls(chat or conversation, int(number))
+
+    def id_in(self, conversation: str) -> str:
+        return str(self.number) if self.chat == conversation else f"{self.chat}/{self.number}"

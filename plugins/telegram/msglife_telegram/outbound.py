@@ -1,0 +1,102 @@
+"""A part as the Bot API request that posts it."""
+
+from attrs import Factory, define
+
+from msglife_core.sdk import Button, Call, Context, Json, Part, Poll
+from msglife_core.sdk.http import Upload
+
+from .chats import MessageRef
+from .media import media_type_of
+
+_BUTTONS_IN_A_ROW = 8
+_GENERAL_TOPIC = "1"
+
+
+@define
+class Request:
+    method: str
+    params: dict[str, Json]
+    uploads: dict[str, Upload] = Factory(dict)
+
+
+def send_request(call: Call, chat: str, context: Context) -> Request:
+    part = call.part
+    if part.poll:
+        request = _poll_request(part.poll)
+    elif part.files:
+        request = _media_request(call, context)
+    else:
+        request = Request("sendMessage", call.body.as_text())
+    params = request.params
+    params |= destination(chat, part.thread)
+    if part.silent:
+        params["disable_notification"] = True
+    if part.reply_to:
+        params |= _reply_to(MessageRef.parse(part.reply_to, call.conversation), call, chat)
+    params |= markup_and_native(part)
+    return request
+
+
+def destination(chat: str, thread: str | None) -> dict[str, Json]:
+    # Telegram refuses the General topic's id, and posts there when none is given.
+    if thread is None or thread == _GENERAL_TOPIC:
+        return {"chat_id": chat}
+    return {"chat_id": chat, "message_thread_id": int(thread)}
+
+
+def target_of(call: Call) -> dict[str, Json]:
+    """Name the message that `call` edits, deletes or reacts to."""
+    assert call.part.target is not None
+    target = MessageRef.parse(call.part.target, call.conversation)
+    return {"chat_id": target.chat, "message_id": target.number}
+
+
+def markup_and_native(part: Part) -> dict[str, Json]:
+    if not part.buttons:
+        return dict(part.native)
+    # Telegram silently drops the buttons that a row has too many.
+    rows = [
+        [_button(button) for button in row[start : start + _BUTTONS_IN_A_ROW]]
+        for row in part.buttons
+        for start in range(0, len(row), _BUTTONS_IN_A_ROW)
+    ]
+    return {"reply_markup": {"inline_keyboard": rows}, **part.native}
+
+
+def _button(button: Button) -> Json:
+    action = {"url": button.url} if button.url else {"callback_data": button.value}
+    return {"text": button.label, **action}
+
+
+def _reply_to(original: MessageRef, call: Call, chat: str) -> dict[str, Json]:
+    if original.chat != chat:
+        return {}
+    # The answer must arrive even if the question has been deleted meanwhile.
+    reply: dict[str, Json] = {"message_id": original.number, "allow_sending_without_reply": True}
+    if call.part.quote:
+        reply["quote"] = call.part.quote
+    return {"reply_parameters": reply}
+
+
+def _poll_request(poll: Poll) -> Request:
+    params = {
+        "question": poll.question,
+        "options": [{"text": option} for option in poll.options],
+        "allows_multiple_answers": poll.multiple,
+    }
+    return Request("sendPoll", params)
+
+
+def _media_request(call: Call, context: Context) -> Request:
+    files = call.part.files
+    types = [media_type_of(file) for file in files]
+    uploads = [Upload(context.read(f), f.size, f.name, f.media_type) for f in files]
+    caption = call.body.as_caption() if call.part.text else {}
+    if len(files) == 1:
+        return Request(f"send{types[0].title()}", caption, {types[0]: uploads[0]})
+    named = {f"file{index}": upload for index, upload in enumerate(uploads)}
+    album = [
+        {"type": kind, "media": f"attach://{name}"} for kind, name in zip(types, named, strict=True)
+    ]
+    album[0] |= caption
+    return Request("sendMediaGroup", {"media": album}, named)

@@ -1,0 +1,229 @@
+"""The Bot API methods that change a chat, with the limits that Telegram puts on them."""
+
+from collections.abc import Callable
+from functools import partial
+
+from attrs import Factory, define
+
+from msglife_core.sdk import Button, Json, Operation, Poll
+from msglife_core.sdk.simulator import ChatMessage
+
+from ._text import is_url, pings
+from ._wire import Params, Refused, Uploaded
+from ._world import BOT, MEDIA_TYPES, Chat, World, caption_content, text_content
+
+_DELETABLE_FOR = 48 * 3600
+_REACTIONS = "❤ 👍 👎 🔥 🥰 👏 😁 🤔 🤯 😱 😢 🎉 🤩 🙏 👌 🕊 😍 💯 🤣 ⚡ 🏆 💔 😭 👀 🤝 ✍ 🫡 🤷"
+_NOT_MODIFIED = (
+    "message is not modified: specified new message content and reply markup are exactly the"
+    " same as a current content and reply markup of the message"
+)
+
+
+@define
+class ChatMethods:
+    _world: World
+    _with_reply_keyboard: set[tuple[str, str]] = Factory(set)
+
+    def table(self) -> dict[str, tuple[Operation, Callable[[Params], Json]]]:
+        return {
+            "sendMessage": (Operation.SEND, self.send_message),
+            **{
+                f"send{type.title()}": (Operation.SEND, partial(self.send_media, type))
+                for type in MEDIA_TYPES
+            },
+            "sendMediaGroup": (Operation.SEND, self.send_media_group),
+            "sendPoll": (Operation.SEND, self.send_poll),
+            "editMessageText": (Operation.EDIT, self.edit_text),
+            "editMessageCaption": (Operation.EDIT, self.edit_caption),
+            "deleteMessage": (Operation.DELETE, self.delete),
+            "setMessageReaction": (Operation.REACT, self.react),
+            "sendChatAction": (Operation.TYPING, self.send_chat_action),
+        }
+
+    def send_message(self, params: Params) -> Json:
+        return self._post(params, text_content(params)).wire
+
+    def send_media(self, type: str, params: Params) -> Json:
+        file = self._file(type, params.get(type), params)
+        return self._post_file(params, type, file, caption_content(params))
+
+    def send_media_group(self, params: Params) -> Json:
+        album = params.get("media", [])
+        if not 2 <= len(album) <= 10:
+            raise Refused("an album must have 2-10 messages")
+        types = {item["type"] for item in album}
+        if types & {"voice", "animation"}:
+            raise Refused("can't parse InputMedia: type is unsupported")
+        if len(types) > 1 and types & {"document", "audio"}:
+            raise Refused("document and audio can't be mixed with other media types")
+        files = [self._file(item["type"], item["media"], params) for item in album]
+        group = {"media_group_id": f"album-{len(self._world.files)}"}
+        contents = [caption_content(item) | group for item in album]
+        params = params | {"reply_markup": None}  # Ignored, without a word.
+        return [
+            self._post_file(params, item["type"], file, content)
+            for item, file, content in zip(album, files, contents, strict=True)
+        ]
+
+    def send_poll(self, params: Params) -> Json:
+        question = params.get("question", "")
+        options = [o if isinstance(o, str) else o["text"] for o in params.get("options", [])]
+        if not 1 <= len(question) <= 300:
+            raise Refused("poll question length must be from 1 to 300")
+        if not 1 <= len(options) <= 12:
+            raise Refused("poll must have from 1 to 12 options")
+        if not all(1 <= len(option) <= 100 for option in options):
+            raise Refused("poll options length must be from 1 to 100")
+        multiple = params.get("allows_multiple_answers", False)
+        poll = {
+            "id": "1",
+            "type": "regular",
+            "question": question,
+            "options": [
+                {"persistent_id": str(index), "text": option, "voter_count": 0}
+                for index, option in enumerate(options)
+            ],
+            "total_voter_count": 0,
+            "is_closed": False,
+            "is_anonymous": True,
+            "allows_multiple_answers": multiple,
+            "allows_revoting": True,
+            "members_only": False,
+        }
+        message = self._post(params, {"poll": poll})
+        message.poll = Poll(question, options, multiple)
+        return message.wire
+
+    def edit_text(self, params: Params) -> Json:
+        message = self._editable(params)
+        if "text" not in message.wire:
+            raise Refused("there is no text in the message to edit")
+        return self._edit(message, params, text_content(params), "text", "entities")
+
+    def edit_caption(self, params: Params) -> Json:
+        message = self._editable(params)
+        if not message.files:
+            raise Refused("there is no caption in the message to edit")
+        return self._edit(message, params, caption_content(params), "caption", "caption_entities")
+
+    def delete(self, params: Params) -> Json:
+        message = self._target(params, "delete")
+        if self._world.clock.now() - message.at > _DELETABLE_FOR:
+            raise Refused("message can't be deleted for everyone")
+        message.deleted = True
+        return True
+
+    def react(self, params: Params) -> Json:
+        message = self._target(params, "react")
+        emoji = [reaction["emoji"] for reaction in params.get("reaction", [])]
+        if len(emoji) > 1 or not set(emoji) <= set(_REACTIONS.split()):
+            raise Refused("REACTION_INVALID")
+        message.reactions = emoji
+        return True
+
+    def send_chat_action(self, params: Params) -> Json:
+        _topic(self._world.writable_chat(params), params)
+        return True
+
+    def _post(self, params: Params, content: Params) -> ChatMessage:
+        chat = self._world.writable_chat(params)
+        topic = _topic(chat, params)
+        markup = params.get("reply_markup") or {}
+        buttons = _buttons(markup)
+        original, quote = self._reply(chat, params.get("reply_parameters"))
+        message = self._world.add_message(chat, BOT, content, topic=topic, reply_to=original)
+        message.quote, message.buttons = quote, buttons
+        message.silent = params.get("disable_notification", False)
+        if buttons:
+            message.wire["reply_markup"] = markup
+        elif "keyboard" in markup:
+            self._with_reply_keyboard.add((message.conversation, message.id))
+        if "link_preview_options" in params:
+            message.wire["link_preview_options"] = params["link_preview_options"]
+        if params.get("protect_content"):
+            message.wire["has_protected_content"] = True
+        return message
+
+    def _post_file(self, params: Params, type: str, file: Uploaded, content: Params) -> Json:
+        message = self._post(params, content | self._world.add_file(type, file))
+        message.files.append((file.name, file.content))
+        return message.wire
+
+    def _reply(self, chat: Chat, reply: Params | None) -> tuple[ChatMessage | None, str | None]:
+        if not reply:
+            return None, None
+        original = self._world.messages.find(str(chat.id), str(reply["message_id"]))
+        if original is None:
+            if reply.get("allow_sending_without_reply"):
+                return None, None
+            raise Refused("message to be replied not found")
+        quote = reply.get("quote")
+        if quote and (len(quote) > 1024 or quote not in original.text):
+            raise Refused("QUOTE_TEXT_INVALID")
+        return original, quote
+
+    def _file(self, type: str, given: Uploaded | str | None, params: Params) -> Uploaded:
+        if isinstance(given, str):
+            attached = given.startswith("attach://")
+            given = params.get(given[9:]) if attached else self._world.files.get(given)
+        if not isinstance(given, Uploaded):
+            raise Refused("wrong file identifier/HTTP URL specified")
+        if not given.content:
+            raise Refused("file must be non-empty")
+        if len(given.content) > 50_000_000:
+            raise Refused("Request Entity Too Large", 413)
+        if type == "photo" and len(given.content) > 10_000_000:
+            raise Refused("file is too big for a photo")
+        return given
+
+    def _target(self, params: Params, verb: str) -> ChatMessage:
+        chat = self._world.writable_chat(params)
+        message = self._world.messages.find(str(chat.id), str(params.get("message_id")))
+        if message is None:
+            raise Refused(f"message to {verb} not found")
+        return message
+
+    def _editable(self, params: Params) -> ChatMessage:
+        message = self._target(params, "edit")
+        if not message.from_bot or (message.conversation, message.id) in self._with_reply_keyboard:
+            raise Refused("message can't be edited")
+        return message
+
+    def _edit(
+        self, message: ChatMessage, params: Params, content: Params, text: str, entities: str
+    ) -> Json:
+        markup = params.get("reply_markup") or {}
+        if markup and "inline_keyboard" not in markup:
+            raise Refused("inline keyboard expected")
+        if buttons := _buttons(markup):
+            content["reply_markup"] = markup
+        replaced = (text, entities, "reply_markup")
+        if all(message.wire.get(name) == content.get(name) for name in replaced):
+            raise Refused(_NOT_MODIFIED)
+        kept = {name: value for name, value in message.wire.items() if name not in replaced}
+        message.wire = kept | content | {"edit_date": int(self._world.clock.now())}
+        message.edit(content.get(text, ""))
+        message.buttons = buttons
+        message.pinged |= pings(content.get(entities, []))
+        return message.wire
+
+
+def _topic(chat: Chat, params: Params) -> int | None:
+    topic: int | None = params.get("message_thread_id")
+    if topic is not None and topic not in chat.topics:
+        raise Refused("message thread not found")
+    return topic
+
+
+def _buttons(markup: Params) -> list[Button]:
+    # Those beyond 8 in a row, or 100 in all, are dropped without a word.
+    shown = [button for row in markup.get("inline_keyboard", []) for button in row[:8]][:100]
+    for button in shown:
+        if button.keys() == {"text"}:
+            raise Refused("text buttons are unallowed in the inline keyboard")
+        if "url" in button and not is_url(button["url"]):
+            raise Refused("BUTTON_URL_INVALID")
+        if "callback_data" in button and not 1 <= len(button["callback_data"].encode()) <= 64:
+            raise Refused("BUTTON_DATA_INVALID")
+    return [Button(b["text"], b.get("callback_data", ""), b.get("url")) for b in shown]

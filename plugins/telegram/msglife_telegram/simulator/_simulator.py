@@ -1,0 +1,164 @@
+"""The people's side of the simulator: what they can do in a chat."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from itertools import count
+from typing import Any, ClassVar
+
+from msglife_core.sdk import Clock, Json, WebhookRequest
+from msglife_core.sdk.simulator import ChatMessage
+
+from ._server import BotApiServer
+from ._updates import webhook_request
+from ._wire import Params, Uploaded
+from ._world import BOT, Chat, caption_content, text_content
+
+_FIRST_PERSON = 1001
+_WEBHOOK_SECRET = "simulated-webhook-secret"
+
+
+class TelegramSimulator(BotApiServer):
+    """One bot and its chats.
+
+    Args:
+        public_url: Makes `account()` receive by webhook. Updates are delivered to a URL on
+            127.0.0.1. For any other, pass `webhook_for(message)` to the host yourself.
+        flood_control: Answer 429 to calls beyond the published rates.
+    """
+
+    native_example: ClassVar[Mapping[str, Json]] = {"link_preview_options": {"is_disabled": True}}
+
+    def __init__(
+        self,
+        clock: Clock | None = None,
+        *,
+        public_url: str | None = None,
+        flood_control: bool = False,
+    ) -> None:
+        super().__init__(clock, flood_control=flood_control)
+        self._public_url = public_url
+        self._serials = count(1)
+        self._update_of: dict[tuple[str, str], Json] = {}
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        self.updates.tasks = self.tasks
+        async with super().serving():
+            yield
+
+    def account(self) -> dict[str, Any]:
+        account = {"plugin": "telegram", "token": self.token, "api_url": self.url}
+        if self._public_url:
+            account |= {"public_url": self._public_url, "webhook_secret": _WEBHOOK_SECRET}
+        return account
+
+    async def new_conversation(self) -> str:
+        """A private chat, whose id is also its person's. The first is 1001."""
+        people = sum(chat.type == "private" for chat in self._world.chats.values())
+        return str(self._world.add_chat(_FIRST_PERSON + people, "private").id)
+
+    async def new_group(self, *, supergroup: bool = True) -> str:
+        """A group in which the bot sees every message, as with privacy mode off."""
+        base, type = (10**12, "supergroup") if supergroup else (4000, "group")
+        return str(self._world.add_chat(-base - next(self._serials), type).id)
+
+    async def new_thread(self, conversation: str) -> str:
+        chat = self._world.chats[conversation]
+        # A topic's id is that of the message that opened it. 1 is kept for General.
+        topic = next(id for id in chat.message_ids if id > 1)
+        chat.topics.add(topic)
+        return str(topic)
+
+    async def upgrade(self, group: str) -> str:
+        """Turn a basic group into a supergroup, and return its new id."""
+        new = await self.new_group()
+        self._world.chats[group].moved_to = int(new)
+        await self.post(group, {"migrate_to_chat_id": int(new)})
+        await self.post(new, {"migrate_from_chat_id": int(group)})
+        return new
+
+    def block(self, conversation: str) -> None:
+        chat = self._world.chats[conversation]
+        kicked = f"bot was kicked from the {chat.type} chat"
+        chat.forbidden = "bot was blocked by the user" if chat.type == "private" else kicked
+
+    async def say(self, conversation: str, text: str, *, thread: str | None = None) -> ChatMessage:
+        if self._world.chats[conversation].type != "private":
+            text = f"@{BOT['username']} {text}"
+        return await self.post(conversation, text, thread=thread)
+
+    async def post(
+        self,
+        conversation: str,
+        content: str | Params,
+        *,
+        thread: str | None = None,
+        reply_to: ChatMessage | None = None,
+        sender: Params | None = None,
+    ) -> ChatMessage:
+        """Have somebody post text as it is, or the given fields of a Bot API message."""
+        chat = self._world.chats[conversation]
+        message = self._world.add_message(
+            chat,
+            sender or _person_in(chat),
+            text_content({"text": content}) if isinstance(content, str) else content,
+            topic=int(thread) if thread else None,
+            reply_to=reply_to,
+        )
+        self._update_of[conversation, message.id] = self.updates.add(
+            "message", message.wire, lane=conversation, message_id=message.id
+        )
+        return message
+
+    async def upload(
+        self,
+        conversation: str,
+        type: str,
+        content: bytes,
+        *,
+        name: str = "file",
+        caption: str = "",
+        album: str | None = None,
+    ) -> ChatMessage:
+        """Have the person send a photo, video, animation, audio, voice or document."""
+        fields = self._world.add_file(type, Uploaded(name, content))
+        fields |= caption_content({"caption": caption})
+        return await self.post(conversation, fields | ({"media_group_id": album} if album else {}))
+
+    async def rewrite(self, message: ChatMessage, text: str) -> None:
+        """Have the person edit their message."""
+        content = {"entities": [], **text_content({"text": text})}
+        message.edit(content["text"])
+        message.wire = message.wire | content | {"edit_date": int(self.clock.now())}
+        self.updates.add("edited_message", message.wire, lane=message.conversation)
+
+    async def click(self, message: ChatMessage, label: str) -> WebhookRequest | None:
+        [button] = (button for button in message.buttons if button.label == label)
+        person = _person_in(self._world.chats[message.conversation])
+        query = {
+            "id": str(next(self._serials)),
+            "from": person,
+            "message": message.wire,
+            "chat_instance": message.conversation,
+            "data": button.value,
+        }
+        update = self.updates.add("callback_query", query, lane=f"clicks of {person['id']}")
+        return self._request_for(update)
+
+    def redeliver(self, message: ChatMessage) -> None:
+        """Queue a message again, as if its confirmation had been lost."""
+        self.acknowledged.discard(message.id)
+        self.updates.add("message", message.wire, lane=message.conversation, message_id=message.id)
+
+    def webhook_for(self, message: ChatMessage) -> WebhookRequest | None:
+        return self._request_for(self._update_of[message.conversation, message.id])
+
+    def _request_for(self, update: Json) -> WebhookRequest | None:
+        if not self._public_url:
+            return None
+        return webhook_request(update, self.updates.webhook.get("secret_token", _WEBHOOK_SECRET))
+
+
+def _person_in(chat: Chat) -> Params:
+    id = chat.id if chat.type == "private" else _FIRST_PERSON
+    return {"id": id, "is_bot": False, "first_name": "Person", "last_name": str(id)}

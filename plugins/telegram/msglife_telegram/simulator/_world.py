@@ -1,0 +1,140 @@
+"""The chats and files that exist, and the Bot API's view of a message."""
+
+from collections.abc import Iterator
+from itertools import count
+
+from attrs import Factory, define
+
+from msglife_core.sdk import Clock, Json
+from msglife_core.sdk.simulator import ChatMessage, Chats
+
+from ._text import formatted, pings
+from ._wire import Params, Refused, Uploaded
+
+BOT: Params = {"id": 7000001, "is_bot": True, "first_name": "Simulated", "username": "sim_bot"}
+
+_DETAILS: dict[str, Params] = {
+    "photo": {"width": 1280, "height": 960},
+    "video": {"width": 1280, "height": 720, "duration": 1},
+    "animation": {"width": 320, "height": 240, "duration": 1},
+    "audio": {"duration": 1},
+    "voice": {"duration": 1, "mime_type": "audio/ogg"},
+    "document": {},
+}
+MEDIA_TYPES = tuple(_DETAILS)
+
+
+@define
+class Chat:
+    id: int
+    type: str
+    message_ids: Iterator[int]
+    topics: set[int] = Factory(set)
+    moved_to: int | None = None
+    forbidden: str | None = None
+    """Why the bot may not write here."""
+
+
+@define
+class World:
+    clock: Clock
+    messages: Chats
+    chats: dict[str, Chat] = Factory(dict)
+    files: dict[str, Uploaded] = Factory(dict)
+    # Private chats and basic groups number their messages together.
+    _shared_ids: Iterator[int] = Factory(lambda: count(1))
+
+    def add_chat(self, id: int, type: str) -> Chat:
+        ids = count(1) if type in ("supergroup", "channel") else self._shared_ids
+        chat = self.chats[str(id)] = Chat(id, type, ids)
+        return chat
+
+    def writable_chat(self, params: Params) -> Chat:
+        chat = self.chats.get(str(params.get("chat_id")))
+        if chat is None:
+            raise Refused("chat not found")
+        if chat.moved_to:
+            raise Refused(
+                "group chat was upgraded to a supergroup chat", migrate_to_chat_id=chat.moved_to
+            )
+        if chat.forbidden:
+            raise Refused(chat.forbidden, 403)
+        return chat
+
+    def add_message(
+        self,
+        chat: Chat,
+        sender: Params,
+        content: Params,
+        *,
+        topic: int | None = None,
+        reply_to: ChatMessage | None = None,
+    ) -> ChatMessage:
+        wire = {
+            "message_id": next(chat.message_ids),
+            "from": sender,
+            "chat": {"id": chat.id, "type": chat.type},
+            "date": int(self.clock.now()),
+            **content,
+        }
+        if topic:
+            wire |= {"message_thread_id": topic, "is_topic_message": True}
+            wire["reply_to_message"] = {
+                **{name: wire[name] for name in ("chat", "date")},
+                "message_id": topic,
+                "from": BOT,
+                "forum_topic_created": {"name": "Topic", "icon_color": 7322096},
+            }
+        if reply_to:
+            wire["reply_to_message"] = {
+                name: value for name, value in reply_to.wire.items() if name != "reply_to_message"
+            }
+            if chat.type == "supergroup":
+                wire.setdefault("message_thread_id", int(reply_to.id))
+        message = ChatMessage(
+            id=str(wire["message_id"]),
+            conversation=str(chat.id),
+            sender=str(sender["id"]),
+            from_bot=sender is BOT,
+            at=self.clock.now(),
+            text=content.get("text") or content.get("caption") or "",
+            thread=str(topic) if topic else None,
+            reply_to=reply_to.id if reply_to else None,
+            pinged=pings(content.get("entities") or content.get("caption_entities") or []),
+            wire=wire,
+        )
+        return self.messages.add(message)
+
+    def add_file(self, type: str, file: Uploaded) -> Params:
+        """Keep a file, and return the field of a message that holds it."""
+        id = f"file-{len(self.files)}"
+        self.files[id] = file
+        wire = {"file_id": id, "file_unique_id": id, "file_size": len(file.content)}
+        wire |= _DETAILS[type]
+        if type == "photo":
+            thumbnail = {"file_id": "thumbnail", "file_unique_id": id, "width": 90, "height": 67}
+            return {type: [thumbnail, wire]}
+        return {type: wire if type == "voice" else wire | {"file_name": file.name}}
+
+
+def text_content(params: Params) -> Params:
+    if not params.get("text"):
+        raise Refused("message text is empty")
+    text, entities = formatted(params["text"], _entities(params, "entities"))
+    if not text:
+        raise Refused("text must be non-empty")
+    if len(text) > 4096:
+        raise Refused("message is too long")
+    return {"text": text} | ({"entities": entities} if entities else {})
+
+
+def caption_content(params: Params) -> Params:
+    text, entities = formatted(params.get("caption", ""), _entities(params, "caption_entities"))
+    if len(text) > 1024:
+        raise Refused("message caption is too long")
+    return {name: v for name, v in {"caption": text, "caption_entities": entities}.items() if v}
+
+
+def _entities(params: Params, field: str) -> list[Json]:
+    # A parse mode overrides entities. Its markup is not simulated, and stays in the text.
+    return [] if params.get("parse_mode") else params.get(field, [])

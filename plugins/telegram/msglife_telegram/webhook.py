@@ -1,0 +1,59 @@
+"""Receiving by webhook."""
+
+import json
+
+from msglife_core.sdk import (
+    Context,
+    FailureKind,
+    Inbox,
+    PlatformError,
+    WebhookRequest,
+    WebhookResponse,
+    accept_webhook,
+    same_secret,
+)
+
+from .client import Client
+from .inbound import ALLOWED_UPDATES, click_answer, events_of
+
+_SECRET_HEADER = "x-telegram-bot-api-secret-token"
+_CHECK_EVERY = 60
+# Telegram tries a failed delivery again within this many seconds.
+_LONGEST_BACKOFF = 120
+
+
+async def handle(request: WebhookRequest, secret: str, inbox: Inbox) -> WebhookResponse:
+    if not same_secret(request.headers.get(_SECRET_HEADER), secret):
+        return WebhookResponse(401)
+    try:
+        update = json.loads(request.body)
+    except (ValueError, RecursionError):
+        return WebhookResponse(400)
+    if not isinstance(update, dict) or "update_id" not in update:
+        return WebhookResponse(400)
+    response = await accept_webhook(inbox, events_of([update]))
+    if response.status == 200 and (answer := click_answer(update)):
+        # Telegram takes one method call as the body of the acknowledgement.
+        body = json.dumps({"method": "answerCallbackQuery", **answer}).encode()
+        return WebhookResponse(200, body, {"Content-Type": "application/json"})
+    return response
+
+
+async def register(client: Client, url: str, secret: str) -> None:
+    params = {"url": url, "secret_token": secret, "allowed_updates": ALLOWED_UPDATES}
+    await client.call("setWebhook", params)
+
+
+async def watch(client: Client, url: str, inbox: Inbox, context: Context) -> None:
+    """Raise when deliveries stop arriving, which from this side looks like a quiet day."""
+    while True:
+        inbox.alive()
+        await context.clock.sleep(_CHECK_EVERY)
+        info = await client.call("getWebhookInfo")
+        if info["url"] != url:
+            detail = "Something else that has this token changed or removed the webhook."
+            raise PlatformError(FailureKind.CONFLICT, detail)
+        failed_lately = info.get("last_error_date", 0) > context.clock.now() - _LONGEST_BACKOFF
+        if failed_lately and info["pending_update_count"]:
+            detail = f"Telegram cannot deliver to public_url: {info.get('last_error_message')}"
+            raise PlatformError(FailureKind.TRANSIENT, detail)

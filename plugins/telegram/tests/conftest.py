@@ -1,0 +1,76 @@
+import pytest
+from attrs import Factory, define
+
+from msglife_core.sdk import hookimpl
+from msglife_telegram.simulator import TelegramSimulator
+
+
+@pytest.fixture
+async def telegram(clock):
+    async with TelegramSimulator(clock).running() as simulator:
+        yield simulator
+
+
+@pytest.fixture
+async def chat(telegram):
+    return await telegram.new_conversation()
+
+
+@pytest.fixture
+def to(chat):
+    return f"bot:{chat}"
+
+
+@define(eq=False)
+class Echo:
+    """A handler that answers "re: TEXT", and keeps its turns."""
+
+    turns: list = Factory(list)
+
+    async def __call__(self, turn):
+        self.turns.append(turn)
+        return f"re: {turn.text}"
+
+
+@pytest.fixture
+def echo():
+    return Echo()
+
+
+@define(eq=False)
+class Watcher:
+    undelivered: list = Factory(list)
+    dropped: list = Factory(list)
+    state: str = ""
+    detail: str = ""
+
+    @hookimpl
+    def message_undelivered(self, result):
+        self.undelivered.append(result)
+
+    @hookimpl
+    def inbound_dropped(self, event, reason):
+        self.dropped.append((event.text, reason))
+
+    @hookimpl
+    def account_state_changed(self, state, detail):
+        self.state, self.detail = state, detail
+
+
+@pytest.fixture
+def watcher():
+    return Watcher()
+
+
+@pytest.fixture
+def shows(telegram, clock):
+    """Wait until the bot's messages in a chat are exactly these."""
+
+    async def shows(chat, *texts):
+        try:
+            await clock.until(lambda: len(telegram.chats.texts(chat)) >= len(texts))
+            await clock.settle()
+        finally:
+            assert telegram.chats.texts(chat) == list(texts)
+
+    return shows
