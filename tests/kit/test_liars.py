@@ -35,7 +35,7 @@ def caught(clock, tmp_path, caplog):
     async def run(chat, check, complaint, *, guarantee=None, patience=Rig.patience, **given):
         async with Rig(chat, clock, tmp_path).running() as rig:
             rig.patience = patience
-            ledger = Ledger(guarantee, lambda name, value: None)
+            ledger = Ledger(guarantee, [])
             fixtures = {"rig": rig, "ledger": ledger, "person": Person(rig), "caplog": caplog}
             wanted = {n: fixtures[n] for n in inspect.signature(check).parameters if n in fixtures}
             with pytest.raises(AssertionError, match=complaint):

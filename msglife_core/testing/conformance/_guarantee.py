@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from enum import StrEnum
 
 from attrs import frozen
@@ -27,10 +27,10 @@ class Ledger:
     """Holds each outcome against the expected guarantee, and passes it on to the summary."""
 
     expected: Guarantee | None
-    _record_property: Callable[[str, object], None]
+    _user_properties: list[tuple[str, object]]
 
     def record(self, outcome: Guarantee) -> None:
-        self._record_property(EARNED, outcome.value)
+        self._user_properties.append((EARNED, outcome.value))
         assert self.expected is None or outcome in (self.expected, Guarantee.EXACTLY_ONCE), (
             f"The channel is expected to be '{self.expected}', but this was '{outcome}'."
         )

@@ -53,7 +53,7 @@ class InboundChecks:
         await person.meet(ack=policy.value)
         rig.store.fail_writes(containing="unjournalled")
         message = await person.say("unjournalled")
-        await rig.expect(lambda: rig.store.failed_writes, "The event never reached the journal.")
+        await person.expect(lambda: rig.store.failed_writes, "The event never reached the journal.")
         await person.linger()
         assert not person.is_acknowledged(message), "It acknowledged what the journal had refused."
 
@@ -77,9 +77,9 @@ class InboundChecks:
 
         await person.meet(ask)
         await person.say("ask me")
-        await rig.expect(lambda: any(m.buttons for m in rig.shown()), "No buttons showed.")
+        await person.expect(lambda: any(m.buttons for m in rig.shown()), "No buttons showed.")
         await person.click(rig.shown()[-1], "Right")
-        await rig.expect(lambda: "chose Right" in rig.texts(), "The click never arrived.")
+        await person.expect(lambda: "chose Right" in rig.texts(), "The click never arrived.")
 
     async def test_typing_shows_during_a_turn(self, rig: Rig, person: Person) -> None:
         if not rig.has(Capability.TYPING):
@@ -92,7 +92,7 @@ class InboundChecks:
 
         await person.meet(think)
         await person.say("think hard")
-        await rig.expect(lambda: person.turns, "The handler never ran.")
+        await person.expect(lambda: person.turns, "The handler never ran.")
         await rig.expect(
             lambda: any(op is Operation.TYPING for op, _ in rig.simulator.faults.requests),
             "`typing` is implemented, but the platform got no such request.",
@@ -129,7 +129,7 @@ async def _exercise_ack(rig: Rig, person: Person, policy: AckPolicy) -> None:
 
     await person.meet(answer, ack=policy.value)
     message = await person.say("when")
-    await rig.expect(lambda: person.turns, "The handler never ran.")
+    await person.expect(lambda: person.turns, "The handler never ran.")
     await person.linger()
     if policy is AckPolicy.AFTER_DURABLE_SEND:
         assert not person.is_acknowledged(message), f"Under {policy} it did not wait for the reply."
@@ -138,6 +138,6 @@ async def _exercise_ack(rig: Rig, person: Person, policy: AckPolicy) -> None:
     # A source that is only a cursor has no ack to see, and so no later moment to offer.
     is_deferred = policy in (AckPolicy.AFTER_AGENT_DISPATCH, AckPolicy.AFTER_DURABLE_SEND)
     if is_deferred or person.has_seen_an_ack:
-        await rig.expect(lambda: person.is_acknowledged(message), f"Under {policy} no ack came.")
+        await person.expect(lambda: person.is_acknowledged(message), f"Under {policy} no ack came.")
     may_answer.set()
     await rig.expect_texts(["done"])

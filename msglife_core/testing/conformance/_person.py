@@ -8,7 +8,7 @@ from typing import Any
 import anyio
 import pytest
 
-from ... import Turn
+from ... import Host, Turn
 from ...sdk import WebhookRequest
 from ...sdk.simulator import ChatMessage, Simulator
 from .._hosts import ACCOUNT
@@ -17,6 +17,8 @@ from ._rig import Rig
 _GREETING = "are you listening"
 _GREET_AGAIN_AFTER = 0.5
 _LINGER = 0.1
+# A source may pause between polls. Any more would upset a real server's idea of the time.
+_LONGEST_JUMP = 2
 
 
 async def _echo(turn: Turn) -> str:
@@ -61,7 +63,7 @@ class Person:
             while not self._greeted:
                 await self.say(_GREETING)
                 with anyio.move_on_after(_GREET_AGAIN_AFTER):
-                    await self.rig.expect(lambda: self._greeted, "")
+                    await self.expect(lambda: self._greeted, "")
         assert self._greeted, "Nothing that was said reached the handler."
         await self.linger()
 
@@ -80,11 +82,12 @@ class Person:
         )
         self._post(f"click on {message.id}", await self.rig.simulator.click(message, label))
 
+    async def expect(self, predicate: Callable[[], object], complaint: str) -> None:
+        await self.rig.expect(predicate, complaint, within=_LONGEST_JUMP)
+
     async def expect_answers(self, said: list[str]) -> None:
         """Addressing the bot may add a mention to what is said."""
-        await self.rig.expect(
-            lambda: len(self.rig.shown()) >= len(said), f"{said} went unanswered."
-        )
+        await self.expect(lambda: len(self.rig.shown()) >= len(said), f"{said} went unanswered.")
         await self.linger()
         answers = self.rig.texts()
         assert len(answers) == len(said), f"{said} was answered with {answers}."
@@ -113,7 +116,7 @@ class Person:
         if self.rig.is_up:
             self.rig.simulator.tasks.start_soon(self._deliver_webhooks, self.rig.host)
 
-    async def _deliver_webhooks(self, host: Any) -> None:
+    async def _deliver_webhooks(self, host: Host) -> None:
         async with self._one_at_a_time:
             while self._webhooks and self.rig.is_up and host is self.rig.host:
                 id, request = self._webhooks[0]

@@ -64,7 +64,7 @@ class Rig:
     # What the channel and the simulator say of themselves.
 
     def has(self, capability: Capability) -> bool:
-        return capability in self.account.channel.capabilities
+        return capability in self.account.channel.capabilities_in(self.conversation)
 
     def supports(self, fault: Fault) -> bool:
         return fault in self.simulator.supported_faults

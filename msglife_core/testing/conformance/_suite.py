@@ -1,6 +1,6 @@
 """The class that an adapter's tests inherit from."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import ClassVar
 
@@ -39,5 +39,5 @@ class ConformanceSuite(ContentChecks, OperationChecks, RefusalChecks, DoubtCheck
             yield rig
 
     @pytest.fixture
-    def ledger(self, record_property: Callable[[str, object], None]) -> Ledger:
-        return Ledger(self.guarantee, record_property)
+    def ledger(self, request: pytest.FixtureRequest) -> Ledger:
+        return Ledger(self.guarantee, request.node.user_properties)
