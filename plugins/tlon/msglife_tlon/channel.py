@@ -71,6 +71,7 @@ class TlonChannel:
             media_mode=MediaMode.URL_ONLY,
             captions=True,
             call_timeout=max(300, 10 * self._settings.timeout),
+            lands_within=self._settings.lands_within,
             # Each edit is written to disk by every ship in the channel.
             preview_interval=2,
         )
@@ -162,7 +163,7 @@ class TlonChannel:
         for part in receipt.parts:
             for spelling in part.platform_message_ids:
                 id = MessageId.parse(spelling, conversation)
-                if id.reply and part.kind != Operation.DELETE:
+                if id.reply:
                     threads.record(context.state, conversation, id.post, part.sent_at)
 
     @hookimpl

@@ -1,10 +1,13 @@
 """What a ship's refusals mean, and what they prove."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from msglife_core.sdk import ACCOUNT_SCOPE, FailureKind, PlatformError, Posted, classify
 from msglife_core.sdk.http import Response
+
+log = logging.getLogger("msglife.tlon")
 
 # Eyre applies none of a request that it answers so. 413 and 429 come from a proxy before it.
 _REFUSALS = {
@@ -38,11 +41,13 @@ def http_error(response: Response, request: str) -> PlatformError:
 
 
 def garbled(what: str) -> PlatformError:
-    return PlatformError(
-        FailureKind.UNKNOWN,
+    detail = (
         f"The ship sent {what} that cannot be read. If this goes on, update Tlon on the ship "
-        "and check that no proxy before it rewrites its answers",
+        "and check that no proxy before it rewrites its answers"
     )
+    # The next try usually succeeds, and then nothing else would report it.
+    log.warning("%s.", detail)
+    return PlatformError(FailureKind.UNKNOWN, detail)
 
 
 @contextmanager

@@ -6,7 +6,6 @@ arrival time of its last message. The first is only a rough bound, because a cha
 are its host's, and a host that was cut off delivers old ones late.
 """
 
-import logging
 import mimetypes
 from collections.abc import Sequence
 from urllib.parse import unquote
@@ -25,7 +24,7 @@ from msglife_core.sdk import (
 
 from . import reading, threads
 from .client import Ship
-from .errors import PokeRefused
+from .errors import PokeRefused, log
 from .history import History
 from .ids import is_club, is_dm, to_da, to_ms
 from .outbound import Outbound
@@ -33,8 +32,6 @@ from .posts import Post, post_in_fact
 from .settings import Settings
 from .ships import SHIP
 from .stream import CHANNELS, CHAT, INVITATIONS, open_stream
-
-log = logging.getLogger(__name__)
 
 _HEARD_AT = "heard_at"
 _CURSOR = "cursor:"
@@ -74,17 +71,14 @@ class Receiver:
 
     async def _backfill(self) -> None:
         state, began = self._context.state, self._now()
-        since = min(state.get(_HEARD_AT, began), began) - _OVERLAP_MS
-        missed = [
-            post
-            for post in await self._history.changed_since(since)
-            if post.time > max(to_da(since), self._cursor(post.conversation))
-        ]
-        finished: dict[str, Json] = {_HEARD_AT: began}
+        heard_at = state.get(_HEARD_AT) or int(self._inbox.serving_since * 1000)
+        since = min(heard_at, began) - _OVERLAP_MS
+        recent = [p for p in await self._history.changed_since(since) if p.time > to_da(since)]
         if _HEARD_AT not in state:
-            # A first start: all of it is history.
-            await self._inbox.accept([], state=self._cursors(missed) | finished)
-            return
+            history = [post for post in recent if post.time < to_da(heard_at)]
+            await self._inbox.accept([], state=self._cursors(history) | {_HEARD_AT: heard_at})
+
+        missed = [post for post in recent if post.time > self._cursor(post.conversation)]
         for start in range(0, len(missed), _BATCH):
             batch = missed[start : start + _BATCH]
             for post in batch:
@@ -92,7 +86,7 @@ class Receiver:
                     await self._outbound.confirm(post)
             await self._journal(batch, {}, edits=False)
         spent = (key for key in state if key.startswith(_CURSOR) and int(state[key]) < to_da(since))
-        await self._inbox.accept([], state=dict.fromkeys(spent) | finished)
+        await self._inbox.accept([], state=dict.fromkeys(spent) | {_HEARD_AT: began})
 
     async def _journal(self, posts: Sequence[Post], state: dict[str, Json], *, edits: bool) -> None:
         events = [event for post in posts if (event := to_event(post, self._ship.name, edits))]

@@ -73,10 +73,6 @@ class Outbound:
             await self._change(old, actions.edit(old.conversation, old.id, essay))
 
     async def delete(self, call: Call) -> None:
-        if call.maybe_posted:
-            with before_posting():
-                if not await self._history.find(call.conversation, _target(call)):
-                    return
         old = await self._own_target(call)
         await self._change(old, actions.delete(old.conversation, old.id))
 

@@ -1,16 +1,13 @@
 """One shape for a message, out of the many in which a ship reports it."""
 
-import logging
 from collections.abc import Iterator
 
 from attrs import frozen
 
 from msglife_core.sdk import Json
 
-from .errors import garbled
+from .errors import garbled, log
 from .ids import MessageId, canonical_id, is_channel, number
-
-log = logging.getLogger(__name__)
 
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 

@@ -47,6 +47,8 @@ class Settings:
     model_signature: bool = False
     timeout: float = field(default=30, validator=validators.gt(0))
     """Seconds to wait for the ship's answer, and again for a channel's host."""
+    lands_within: float = field(default=120, validator=validators.gt(0))
+    """Seconds for which a request that was cut off may still be waiting in a busy ship."""
     silence: float = field(default=60, validator=validators.gt(0))
     """Seconds without a byte after which an event stream is dead. A ship beats every 20."""
 

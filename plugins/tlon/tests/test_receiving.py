@@ -1,0 +1,183 @@
+"""What is said reaches the handler once and in order, if it is meant for the bot."""
+
+import pytest
+
+from msglife_core.sdk import DropReason, PlatformError
+from msglife_core.testing import crash
+from msglife_tlon.simulator import BOT, HOST, PERSON, TlonSimulator
+
+DAY = 24 * 3600
+
+
+async def test_a_first_start_answers_no_history_and_nor_does_the_second(ship, bot, anywhere):
+    await ship.say(anywhere, "old")
+    async with bot.serving():
+        pass
+    async with bot.serving():
+        await ship.say(anywhere, "new")
+        await bot.shows(anywhere, "re: new")
+
+
+async def test_a_long_downtime_is_backfilled_with_replies_to_old_posts(ship, bot, clock, anywhere):
+    old = await ship.say(anywhere, "ancient")
+    clock.skew(5 * DAY)
+    async with bot.serving() as host:
+        await crash(host)
+    await ship.say(anywhere, "one")
+    clock.skew(3 * DAY)
+    await ship.say(anywhere, "two", thread=old.id)
+    ship.revise(await ship.say(anywhere, "withdrawn"), None)
+    await ship.say(anywhere, "three")
+    async with bot.serving():
+        await bot.shows(anywhere, "re: one", "re: two", "re: three")
+    assert [m.thread for m in ship.chats.from_bot(anywhere)] == [None, old.id, None]
+
+
+async def test_a_host_with_a_slow_clock_is_backfilled_too(ship, bot, nest):
+    ship.channel(nest).skew = -6 * 3600
+    async with bot.serving():
+        await ship.say(ship.new_dm(), "up to date")
+    await ship.say(nest, "behind")
+    async with bot.serving():
+        await bot.shows(nest, "re: behind")
+
+
+async def test_a_clogged_subscription_is_renewed_and_backfilled(ship, bot, clock, nest):
+    async with bot.serving():
+        clock.skew(31)
+        await ship.say(nest, "before")
+        for n in range(60):
+            ship.post(nest, f"chatter {n}")
+        assert (ship.eyre.clogs, ship.is_heard) == (1, True)
+        await ship.say(nest, "never streamed")
+        await bot.shows(nest, "re: before", "re: never streamed")
+        await ship.say(nest, "after")
+        await bot.shows(nest, "re: before", "re: never streamed", "re: after")
+    chatter = [text for text, _ in bot.dropped if text.startswith("chatter")]
+    assert chatter == [f"chatter {n}" for n in range(60)]
+
+
+async def test_a_backfill_that_is_cut_short_goes_on(ship, bot, start_host, clock, nest):
+    async with bot.serving():
+        pass
+    await ship.say(nest, "first")
+    for n in range(210):
+        ship.post(nest, f"chatter {n}")
+    await ship.say(nest, "unjournalled")
+    start_host.store.fail_writes(containing="unjournalled")
+    async with bot.serving() as host:
+        await bot.shows(nest, "re: first")
+        await crash(host)
+    start_host.store.heal()
+    async with bot.serving():
+        await bot.shows(nest, "re: first", "re: unjournalled")
+
+
+async def test_an_update_of_tlon_loses_nothing(ship, bot, anywhere):
+    async with bot.serving():
+        await ship.say(anywhere, "one")
+        await bot.shows(anywhere, "re: one")
+        ship.update_tlon()
+        await ship.say(anywhere, "two")
+        await bot.shows(anywhere, "re: one", "re: two")
+
+
+async def test_a_message_that_cannot_be_read_stops_nothing(ship, bot, nest, caplog):
+    async with bot.serving():
+        broken = ship.post(nest, "broken")
+        del broken.wire["author"]
+        await ship.say(nest, "fine")
+        await bot.shows(nest, "re: fine")
+    assert "cannot be read" in caplog.text
+
+
+async def test_a_dm_that_is_announced_twice_is_answered_once(ship, bot):
+    dm = ship.new_dm()
+    async with bot.serving():
+        message = await ship.say(dm, "again")
+        ship.post(dm, "again", sent=message.wire["sent"])
+        await ship.say(dm, "end")
+        await bot.shows(dm, "re: again", "re: end")
+
+
+async def test_the_bots_words_are_an_echo_only_when_it_wrote_them(ship, bot, clock):
+    dm = ship.new_dm()
+    async with bot.serving() as host:
+        await host.send(f"bot:{dm}", "ok")
+        await bot.drops("ok", DropReason.ECHO)
+        await clock.advance(60)
+        await ship.say(dm, "ok")
+        await bot.shows(dm, "ok", "re: ok")
+
+
+@pytest.mark.parametrize("kind", ["channel", "club"])
+async def test_a_group_needs_a_mention_unless_told_otherwise(ship, bot, kind):
+    ship.kind = kind
+    group = await ship.new_conversation()
+    async with bot.serving():
+        ship.post(group, "among ourselves")
+        await bot.drops("among ourselves", DropReason.NOT_ADDRESSED)
+        ship.post(group, f"{BOT}: /help")
+        await bot.shows(group, "re: /help")
+    async with bot.serving(require_mention=False):
+        ship.post(group, "anybody")
+        await bot.shows(group, "re: /help", "re: anybody")
+
+
+async def test_another_bot_is_known_by_its_profile(ship, bot, nest):
+    async with bot.serving():
+        ship.post(nest, f"{BOT} beep", author={"ship": HOST, "nickname": "Other", "avatar": None})
+        await bot.drops("beep", DropReason.BOT)
+
+
+async def test_a_dm_cannot_claim_another_author(ship, bot):
+    dm = ship.new_dm()
+    async with bot.serving(allow_from=[PERSON]):
+        ship.post(dm, "it is me", author=PERSON)
+        await bot.drops("it is me", DropReason.NOT_ALLOWED)
+
+
+async def test_answering_accepts_an_invitation_and_a_stranger_is_left_waiting(ship, bot):
+    async with bot.serving(allow_from=[PERSON]):
+        ship.post(HOST, "a stranger")
+        ship.post(PERSON, "a friend")
+        await bot.shows(PERSON, "re: a friend")
+    assert ship.chat.invited == [HOST]
+
+
+async def test_listed_ships_invitations_are_accepted_live_and_after_downtime(ship, bot, clock):
+    early = ship.new_club(invited_by=PERSON)
+    async with bot.serving(accept_invites=[PERSON], allow_from=["~zod"]):
+        await clock.until(lambda: BOT in ship.chat.clubs[early]["team"])
+        unwanted, wanted = ship.new_club(invited_by=HOST), ship.new_club(invited_by=PERSON)
+        await clock.until(lambda: BOT in ship.chat.clubs[wanted]["team"])
+        ship.post(HOST, "a stranger")
+        ship.post(PERSON, "a friend")
+        await bot.drops("a friend", DropReason.NOT_ALLOWED)
+    assert (ship.chat.invited, ship.chat.clubs[unwanted]["hive"]) == ([HOST], [BOT])
+    assert [text for text, _ in bot.dropped] == ["a stranger", "a friend"], "A notice got through."
+
+
+async def test_an_image_is_fetched_only_from_the_ship_or_a_public_host(ship, start_host, clock):
+    dm, fetched = ship.new_dm(), []
+
+    async def look(turn):
+        for attachment in turn.attachments:
+            try:
+                fetched.append((attachment.name, await attachment.read()))
+            except PlatformError as error:
+                fetched.append((attachment.name, error.failure.kind))
+
+    async with TlonSimulator().running() as private, start_host(ship, handler=look):
+        ship.files["cat.png"] = private.files["private.png"] = b"pixels"
+        urls = [f"{ship.url}/files/{name}.png" for name in ("cat", "gone")]
+        urls.append(f"{private.url}/files/private.png")
+        await clock.until(lambda: ship.is_heard)
+        images = [{"src": url, "height": 1, "width": 1, "alt": ""} for url in urls]
+        ship.post(dm, [{"block": {"image": image}} for image in images])
+        await clock.until(lambda: len(fetched) == 3)
+    assert fetched == [
+        ("cat.png", b"pixels"),
+        ("gone.png", "not_found"),
+        ("private.png", "permission"),
+    ]
