@@ -19,6 +19,7 @@ from .inbound import bot_id, message_event
 logger = logging.getLogger("msglife.discord")
 
 _FIRST_START, _HEARD, _GAP, _ACTIVE = "first_start", "heard", "gap:", "active:"
+_ELSEWHERE = "received_elsewhere"
 _DIRECT = "direct"
 # Channels are not dispatched in step, so a gap starts early. The journal drops what it has...
 _OVERLAP = 60
@@ -27,6 +28,11 @@ _OVERLAP_WITHIN = _ACTIVE_FOR = 7 * 24 * 3600
 _OUT_OF_REACH = (FailureKind.PERMISSION, FailureKind.NOT_FOUND, FailureKind.INVALID_PAYLOAD)
 
 Changes = dict[str, Json]
+
+
+async def stand_aside(inbox: Inbox) -> None:
+    """Another program answers for now, so taking over from it will be a first start."""
+    await inbox.accept([], state={_ELSEWHERE: True})
 
 
 class Backfill:
@@ -41,9 +47,15 @@ class Backfill:
 
     async def mark_first_start(self) -> None:
         """What came before is never read."""
-        if _FIRST_START not in self._state:
-            now = first_snowflake_at(self._client.now() + 0.001) - 1
-            await self._inbox.accept([], state={_FIRST_START: now, _HEARD: now})
+        if self._state.get(_ELSEWHERE):
+            since = self._client.now()
+        elif _FIRST_START not in self._state:
+            since = self._inbox.serving_since + self._client.skew
+        else:
+            return
+        start = first_snowflake_at(since + 0.001) - 1
+        forgotten = dict.fromkeys([_ELSEWHERE, *(k for k in self._state if k.startswith(_GAP))])
+        await self._inbox.accept([], state={**forgotten, _FIRST_START: start, _HEARD: start})
 
     def hearing(self, events: Iterable[Event]) -> Changes:
         """The state to store with live messages."""

@@ -29,7 +29,7 @@ from msglife_core.sdk import (
     hookimpl,
 )
 
-from . import buckets, history, ids, inbound, payloads
+from . import backfill, buckets, history, ids, inbound, payloads
 from .client import Client
 from .directory import Directory
 from .errors import UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, DiscordError
@@ -68,6 +68,7 @@ class DiscordChannel:
             max_attachment_bytes=self._settings.max_attachment_bytes,
             captions=True,
             lands_within=self._settings.lands_within,
+            reconcile_for=self._settings.reconcile_for,
             typing_interval=8,
         )
 
@@ -147,11 +148,7 @@ class DiscordChannel:
 
     @hookimpl
     async def delete(self, call: Call) -> None:
-        try:
-            await self._change(call, "DELETE")
-        except DiscordError as error:
-            if not (error.code == UNKNOWN_MESSAGE and call.attempt > 1):
-                raise
+        await self._change(call, "DELETE")
 
     @hookimpl
     async def react(self, call: Call) -> None:
@@ -183,6 +180,8 @@ class DiscordChannel:
     async def receive(self, inbox: Inbox, context: Context) -> None:
         if self._settings.gateway:
             await Gateway(self._settings, self._client, self._directory, inbox, context).run()
+        else:
+            await backfill.stand_aside(inbox)
 
     @hookimpl
     def is_addressed(self, event: Event, context: Context) -> bool:

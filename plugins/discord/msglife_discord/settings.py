@@ -32,6 +32,8 @@ class Settings:
     """Seconds for which Discord is trusted to remember a nonce. It says "a few minutes"."""
     lands_within: float = field(default=120, validator=ge(0))
     """Seconds after which a request that got no answer is trusted not to post any more."""
+    reconcile_for: float = field(default=300, validator=ge(0))
+    """Seconds beyond that for which history is asked again, before a send is held."""
     timeout: float = field(default=30, validator=gt(0))
 
     @token.validator

@@ -1,0 +1,61 @@
+"""Real processes under SIGKILL. `MSGLIFE_KILLS=50` makes these long, and runs all of them."""
+
+import os
+from collections import Counter
+
+import pytest
+
+from msglife_core.testing import Fault, run_campaign
+from msglife_discord.simulator import DiscordSimulator
+
+LOST_ANSWERS = dict.fromkeys(
+    (Fault.ERROR, Fault.POST_THEN_ERROR, Fault.HANG_UP, Fault.POST_THEN_HANG_UP), 0.025
+)
+
+pytestmark = pytest.mark.timeout(1800)
+long = pytest.mark.skipif("MSGLIFE_KILLS" not in os.environ, reason="Set MSGLIFE_KILLS to run it.")
+
+
+async def campaign(simulator, seed, **options):
+    report = await run_campaign(simulator, 3, seed, faults=LOST_ANSWERS, **options)
+    requests = simulator.requests
+    nonces = Counter(r.form["nonce"] for r in requests if r.form and "nonce" in r.form)
+    scans = sum(request.route == "/channels/{channel_id}" for request in requests)
+    print(
+        f"{report}\n{len(nonces)} messages, {nonces.total() - len(nonces)} repeated requests, "
+        f"{scans} looks at history, {simulator.gateway.identifies} sessions"
+    )
+    assert not report.findings
+    assert not report.marked
+    return report
+
+
+async def test_kills_lose_and_repeat_nothing():
+    assert not (await campaign(DiscordSimulator(), seed=1)).held
+
+
+@long
+async def test_nor_when_each_restart_finds_nonces_and_session_expired():
+    simulator = DiscordSimulator()
+    simulator.messages.nonce_window = simulator.gateway.session_lifetime = 3
+    account = {"nonce_window": 2.5, "lands_within": 0.5}
+    assert not (await campaign(simulator, seed=2, account=account, pause=3.5)).held
+
+
+@long
+async def test_nor_when_answers_are_streamed():
+    assert not (await campaign(DiscordSimulator(), seed=3, streamed=True)).held
+
+
+@long
+async def test_without_history_or_nonces_doubt_is_held_and_nothing_is_repeated():
+    class WithoutHistory(DiscordSimulator):
+        async def new_conversation(self):
+            conversation = await super().new_conversation()
+            self.channel(conversation).history_readable = False
+            return conversation
+
+    simulator = WithoutHistory()
+    simulator.messages.nonce_window = 0
+    account = {"nonce_window": 0, "lands_within": 0.5, "reconcile_for": 0.5, "link_replies": False}
+    await campaign(simulator, seed=4, account=account)

@@ -1,0 +1,108 @@
+"""The simulator as an independent client finds it, and msglife beside that client."""
+
+import asyncio
+import io
+from datetime import timedelta
+
+import discord
+import pytest
+import yarl
+
+from msglife_core import Message, Status
+
+
+@pytest.fixture
+async def client(simulator, channel, monkeypatch):
+    monkeypatch.setattr(discord.http.Route, "BASE", simulator.account()["api_url"])
+    gateway = yarl.URL(f"{simulator.gateway.url}/")
+    monkeypatch.setattr(discord.gateway.DiscordWebSocket, "DEFAULT_GATEWAY", gateway)
+    client = discord.Client(intents=discord.Intents.default(), guild_ready_timeout=0.2)
+    async with client:
+        await client.login(simulator.gateway.token)
+        connection = asyncio.create_task(client.connect())
+        await asyncio.wait_for(client.wait_until_ready(), 30)
+        yield client
+    await connection
+
+
+def next_event(client, name):
+    return client.wait_for(name, timeout=30)
+
+
+async def test_discord_py_logs_in_receives_and_sends(client, simulator, channel):
+    arriving = next_event(client, "message")
+    await simulator.say(channel, "hello", files=[("note.txt", b"inbound")])
+    message = await arriving
+    assert (message.clean_content, message.author.name) == ("@bot hello", "person")
+    assert await message.attachments[0].read() == b"inbound"
+
+    await message.channel.typing()
+    reply = await message.reply("**draft**", file=discord.File(io.BytesIO(b"out"), "out.txt"))
+    await reply.edit(content="**final**")
+    await reply.add_reaction("👍")
+    thread = await message.create_thread(name="more")
+    poll = discord.Poll("Tea?", timedelta(hours=1)).add_answer(text="yes").add_answer(text="no")
+    await thread.send(poll=poll, silent=True)
+    await (await message.channel.send("gone")).delete()
+    await message.author.send("direct")
+
+    answer, asked = simulator.chats.from_bot(channel)
+    assert (answer.text, answer.earlier_texts, answer.reactions) == ("final", ["draft"], ["👍"])
+    assert (answer.reply_to, answer.files) == (str(message.id), [("out.txt", b"out")])
+    assert (asked.thread, asked.silent, asked.poll.options) == (str(thread.id), True, ("yes", "no"))
+    assert simulator.chats.texts(simulator.direct_conversation) == ["direct"]
+    assert [found.id async for found in message.channel.history()] == [reply.id, message.id]
+
+
+async def test_discord_py_resumes_and_gets_what_it_missed(client, simulator, channel):
+    arriving = next_event(client, "message")
+    simulator.gateway.disconnect(4000)
+    await simulator.say(channel, "meanwhile")
+    assert (await arriving).content.endswith("meanwhile")
+    assert (simulator.gateway.identifies, simulator.gateway.resumes) == (1, 1)
+
+
+async def test_discord_py_pages_history_both_ways(client, simulator, channel):
+    said = [int((await simulator.say(channel, str(number))).id) for number in range(150)]
+    history = client.get_channel(int(channel)).history
+    assert [found.id async for found in history(limit=None, oldest_first=True)] == said
+    assert [found.id async for found in history(limit=None)] == said[::-1]
+
+
+async def test_discord_py_works_out_the_same_history_permission(client, simulator, channel):
+    simulator.channel(channel).history_readable = False
+    guild = client.guilds[0]
+    before, after = client.get_channel(int(channel)), await client.fetch_channel(int(channel))
+    assert before.permissions_for(guild.me).read_message_history
+    assert not after.permissions_for(guild.me).read_message_history
+
+
+async def test_beside_discord_py_there_is_one_session_and_embeds_pass_through(
+    client, start_host, simulator, channel, to
+):
+    embed = discord.Embed(title="Deploy", colour=0x00FF00).add_field(name="Build", value="*42*")
+    view = discord.ui.View().add_item(discord.ui.Button(label="Undo", custom_id="undo"))
+    native = {"embeds": [embed.to_dict()], "components": view.to_components()}
+
+    arriving = next_event(client, "message")
+    async with start_host(simulator) as host:
+        result = await host.send(to, Message(native=native))
+        assert result.status is Status.SENT
+        assert [found.to_dict() for found in (await arriving).embeds] == [embed.to_dict()]
+
+        clicking = next_event(client, "interaction")
+        await simulator.click(simulator.chats.from_bot(channel)[0], "Undo")
+        assert (await clicking).data["custom_id"] == "undo"
+    assert simulator.gateway.connections == 1
+
+
+async def test_a_serving_host_can_leave_the_gateway_to_discord_py(
+    client, start_host, simulator, channel, to, clock
+):
+    async def never(turn):
+        raise AssertionError(turn)
+
+    async with start_host(simulator, handler=never, gateway=False) as host:
+        await host.send(to, "hello")
+        await clock.advance(60)
+    assert (simulator.chats.texts(channel), simulator.gateway.connections) == (["hello"], 1)

@@ -1,0 +1,100 @@
+"""Our requests, and the simulator's answers to them, against Discord's own description."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator, ValidationError
+
+from msglife_core import Attachment, Button, Markdown, Message, Poll
+from msglife_core.testing import Fault
+
+VARIABLE = "MSGLIFE_DISCORD_OPENAPI"
+BESIDE_THE_CHECKOUT = Path(__file__).resolve().parents[3] / "../shared/data/discord-openapi.json"
+
+
+class Description:
+    def __init__(self, path):
+        self.spec = json.loads(path.read_text(encoding="utf-8"))
+        # The description allows unknown fields, which would let a misspelt one pass.
+        for name, schema in self.spec["components"]["schemas"].items():
+            if "properties" in schema and "Request" in name:
+                schema.setdefault("additionalProperties", False)
+
+    def check(self, value, schema):
+        Draft202012Validator({**schema, "components": self.spec["components"]}).validate(value)
+
+    def check_request(self, request):
+        route = self.spec["paths"][request.route]
+        operation = route[request.method.lower()]
+        parameters = [*route.get("parameters", ()), *operation.get("parameters", ())]
+        schemas = {parameter["name"]: parameter["schema"] for parameter in parameters}
+        for name, value in {**request.path, **request.query}.items():
+            self.check(
+                int(value) if schemas[name].get("type") == "integer" else value, schemas[name]
+            )
+        if request.form is not None or operation.get("requestBody", {}).get("required"):
+            content = operation["requestBody"]["content"]
+            self.check(request.form, content["application/json"]["schema"])
+            assert not request.files or "multipart/form-data" in content
+
+    def check_answer(self, request):
+        responses = self.spec["paths"][request.route][request.method.lower()]["responses"]
+        (schema,) = (
+            response["content"]["application/json"]["schema"]
+            for status, response in responses.items()
+            if status in ("200", "201")
+        )
+        self.check(request.answer, schema)
+
+
+@pytest.fixture(scope="module")
+def description():
+    if named := os.environ.get(VARIABLE):
+        return Description(Path(named))
+    if not BESIDE_THE_CHECKOUT.exists():
+        pytest.skip(f"Set {VARIABLE} to openapi.json from discord/discord-api-spec.")
+    return Description(BESIDE_THE_CHECKOUT)
+
+
+async def test_every_kind_of_request_is_valid(description, serve, simulator, channel, to, clock):
+    async def ask(turn):
+        await clock.sleep(10)
+        return f"chose {await turn.ask('Which?', ['Left', 'Right'])}"
+
+    simulator.faults.inject(Fault.HANG_UP)
+    async with serve(ask, nonce_window=0) as host:
+        first = (await clock.run(host.send(to, "reconciled", timeout=3600))).receipt.primary_id
+        buttons = [Button("Yes"), Button("Docs", url="https://example.org/docs")]
+        everything = [
+            Message(Markdown("**all**"), buttons=buttons, reply_to=first, silent=True),
+            Message("@here", mentions=True, attachments=Attachment(b"1", name="a.png")),
+            Message(poll=Poll("Tea?", ["yes", "no"], multiple=True)),
+        ]
+        (await host.send(to, everything)).raise_for_status()
+        (await host.send(to, Message("in a new thread", thread=first))).raise_for_status()
+        (await host.send(f"bot:{simulator.direct_conversation}", "direct")).raise_for_status()
+        (await host.edit(to, first, Message("edited", buttons=buttons))).raise_for_status()
+        (await host.react(to, first, "👍")).raise_for_status()
+        (await host.delete(to, first)).raise_for_status()
+
+        simulator.gateway.lose_sessions()
+        await simulator.say(channel, "ask me")
+        await clock.until(lambda: "Which?" in simulator.chats.texts(channel))
+        await simulator.click(simulator.chats.from_bot(channel)[-1], "Left")
+        await clock.until(lambda: any("callback" in r.route for r in simulator.requests), within=0)
+
+    for request in simulator.requests:
+        description.check_request(request)
+        if request.answer is not None:
+            description.check_answer(request)
+    assert len({(request.method, request.route) for request in simulator.requests}) == 14
+
+
+@pytest.mark.parametrize(
+    "form", [{"nonce": "n" * 26}, {"enforce_nonces": True}, {"message_reference": {}}]
+)
+def test_the_check_refuses_a_wrong_request(description, form):
+    with pytest.raises(ValidationError):
+        description.check(form, {"$ref": "#/components/schemas/MessageCreateRequest"})

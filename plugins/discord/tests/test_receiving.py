@@ -1,0 +1,141 @@
+"""Which messages reach the handler, and in what form."""
+
+import pytest
+
+from msglife_core.sdk import DropReason
+from msglife_core.testing import crash
+
+
+async def test_in_a_server_only_what_is_meant_for_the_bot_is_handled(
+    serve, simulator, channel, shows, watcher
+):
+    simulator.gateway.allows_message_content = True
+    async with serve(message_content=True):
+        await simulator.say(channel, "chatter for @everyone", mention=False)
+        await simulator.say(channel, "mentioned")
+        await shows(channel, ["re: mentioned"])
+        reference = {"message_id": simulator.chats.from_bot(channel)[0].id}
+        quietly = {"mention": False, "allowed_mentions": {"parse": []}}
+        await simulator.say(channel, "answered", message_reference=reference, **quietly)
+        await simulator.say(channel, f"by role <@&{simulator.guild.bot_role}>", mention=False)
+        by_role = f"re: by role <@&{simulator.guild.bot_role}>"
+        await shows(channel, ["re: mentioned", "re: answered", by_role])
+    assert ("chatter for @everyone", DropReason.NOT_ADDRESSED) in watcher.dropped
+
+
+async def test_an_answer_that_arrives_blank_is_not_handled(serve, simulator, channel, to, shows):
+    async with serve() as host:
+        reference = {"message_id": (await host.send(to, "hello")).receipt.primary_id}
+        quietly = {"mention": False, "allowed_mentions": {"parse": []}}
+        await simulator.say(channel, "unreadable", message_reference=reference, **quietly)
+        await simulator.say(channel, "readable")
+        await shows(channel, ["hello", "re: readable"])
+
+
+async def test_mentions_can_be_made_optional(serve, simulator, channel, shows):
+    simulator.gateway.allows_message_content = True
+    async with serve(require_mention=False, message_content=True):
+        await simulator.say(channel, "anybody?", mention=False)
+        await shows(channel, ["re: anybody?"])
+
+
+async def test_a_direct_message_comes_from_the_address_that_reaches_it(serve, simulator, shows):
+    async def where(turn):
+        return turn.address
+
+    async with serve(where):
+        await simulator.say(simulator.direct_conversation, "hello")
+        await shows(simulator.direct_conversation, [f"bot:{simulator.direct_conversation}"])
+
+
+async def test_another_bots_failure_notice_is_dropped_even_when_bots_are_allowed(
+    serve, simulator, channel, shows, watcher
+):
+    other = simulator.guild.new_user("other", bot=True)
+    async with serve(allow_bots=True):
+        await simulator.say(channel, "it broke", author=other, nonce="mlfail.0123")
+        await simulator.say(channel, "hello", author=other)
+        await shows(channel, ["re: hello"])
+    assert ("it broke", DropReason.FAILURE_NOTICE) in watcher.dropped
+
+
+async def test_system_notices_and_unreadable_dispatches_block_nothing(
+    serve, simulator, channel, shows, caplog
+):
+    async with serve():
+        first = await simulator.say(channel, "first")
+        pinned = {**first.wire, "id": simulator.guild.new_id(), "type": 6}
+        simulator.gateway.publish("MESSAGE_CREATE", pinned)
+        simulator.gateway.publish("MESSAGE_CREATE", {"id": "1"})
+        simulator.gateway.publish("MESSAGE_UPDATE", first.wire)
+        await simulator.say(channel, "second")
+        await shows(channel, ["re: first", "re: second"])
+    assert "Skipped a MESSAGE_CREATE" in caplog.text
+
+
+async def test_an_edit_is_an_event_of_its_own(serve, simulator, shows):
+    direct = simulator.direct_conversation
+    async with serve():
+        message = await simulator.say(direct, "tae")
+        await shows(direct, ["re: tae"])
+        form = {"content": "tea"}
+        simulator.messages.edit(simulator.channel(direct), message.id, simulator.guild.person, form)
+        await shows(direct, ["re: tae", "re: tea"])
+
+
+@pytest.mark.parametrize("downtime", [0, 2 * 86_400], ids=["fresh link", "expired link"])
+async def test_an_attachment_can_be_read(serve, simulator, channel, clock, shows, downtime):
+    async def read(turn):
+        clock.skew(downtime)
+        (file,) = turn.attachments
+        return f"{file.name} {file.kind} {(await file.read()).decode()}"
+
+    async with serve(read):
+        await simulator.say(channel, "look", files=[("cat.png", b"purr")])
+        await shows(channel, ["cat.png photo purr"])
+
+
+async def ask(turn):
+    return f"chose {await turn.ask('Which?', ['Left', 'Right'])}"
+
+
+async def test_a_click_is_acknowledged_and_its_token_is_not_stored(
+    serve, simulator, channel, clock, shows, stored
+):
+    async with serve(ask):
+        await simulator.say(channel, "ask me")
+        await shows(channel, ["Which?"])
+        await simulator.click(simulator.chats.from_bot(channel)[0], "Right")
+        ((token, click),) = simulator.clicks.items()
+        await clock.until(lambda: click.acknowledged, within=0)
+        await clock.until(lambda: "chose Right" in simulator.chats.texts(channel))
+    assert b"component_type" in stored()
+    assert token.encode() not in stored()
+
+
+async def test_a_click_that_the_journal_refuses_is_not_acknowledged(
+    serve, start_host, simulator, channel, clock, shows
+):
+    async with serve(ask):
+        await simulator.say(channel, "ask me")
+        await shows(channel, ["Which?"])
+        start_host.store.fail_writes(containing="component_type")
+        await simulator.click(simulator.chats.from_bot(channel)[0], "Left")
+        await clock.until(lambda: start_host.store.failed_writes > 1)
+        assert not [request for request in simulator.requests if "callback" in request.route]
+        start_host.store.heal()
+        await clock.until(lambda: "chose Left" in simulator.chats.texts(channel))
+
+
+async def test_a_click_during_downtime_counts_though_it_is_too_late_to_acknowledge(
+    serve, simulator, channel, clock, shows
+):
+    async with serve(ask) as host:
+        await simulator.say(channel, "ask me")
+        await shows(channel, ["Which?"])
+        await crash(host)
+    await simulator.click(simulator.chats.from_bot(channel)[0], "Left")
+    clock.jump(10)
+    async with serve(ask):
+        await clock.until(lambda: "chose Left" in simulator.chats.texts(channel))
+    assert [click.acknowledged for click in simulator.clicks.values()] == [False]
