@@ -1,6 +1,11 @@
 import importlib
 import os
+import re
+import shutil
+import subprocess
+import sys
 
+import anyio
 import pytest
 
 from msglife_core.testing import FakeChat, Fault, run_campaign
@@ -43,3 +48,41 @@ async def test_a_bot_that_cannot_start_shows_its_log(pigeon):
 async def test_a_channel_in_memory_is_refused():
     with pytest.raises(TypeError, match="by its entry point"):
         await run_campaign(FakeChat())
+
+
+def campaign_command(*arguments):
+    command = [sys.executable, "-m", "msglife_core.testing.campaign", *arguments]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_the_command_prints_each_channels_counts(pigeon):
+    done = campaign_command("pigeon:PigeonSimulator", "--kills", "1")
+
+    assert done.returncode == 0, done.stderr
+    assert re.match(r"pigeon:PigeonSimulator: 1 kills, \d+ questions: 0 lost, 0 rep", done.stdout)
+
+
+def test_the_command_names_a_missing_simulator():
+    done = campaign_command("telegraph")
+
+    assert done.returncode == 2
+    assert "telegraph" in done.stderr
+
+
+async def test_the_intent_reaches_the_disk_before_the_request_is_written(pigeon, tmp_path):
+    """No kill can show this, since the system's cache outlives the process."""
+    trace = tmp_path / "trace"
+    strace = ["strace", "-f", "-y", "-s", "9000", "-o", trace]
+    if not shutil.which("strace") or subprocess.run([*strace, "true"]).returncode:
+        pytest.skip("needs strace")
+    calls = "trace=pwrite64,fsync,fdatasync,sendto,sendmsg"
+    async with pigeon.PigeonSimulator().running() as simulator:
+        config = tmp_path / "msglife.toml"
+        config.write_text(f'store = "sqlite:///bot.db"\nchannels.pigeon.url = "{simulator.url}"')
+        send = [sys.executable, "-m", "msglife_core", "--config", config, "send", "pigeon:loft"]
+        await anyio.run_process([*strace, "-e", calls, *send, "needle"])
+
+    before_the_request, _ = re.split(r"send\w+\(.*needle", trace.read_text(), maxsplit=1)
+    *_, since_last_write = re.split(r"pwrite64\(\d+<.*-wal>.*needle", before_the_request)
+    assert since_last_write != before_the_request, "The intent was never written."
+    assert re.search(r"sync\(\d+<.*-wal>", since_last_write)

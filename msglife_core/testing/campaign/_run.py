@@ -19,6 +19,7 @@ from ._process import BotProcess
 from ._report import Report, question_answered_by, tally
 from ._webhooks import WebhookSender
 
+KILLS_VARIABLE = "MSGLIFE_KILLS"
 _DEFAULT_ODDS = {
     Fault.ERROR: 0.015,
     Fault.POST_THEN_ERROR: 0.015,
@@ -186,7 +187,9 @@ class _Campaign:
 
 
 def _kills_wanted(default: int) -> int:
-    given = os.environ.get("MSGLIFE_KILLS") or str(default)
+    given = os.environ.get(KILLS_VARIABLE) or str(default)
     if not given.isdecimal():
-        raise ValueError(f"The number of kills (MSGLIFE_KILLS) is a whole number, not {given!r}.")
+        raise ValueError(
+            f"The number of kills ({KILLS_VARIABLE}) is a whole number, not {given!r}."
+        )
     return int(given)
