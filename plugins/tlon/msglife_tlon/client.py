@@ -22,6 +22,7 @@ class Ship:
     def __init__(self, settings: Settings, context: Context) -> None:
         self.name = ""
         """Known from the first login."""
+        self.timeout = settings.timeout
         self._settings = settings
         self._context = context
         self._cookie = ""
@@ -83,7 +84,7 @@ class Ship:
             self._settings.url + path,
             data=body,
             headers={"Cookie": self._cookie, "Content-Type": "application/json"},
-            timeout=self._settings.timeout,
+            timeout=self.timeout,
         )
 
     async def _log_in(self, *, instead_of: str) -> None:
@@ -96,7 +97,7 @@ class Ship:
                 f"{self._settings.url}/~/login",
                 data=urlencode({"password": self._settings.code.reveal().strip()}).encode(),
                 headers={"Content-Type": "application/x-www-form-urlencoded"},
-                timeout=self._settings.timeout,
+                timeout=self.timeout,
             )
             cookie = self._session_cookie(response)
             label, _, token = cookie.partition("=")

@@ -18,15 +18,14 @@ from msglife_core.sdk import (
     Json,
     Media,
     MediaKind,
-    PlatformError,
     Sender,
 )
 
 from . import reading, threads
 from .client import Ship
-from .errors import PokeRefused, log
 from .history import History
-from .ids import is_club, is_dm, to_da, to_ms
+from .ids import is_dm, to_da, to_ms
+from .invitations import Invitations
 from .outbound import Outbound
 from .posts import Post, post_in_fact
 from .settings import Settings
@@ -47,21 +46,19 @@ class Receiver:
         self._ship = ship
         self._outbound = outbound
         self._history = History(ship)
-        self._welcome = set(settings.accept_invites)
+        self._invitations = Invitations(ship, outbound, settings.accept_invites)
         self._inbox = inbox
         self._context = context
-        self._clubs_seen: set[str] = set()
 
     async def run(self) -> None:
         # Subscribed first, so that nothing falls between the backfill and the stream.
         async with open_stream(self._ship, CHAT, CHANNELS, INVITATIONS) as stream:
-            await self._accept_invitations()
             await self._backfill()
             while True:
                 facts = [e.get("json") for e in await stream.read() if e["response"] == "diff"]
                 self._inbox.alive()
-                if any(map(self._is_invitation, facts)):
-                    await self._accept_invitations()
+                if any(map(self._invitations.may_change_with, facts)):
+                    await self._invitations.review()
                 if posts := [post for fact in facts if (post := post_in_fact(fact))]:
                     newest = min(max(to_ms(post.time) for post in posts), self._now())
                     heard_at = max(newest, self._context.state[_HEARD_AT])
@@ -74,28 +71,30 @@ class Receiver:
         heard_at = state.get(_HEARD_AT) or int(self._inbox.serving_since * 1000)
         since = min(heard_at, began) - _OVERLAP_MS
         recent = [p for p in await self._history.changed_since(since) if p.time > to_da(since)]
+        await self._invitations.review()
         if _HEARD_AT not in state:
             history = [post for post in recent if post.time < to_da(heard_at)]
             await self._inbox.accept([], state=self._cursors(history) | {_HEARD_AT: heard_at})
 
         missed = [post for post in recent if post.time > self._cursor(post.conversation)]
         for start in range(0, len(missed), _BATCH):
-            batch = missed[start : start + _BATCH]
-            for post in batch:
-                if post.author == self._ship.name:
-                    await self._outbound.confirm(post)
-            await self._journal(batch, {}, edits=False)
+            await self._journal(missed[start : start + _BATCH], {}, edits=False)
         spent = (key for key in state if key.startswith(_CURSOR) and int(state[key]) < to_da(since))
         await self._inbox.accept([], state=dict.fromkeys(spent) | {_HEARD_AT: began})
 
     async def _journal(self, posts: Sequence[Post], state: dict[str, Json], *, edits: bool) -> None:
-        events = [event for post in posts if (event := to_event(post, self._ship.name, edits))]
-        for event in events:
-            # An answer to this reply can be close behind it, ahead of `after_commit`.
-            if event.is_own and event.thread:
-                now = self._context.clock.now()
-                threads.record(self._context.state, event.conversation, event.thread, now)
+        for post in posts:
+            if post.author == self._ship.name and post.essay:
+                await self._note_own(post)
+        events = [event for post in posts if (event := self._event(post, edits))]
         await self._inbox.accept(events, state=self._cursors(posts) | state)
+
+    async def _note_own(self, post: Post) -> None:
+        await self._outbound.confirm(post)
+        # An answer to a reply that is still in doubt would come before its `after_commit`.
+        if post.id.reply:
+            now = self._context.clock.now()
+            threads.record(self._context.state, post.conversation, post.id.post, now)
 
     def _cursor(self, conversation: str) -> int:
         return int(self._context.state.get(_CURSOR + conversation, 0))
@@ -111,59 +110,35 @@ class Receiver:
     def _now(self) -> int:
         return int(self._context.clock.now() * 1000)
 
-    def _is_invitation(self, fact: Json) -> bool:
-        match fact:
-            case [_, *_]:
-                return True
-            case {"whom": str(club)} if is_club(club) and club not in self._clubs_seen:
-                self._clubs_seen.add(club)
-                return True
-        return False
+    def _event(self, post: Post, edits: bool) -> Event | None:
+        """Without `edits`, a revised post is one that the bot is seeing for the first time."""
+        essay, is_own = post.essay, post.author == self._ship.name
+        is_edit = edits and post.revision > 0
+        if not essay or essay.get("kind") == "/chat/notice" or (is_own and is_edit):
+            return None
+        story = essay.get("content")
+        return Event(
+            id=f"{post.conversation}:{post.id}" + (f"#{post.revision}" if is_edit else ""),
+            conversation=post.conversation,
+            sender=Sender(post.author) if is_own else self._sender(post, essay["author"]),
+            text=_without_salutation(reading.to_text(story), self._ship.name),
+            kind=EventKind.EDIT if is_edit else EventKind.MESSAGE,
+            message_id=str(post.id),
+            thread=post.id.post if post.id.reply else None,
+            is_group=not is_dm(post.conversation),
+            is_own=is_own,
+            media=tuple(_image(url) for url, _ in reading.images(story)),
+            sent_at=to_ms(post.time) / 1000,
+            raw=essay,
+        )
 
-    async def _accept_invitations(self) -> None:
-        if not self._welcome:
-            return
-        try:
-            hosts = {ship: [ship] for ship in await self._ship.scry("/chat/dm/invited") or ()}
-            for id, club in (await self._history.clubs()).items():
-                if self._ship.name in club["hive"]:
-                    hosts[id] = club["team"]
-            for conversation, ships in hosts.items():
-                if self._welcome & {"*", *ships}:
-                    await self._outbound.accept_invitation(conversation)
-        except (PlatformError, PokeRefused) as error:
-            # The messages arrive all the same.
-            log.warning("%s could not accept an invitation: %s", self._context.account, error)
-
-
-def to_event(post: Post, ship: str, edits: bool) -> Event | None:
-    """With `edits`, a revised post is an edit. Without, the bot is seeing it for the first time."""
-    essay, is_own = post.essay, post.author == ship
-    is_edit = edits and post.revision > 0
-    if not essay or essay.get("kind") == "/chat/notice" or (is_own and is_edit):
-        return None
-    story, author, in_dm = essay.get("content"), essay["author"], is_dm(post.conversation)
-    has_profile = isinstance(author, dict)
-    # In a DM the other ship writes the author itself, but it cannot choose the conversation.
-    sender = post.conversation if in_dm and not is_own else post.author
-    return Event(
-        id=f"{post.conversation}:{post.id}" + (f"#{post.revision}" if is_edit else ""),
-        conversation=post.conversation,
-        sender=Sender(
-            sender,
-            name=str(author.get("nickname") or sender) if has_profile else sender,
-            is_bot=has_profile or sender.startswith(_BOT_MOONS),
-        ),
-        text=_without_salutation(reading.to_text(story), ship),
-        kind=EventKind.EDIT if is_edit else EventKind.MESSAGE,
-        message_id=str(post.id),
-        thread=post.id.post if post.id.reply else None,
-        is_group=not in_dm,
-        is_own=is_own,
-        media=tuple(_image(url) for url, _ in reading.images(story)),
-        sent_at=to_ms(post.time) / 1000,
-        raw=essay,
-    )
+    def _sender(self, post: Post, author: Json) -> Sender:
+        # Outside channels the other ship writes the author itself, and could name anybody.
+        is_unproven = is_dm(post.conversation) or self._invitations.is_open(post.conversation)
+        id = post.conversation if is_unproven else post.author
+        if isinstance(author, dict):
+            return Sender(id, str(author.get("nickname") or id), is_bot=True)
+        return Sender(id, id, is_bot=id.startswith(_BOT_MOONS))
 
 
 def _without_salutation(text: str, ship: str) -> str:

@@ -44,7 +44,7 @@ class Outbound:
         self._nickname = settings.nickname
         self._context = context
         self._history = History(ship)
-        self._poker = Poker(ship, tasks, timeout=settings.timeout, on_late_post=self.confirm)
+        self._poker = Poker(ship, tasks, on_late_post=self.confirm)
 
     async def send(self, call: Call) -> Sent:
         conversation, parent = call.conversation, _parent(call)

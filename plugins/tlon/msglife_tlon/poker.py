@@ -46,13 +46,10 @@ class Poker:
         self,
         ship: Ship,
         tasks: TaskGroup,
-        *,
-        timeout: float,
         on_late_post: Callable[[Post], Coroutine[None, None, None]],
     ) -> None:
         self._ship = ship
         self._tasks = tasks
-        self._timeout = timeout
         self._on_late_post = on_late_post
         self._connection: _Connection | None = None
         self._connecting = anyio.Lock()
@@ -73,7 +70,7 @@ class Poker:
         connection.waiters[request["id"]] = waiter
         try:
             await connection.stream.put(request)
-            with anyio.move_on_after(self._timeout):
+            with anyio.move_on_after(self._ship.timeout):
                 await waiter.done.wait()
         finally:
             del connection.waiters[request["id"]]
@@ -91,7 +88,7 @@ class Poker:
         raise PlatformError(FailureKind.UNKNOWN, reason)
 
     async def _connect(self) -> _Connection:
-        with before_posting(), anyio.move_on_after(self._timeout):
+        with before_posting(), anyio.move_on_after(self._ship.timeout):
             async with self._connecting:
                 connection: _Connection = self._connection or await self._tasks.start(self._listen)
                 return connection

@@ -8,6 +8,7 @@ from attrs import field, frozen, validators
 
 from msglife_core.sdk import Secret
 
+from .ids import is_club
 from .ships import ship_name
 
 
@@ -15,11 +16,13 @@ def _without_final_slash(url: str) -> str:
     return url.rstrip("/")
 
 
-def _ships(spellings: Iterable[str]) -> tuple[str, ...]:
+def _inviters(spellings: Iterable[str]) -> tuple[str, ...]:
     names = []
     for spelling in spellings:
-        if not (name := "*" if spelling == "*" else ship_name(spelling)):
-            raise ValueError(f"accept_invites lists {spelling!r}, which is not a ship's name.")
+        if not (name := spelling if spelling == "*" or is_club(spelling) else ship_name(spelling)):
+            raise ValueError(
+                f"accept_invites lists {spelling!r}, which is not a ship's name or a group DM's id."
+            )
         names.append(name)
     return tuple(names)
 
@@ -42,8 +45,8 @@ class Settings:
     nickname: str = ""
     """Post under this name, labelled as a bot."""
     require_mention: bool = True
-    accept_invites: tuple[str, ...] = field(default=(), converter=_ships)
-    """Ships whose invitations to a DM or a group DM are accepted at once, or `*`."""
+    accept_invites: tuple[str, ...] = field(default=(), converter=_inviters)
+    """Ships and group DMs whose invitations are accepted at once, or `*`."""
     model_signature: bool = False
     timeout: float = field(default=30, validator=validators.gt(0))
     """Seconds to wait for the ship's answer, and again for a channel's host."""

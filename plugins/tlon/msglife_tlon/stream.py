@@ -97,7 +97,14 @@ class EventStream:
                     detail = f"The ship refused the event stream with HTTP {response.status}"
                     raise PlatformError(FailureKind.TRANSIENT, detail)
                 self._chunks = response.chunks
-                await self._await_confirmation({request["id"]: request for request in requests})
+                with anyio.move_on_after(self._ship.timeout) as waiting:
+                    await self._await_confirmation({request["id"]: request for request in requests})
+                if waiting.cancelled_caught:
+                    raise PlatformError(
+                        FailureKind.TRANSIENT,
+                        "The event stream opened, but carries no events. "
+                        "Check that no proxy before the ship buffers or rewrites it",
+                    )
                 yield
         finally:
             # Otherwise the ship would queue events for it for twelve hours.

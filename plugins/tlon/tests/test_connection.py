@@ -113,3 +113,9 @@ async def test_a_host_that_only_sends_acknowledges_and_cleans_up(ship, bot, cloc
             await clock.settle()
         assert ship.eyre.clogs == 0
     assert not ship.eyre.streams
+
+
+async def test_a_stream_that_a_proxy_buffers_is_reported(ship, bot, start_host):
+    ship.eyre.is_mute = True
+    async with start_host(ship, [bot], handler=bot.answer, timeout=0.3):
+        await bot.reports("no proxy before the ship buffers")

@@ -32,7 +32,6 @@ class EveryKindOfChat(TlonSimulator):
 async def test_kills_lose_nothing_and_repeat_nothing():
     report = await run_campaign(EveryKindOfChat(), kills=3, seed=1, account={"lands_within": 1})
     print(report)
-    assert not report.lost
-    assert not report.repeated
+    assert not report.findings, str(report)
     assert not report.marked
     assert not report.held

@@ -145,17 +145,44 @@ async def test_answering_accepts_an_invitation_and_a_stranger_is_left_waiting(sh
     assert ship.chat.invited == [HOST]
 
 
-async def test_listed_ships_invitations_are_accepted_live_and_after_downtime(ship, bot, clock):
+async def test_listed_invitations_are_accepted_live_and_after_downtime(ship, bot):
     early = ship.new_club(invited_by=PERSON)
-    async with bot.serving(accept_invites=[PERSON], allow_from=["~zod"]):
-        await clock.until(lambda: BOT in ship.chat.clubs[early]["team"])
-        unwanted, wanted = ship.new_club(invited_by=HOST), ship.new_club(invited_by=PERSON)
-        await clock.until(lambda: BOT in ship.chat.clubs[wanted]["team"])
+    async with bot.serving(accept_invites=[PERSON, early], allow_from=["~zod"]):
+        unlisted = ship.new_club(invited_by=PERSON)
         ship.post(HOST, "a stranger")
         ship.post(PERSON, "a friend")
         await bot.drops("a friend", DropReason.NOT_ALLOWED)
-    assert (ship.chat.invited, ship.chat.clubs[unwanted]["hive"]) == ([HOST], [BOT])
+    assert ship.chat.invited == [HOST]
+    assert [ship.chat.clubs[club]["hive"] for club in (early, unlisted)] == [[], [BOT]]
     assert [text for text, _ in bot.dropped] == ["a stranger", "a friend"], "A notice got through."
+
+
+async def test_the_authors_in_a_group_dm_count_only_once_it_is_accepted(ship, bot):
+    async with bot.serving(allow_from=[PERSON]):
+        await ship.say(ship.new_club(invited_by=HOST), "it is me")
+        await bot.drops("it is me", DropReason.NOT_ALLOWED)
+    async with bot.serving(allow_from=[PERSON], accept_invites=["*"]):
+        await ship.say(club := ship.new_club(invited_by=HOST), "hello")
+        await bot.shows(club, "re: hello")
+
+
+async def test_an_edit_in_a_channel_is_an_event_of_its_own(ship, bot, nest):
+    async with bot.serving():
+        message = ship.post(nest, "forgot to ask")
+        await bot.drops("forgot to ask", DropReason.NOT_ADDRESSED)
+        ship.revise(message, [{"inline": [{"ship": BOT}, " well?"]}])
+        await bot.shows(nest, "re: well?")
+
+
+async def test_a_first_start_while_the_ship_is_down_misses_nothing_after_it(ship, bot, start_host):
+    dm = ship.new_dm()
+    await ship.say(dm, "old")
+    await ship.go_offline()
+    async with start_host(ship, [bot], handler=bot.answer):
+        await bot.reports("connect")
+        await ship.say(dm, "new")
+        await ship.come_online()
+        await bot.shows(dm, "re: new")
 
 
 async def test_an_image_is_fetched_only_from_the_ship_or_a_public_host(ship, start_host, clock):

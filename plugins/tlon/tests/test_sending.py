@@ -1,9 +1,11 @@
 """A send counts only when the message is there, whatever the ship's `ok` suggests."""
 
+from contextlib import AsyncExitStack
+
 import pytest
 
 from msglife_core import Attachment, Message, Status
-from msglife_core.sdk import DUPLICATE_MARK, FailureKind, InvalidMessage
+from msglife_core.sdk import DropReason, FailureKind, InvalidMessage
 from msglife_core.testing import Fault, crash
 from msglife_tlon.simulator import BOT
 
@@ -176,6 +178,23 @@ async def test_a_held_post_is_confirmed_when_its_host_returns(
     assert [m.id for m in ship.chats.from_bot(nest)] == [receipt.primary_id]
 
 
+@pytest.mark.parametrize("returns_first", [False, True])
+async def test_a_post_held_before_a_restart_is_confirmed_by_receiving(
+    ship, bot, clock, nest, settled, returns_first
+):
+    async with AsyncExitStack() as later:
+        with ship.host_away(nest):
+            async with bot.serving(timeout=0.5) as host:
+                queued = await host.enqueue(f"bot:{nest}", "patient")
+                assert (await settled(host, queued)).status is Status.UNKNOWN_AFTER_SEND
+            if not returns_first:
+                host = await later.enter_async_context(bot.serving())
+        if returns_first:
+            host = await later.enter_async_context(bot.serving())
+        await bot.drops("patient", DropReason.ECHO)
+        assert (await host.result(queued.id)).status is Status.SENT
+
+
 async def test_a_reply_to_a_deleted_post_fails(ship, bot, anywhere):
     top = ship.post(anywhere, "top")
     ship.revise(top, None)
@@ -249,4 +268,3 @@ async def test_a_long_or_streamed_answer_is_signed_once(ship, bot, clock, nest):
         await clock.settle()
     text = " ".join(ship.chats.texts(nest))
     assert text.split() == ["word"] * 3000 + SIGNATURE.split()
-    assert DUPLICATE_MARK not in text
