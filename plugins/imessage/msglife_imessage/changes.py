@@ -79,7 +79,7 @@ class Changes:
 
         await self._mutate(method, chat, call, params)
         if not await self._database.wait_for(done):
-            raise errors.refusal(if_ignored, FailureKind.NOT_FOUND)
+            raise errors.refusal(if_ignored, FailureKind.PERMISSION)
 
     async def _chat_for(self, method: str, call: Call) -> Chat:
         await self._imsg.ready(recheck=method not in self._imsg.bridge_methods)

@@ -52,7 +52,6 @@ class IMessageChannel:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._imsg: Imsg | None = None
-        self._first_opened_at = 0.0
 
     @hookimpl
     def profile(self) -> Profile:
@@ -84,7 +83,7 @@ class IMessageChannel:
         lacking = {Capability.PREVIEW}
         if not self._settings.bridge:
             lacking.update(_BRIDGE_METHODS)
-        elif self._imsg and self._imsg.has_status:
+        elif self._imsg:
             methods = self._imsg.bridge_methods
             lacking.update(flag for flag, name in _BRIDGE_METHODS.items() if name not in methods)
         return lacking
@@ -112,15 +111,15 @@ class IMessageChannel:
     def validate(self, part: Part) -> None:
         if part.operation is Operation.REACT:
             tapback_for(part.emoji or "")
-        if part.poll and sum(bool(option.strip()) for option in part.poll.options) < 2:
+        if part.poll and len(part.poll.options) < 2:
             raise InvalidMessage("An iMessage poll needs at least two options.")
 
     @hookimpl
     async def open(self, context: Context) -> AsyncIterator[None]:
-        self._first_opened_at = self._first_opened_at or context.clock.now()
         settings = self._settings
         async with anyio.create_task_group() as tasks:
             imsg = Imsg(settings, tasks)
+            await imsg.ready()
             self._database = database = Database(imsg, settings)
             self._outbound = Outbound(imsg, database, settings, context)
             self._reconciler = Reconciler(imsg, database, settings, context)
@@ -174,7 +173,7 @@ class IMessageChannel:
 
     @hookimpl
     async def receive(self, inbox: Inbox) -> None:
-        await self._inbound.receive(inbox, self._first_opened_at)
+        await self._inbound.receive(inbox)
 
     @hookimpl
     def fetch_media(self, media: Media) -> AsyncIterator[bytes]:

@@ -23,7 +23,6 @@ class Imsg:
         self.mac = Mac(settings)
         self.bridge_methods: frozenset[str] = frozenset()
         """The methods that worked at the last `status`. Without the bridge, none count."""
-        self.has_status = False
         self._settings = settings
         self._tasks = tasks
         self._child: Child | None = None
@@ -67,7 +66,6 @@ class Imsg:
             raise
         has_bridge = self._settings.bridge and status.get("bridge", {}).get("ready")
         self.bridge_methods = frozenset(status.get("methods", ()) if has_bridge else ())
-        self.has_status = True
 
 
 def _check(status: Json) -> None:

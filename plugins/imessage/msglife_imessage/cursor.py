@@ -8,7 +8,8 @@ from msglife_core.sdk import Json
 
 from .rows import Mark, Row
 
-_STALE_AFTER = 24 * 3600
+# Well inside the time for which the journal recognises a GUID that it has seen.
+_STALE_AFTER = 7 * 24 * 3600
 _TWINS_WITHIN = 1
 _TWINS_REMEMBERED = 16
 
@@ -40,14 +41,15 @@ class Cursor:
 
     def is_twin(self, row: Row) -> bool:
         """A message to oneself can be written twice: once as sent, once as received."""
-        if not row.is_self_chat:
-            return False
+        # The received one need not name its destination, and then does not look like self-chat.
+        likeness = f"{row.content}:{row.conversation}"
         for first in self.unpaired:
-            content, is_from_me, at = first
-            is_alike = content == row.content and abs(at - row.mark.at) < _TWINS_WITHIN
+            its_likeness, is_from_me, at = first
+            is_alike = its_likeness == likeness and abs(at - row.mark.at) < _TWINS_WITHIN
             if is_alike and is_from_me != row.is_from_me:
                 self.unpaired.remove(first)
                 return True
-        self.unpaired.append([row.content, row.is_from_me, row.mark.at])
-        del self.unpaired[:-_TWINS_REMEMBERED]
+        if row.is_self_chat:
+            self.unpaired.append([likeness, row.is_from_me, row.mark.at])
+            del self.unpaired[:-_TWINS_REMEMBERED]
         return False

@@ -30,11 +30,11 @@ class Inbound:
     _settings: Settings
     _context: Context
 
-    async def receive(self, inbox: Inbox, first_opened_at: float) -> None:
+    async def receive(self, inbox: Inbox) -> None:
         if stored := self._context.state.get("cursor"):
             cursor = Cursor.load(stored)
         else:
-            mark = await self._last_row_by(first_opened_at, await self._database.end())
+            mark = await self._last_row_by(inbox.serving_since, await self._database.end())
             cursor = Cursor(mark, floor=mark.at)
             await inbox.accept([], state={"cursor": cursor.dump()})
         while True:
@@ -51,12 +51,16 @@ class Inbound:
 
     async def _last_row_by(self, date: float, near: Mark) -> Mark:
         """The row before the first that is newer than `date`, looking from a little way back."""
-        mark = Mark(max(0, near.rowid - _LOOK_BACK))
-        async for row in self._database.after(mark.rowid):
-            if row.mark.at > date:
-                break
-            mark = row.mark
-        return mark
+        start = near.rowid
+        while True:
+            start = max(0, start - _LOOK_BACK)
+            mark = Mark(start)
+            async for row in self._database.after(start):
+                if row.mark.at > date:
+                    break
+                mark = row.mark
+            if mark.guid or not start:
+                return mark
 
     async def _watch(self, inbox: Inbox, cursor: Cursor) -> None:
         """Follow one subscription, and return when a new one is needed."""
@@ -71,8 +75,8 @@ class Inbound:
                     return
                 if not batch:
                     await self._imsg.ready(recheck=True)
-                    # A subscription stays with the file that it began on.
-                    if not await self._database.holds(cursor.mark):
+                    # A subscription can go deaf, as when its file is replaced by another.
+                    if await self._database.end() != cursor.mark:
                         return
                     inbox.alive()
         if child.retired_because:
@@ -110,7 +114,7 @@ class Inbound:
 
     async def _event(self, row: Row, cursor: Cursor) -> Event | None:
         if not cursor.advance(row, self._context.clock.now()):
-            logger.info("Skipping %s, an old message that Apple delivered anew.", row.guid)
+            logger.warning("Skipping %s, an old message that Apple delivered anew.", row.guid)
             return None
         # Rows with neither text nor files are votes, renamings and the like.
         if row.conversation is None or not (row.text or row.attachments):
@@ -125,7 +129,9 @@ class Inbound:
         return Event(
             id=row.guid,
             conversation=row.conversation,
-            sender=Sender(row.sender, row.wire.get("sender_name") or ""),
+            sender=Sender(
+                row.sender, row.wire.get("sender_name") or "", row.sender in self._settings.bots
+            ),
             text=row.text,
             message_id=row.guid,
             reply_to=thread or parent,

@@ -4,7 +4,6 @@ import logging
 import shlex
 from collections.abc import AsyncIterable, AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from pathlib import PurePosixPath
 
 import anyio
 from anyio.abc import Process
@@ -115,7 +114,5 @@ class Mac:
 
 
 def file_name(name: str) -> str:
-    """An attachment's name, made fit to be the last part of a path."""
-    printable = "".join(char for char in PurePosixPath(name).name if char.isprintable())
-    # macOS allows 255 bytes, and the end has the extension.
-    return printable.encode()[-255:].decode(errors="ignore").lstrip(".") or "attachment"
+    """The end of an attachment's name, with its extension, in the 255 bytes that macOS allows."""
+    return name.encode()[-255:].decode(errors="ignore")

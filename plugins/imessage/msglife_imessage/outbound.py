@@ -129,6 +129,9 @@ class Outbound:
             raise doubt
         if status.state != "failed":
             return Sent(status.guid)
+        if doubt.failure.kind is FailureKind.CONFLICT:
+            # The failed row is an earlier attempt's, and this id will never be accepted.
+            raise doubt
         if status.error == _NOT_ON_IMESSAGE:
             detail = f"{call.conversation} cannot be reached by iMessage (error {status.error})."
             raise errors.refusal(detail, FailureKind.NOT_FOUND)

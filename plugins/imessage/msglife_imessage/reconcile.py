@@ -3,7 +3,6 @@
 from attrs import evolve, frozen
 
 from msglife_core.sdk import (
-    DUPLICATE_MARK,
     Call,
     Context,
     NotSent,
@@ -65,7 +64,7 @@ class Reconciler:
     async def _why_it_may_still_land(self, call: Call, plan: Plan) -> str | None:
         if call.last_failure and not call.last_failure.may_resend:
             return f"Messages may still hold the request: {call.last_failure.detail}"
-        if call.part.text.text.endswith(DUPLICATE_MARK):
+        if call.part.is_copy:
             return "it was sent more than once, and only the first imsg process is known"
         current = self._imsg.current
         if current and current.name == plan.child:

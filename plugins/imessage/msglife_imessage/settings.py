@@ -5,22 +5,17 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 import phonenumbers
-from attrs import field, frozen
+from attrs import frozen
+
+from .handles import normalise_handle
 
 _SERVICES = ("auto", "imessage", "sms")
 _DURATIONS = ("send_timeout", "read_timeout", "confirm_timeout", "heartbeat", "lands_within")
 
 
-def _words(command: str | Sequence[str]) -> tuple[str, ...]:
-    try:
-        return tuple(shlex.split(command) if isinstance(command, str) else command)
-    except ValueError as error:
-        raise ValueError(f"`command` cannot be split into words: {error}.") from None
-
-
 @frozen(kw_only=True)
 class Settings:
-    command: tuple[str, ...] = field(default=("imsg", "rpc"), converter=_words)
+    command: str | Sequence[str] = "imsg rpc"
     """What starts imsg: `imsg rpc` on the Mac, or `ssh -T HOST imsg rpc` from elsewhere."""
     bridge: bool = True
     """Use imsg's bridge whenever `status` reports it."""
@@ -30,6 +25,8 @@ class Settings:
     names: tuple[str, ...] = ()
     """What people call the bot in a group."""
     require_mention: bool = True
+    bots: tuple[str, ...] = ()
+    """The handles of other bots, which iMessage does not tell from people."""
     send_timeout: float = 180
     """imsg itself gives up after 150 s, and then looks for the message for 8 s."""
     read_timeout: float = 30
@@ -40,7 +37,7 @@ class Settings:
     """How long Messages may still act on a request once imsg has let go of it."""
 
     def __attrs_post_init__(self) -> None:
-        if "rpc" not in self.command[1:]:
+        if "rpc" not in self._words[1:]:
             raise ValueError('`command` must run imsg\'s "rpc" subcommand, as "imsg rpc" does.')
         if self.is_remote and len(self.ssh) < 2:
             raise ValueError('`command` names no host. Write it as "ssh -T HOST imsg rpc".')
@@ -50,20 +47,31 @@ class Settings:
             raise ValueError(f'`region` is a country code such as "GB", not {self.region!r}.')
         if not all(name.strip() for name in self.names):
             raise ValueError("`names` holds an empty name, which every message would match.")
+        for bot in self.bots:
+            if normalise_handle(bot, self.region) != bot:
+                raise ValueError(f"`bots` takes E.164 numbers and lower-case emails, not {bot!r}.")
         for name in _DURATIONS:
             if not getattr(self, name) > 0:
                 raise ValueError(f"`{name}` must be more than 0 seconds.")
 
     @property
+    def _words(self) -> tuple[str, ...]:
+        try:
+            words = shlex.split(self.command) if isinstance(self.command, str) else self.command
+            return tuple(map(str, words))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"`command` cannot be split into words: {error}.") from None
+
+    @property
     def is_remote(self) -> bool:
-        return PurePath(self.command[0]).name == "ssh"
+        return PurePath(self._words[0]).name == "ssh"
 
     @property
     def ssh(self) -> tuple[str, ...]:
         """The words of `command` that reach the Mac: all before the program that takes `rpc`."""
-        return self.command[: self.command.index("rpc") - 1] if self.is_remote else ()
+        return self._words[: self._words.index("rpc") - 1] if self.is_remote else ()
 
     @property
     def imsg(self) -> tuple[str, ...]:
         """The words of `command` that run on the Mac."""
-        return self.command[len(self.ssh) :]
+        return self._words[len(self.ssh) :]

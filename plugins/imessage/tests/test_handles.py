@@ -69,6 +69,7 @@ def test_an_ssh_command_is_split_where_the_mac_takes_over():
         {"service": "rcs"},
         {"region": "Britain"},
         {"names": (" ",)},
+        {"bots": ("Other@Example.org",)},
         {"send_timeout": 0},
     ],
 )

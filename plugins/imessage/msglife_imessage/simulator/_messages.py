@@ -28,6 +28,8 @@ class Quirks:
     """Say `path` and `byte_size`, as imsg's documentation does, unlike its code."""
     writes_twins: bool = True
     """A message to oneself is written again, as received."""
+    received_rows_name_destination: bool = True
+    """imsg's documentation promises `destination_caller_id` only on sent rows."""
     misflags_own_rows: bool = False
     """Watch reports a send before Messages has set its `is_from_me`."""
     writes_ghost_rows: bool = False
@@ -131,7 +133,7 @@ class Messages:
         self._last_rowid += 1
         row = Row(id=self._last_rowid, chat=chat, message=message, is_from_me=is_from_me)
         for name, content in message.files:
-            row.paths.append(self.folder / f"{uuid.uuid4().hex} {name[-100:]}")
+            row.paths.append(self.folder / f"{uuid.uuid4().hex} {name[-40:]}")
             row.paths[-1].write_bytes(content)
         self.rows.append(row)
         self._by_guid[message.id] = row
@@ -166,13 +168,14 @@ class Messages:
             "chat_identifier": chat.identifier,
             "is_group": chat.is_group,
             "sender": sender,
-            "destination_caller_id": OWN_HANDLE,
             "is_from_me": row.is_from_me,
             "text": "" if message.deleted else "\ufffc" * len(files) + message.text,
             "created_at": timestamp(message.at),
             "attachments": [self._attachment(*file, path) for file, path in files if attachments],
             "reactions": [],
         }
+        if row.is_from_me or self.quirks.received_rows_name_destination:
+            wire["destination_caller_id"] = OWN_HANDLE
         if message.reply_to:
             wire["thread_originator_guid"] = message.reply_to
         if message.poll:

@@ -51,6 +51,10 @@ class Session:
                 for watch in self._watches.values():
                     watch.cancel()
 
+    @property
+    def is_watching(self) -> bool:
+        return bool(self._watches) and not self._input_ended.is_set()
+
     def exit(self) -> None:
         self._life.cancel()
 
@@ -60,10 +64,11 @@ class Session:
             async with self._writing:
                 await self._stream.send(line + b"\n")
 
-    async def fail_watches(self) -> None:
+    async def fail_watches(self, *, silently: bool = False) -> None:
         for number in list(self._watches):
             self._watches.pop(number).cancel()
-            await self._notify("error", subscription=number, error={"message": "disk I/O error"})
+            if not silently:
+                await self._notify("error", subscription=number, error={"message": "I/O error"})
 
     async def _read(self, tasks: TaskGroup) -> None:
         lines = BufferedByteReceiveStream(self._stream)

@@ -80,9 +80,11 @@ class IMessageSimulator(Simulator):
                 stopped = anyio.Event()
 
                 async def accept() -> None:
-                    with accepting:
-                        await listener.serve(self._serve)
-                    stopped.set()
+                    try:
+                        with accepting:
+                            await listener.serve(self._serve)
+                    finally:
+                        stopped.set()
 
                 self.tasks.start_soon(accept)
                 try:
