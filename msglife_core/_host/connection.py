@@ -24,6 +24,7 @@ from .health import Health
 _LONGEST_WAIT = 30
 # One failure is an ordinary reconnect.
 _FAILURES_WORTH_REPORTING = 2
+_WAIT_WORTH_REPORTING = 10
 
 
 class Connection:
@@ -120,7 +121,7 @@ class Connection:
                     raise
                 failures += 1
                 if wait := self._heed(error):
-                    if failures >= _FAILURES_WORTH_REPORTING:
+                    if failures >= _FAILURES_WORTH_REPORTING or wait > _WAIT_WORTH_REPORTING:
                         self._note_receive_trouble(self._account.explain(error).detail)
                     await clock.sleep(
                         max(wait, backoff(failures, clock.jitter(), longest=_LONGEST_WAIT))

@@ -157,6 +157,10 @@ class Turn:
             index = choice_made(event, buttons)
             return None if index is None or station.admission.is_echo(event) else (entry, index)
 
+        # No handler code runs meanwhile, so a crash now is not held against the turn.
+        await station.store.insist(
+            lambda tx: journal.release(tx, run.ids, run.first.failures, None)
+        )
         while True:
             rings = run.lane.bell.rings
             found = await run.find_waiting(match)
@@ -171,6 +175,7 @@ class Turn:
         notes, now = dict(run.notes), station.clock.now()
 
         def store_answer(tx: Transaction) -> None:
+            journal.claim(tx, run.ids)
             journal.save_notes(tx, run.first.id, notes)
             if found:
                 journal.complete(tx, [found[0].id], EventState.DONE, now, "answered a question")

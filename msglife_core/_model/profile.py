@@ -58,6 +58,7 @@ class Profile:
     """What core may degrade rather than refuse, where the channel lacks it.
 
     `NATIVE_QUOTE`, `POLL` and `BUTTONS` become text. `REPLY_TO` and `SILENT` are left out.
+    `THREAD` stays on the part, for the channel to show as it can.
     """
     ack_policies: tuple[AckPolicy, ...] = (AckPolicy.MANUAL,)
     """Those that it supports, the default first."""
@@ -68,6 +69,10 @@ class Profile:
     max_attachment_bytes: int = 100_000_000
     captions: bool = False
     """One call can carry files and text."""
+    buttons_on_albums: bool = False
+    """A call with several files can also carry buttons and `native` options."""
+    native_alone: bool = False
+    """`native` options can be a whole message, as an embed is."""
     calls_in_flight: int = 64
     call_timeout: float = 300
     """Core's last resort against a hook that hangs. The channel's own timeouts are shorter."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json as jsonlib
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -14,6 +14,7 @@ from attrs import field, frozen
 from .._model.failure import FailureKind, PlatformError, Posted
 from .._model.jsontype import Json
 from .._model.secret import Redactor
+from .public import PublicResolver, refuse_private_literals
 from .websocket import WebSocket
 
 _CONNECT_SECONDS = 10
@@ -76,10 +77,16 @@ class Http:
     only `download` follows redirects.
     """
 
-    def __init__(self, *, proxy: str | None = None, redact: Redactor | None = None) -> None:
+    def __init__(
+        self, *, proxy: str | None = None, redact: Redactor | None = None, public_only: bool = False
+    ) -> None:
+        self._proxy = proxy
         self._redact = redact or Redactor()
+        # A proxy resolves names itself, and may well be on a private address.
+        resolver = PublicResolver() if public_only and not proxy else None
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, resolver=resolver),
+            middlewares=(refuse_private_literals,) if public_only else (),
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=proxy,
         )
@@ -149,6 +156,13 @@ class Http:
                 kind = FailureKind.NOT_FOUND if gone else FailureKind.TRANSIENT
                 raise PlatformError(kind, f"HTTP {response.status}", posted=Posted.NO)
             async for chunk in response.chunks:
+                yield chunk
+
+    async def download_public(self, url: str) -> AsyncIterator[bytes]:
+        """`download`, for a URL that a sender typed: it reaches only public addresses."""
+        guarded = Http(proxy=self._proxy, redact=self._redact, public_only=True)
+        async with aclosing(guarded):
+            async for chunk in guarded.download(url):
                 yield chunk
 
     @asynccontextmanager

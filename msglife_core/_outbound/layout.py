@@ -24,7 +24,7 @@ def lay_out(whole: Part, channel: Channel, *, room_for_mark: bool) -> list[Part]
 
     if not whole.files and not whole.poll:
         pieces = split(whole.text, fits)
-        if len(pieces) == 1 and pieces[0] is whole.text:
+        if not pieces or (len(pieces) == 1 and pieces[0] is whole.text):
             return [whole]
         return _spread(whole, [Part(text=piece) for piece in pieces])
 
@@ -78,12 +78,11 @@ def can_mark(part: Part, channel: Channel, conversation: str) -> bool:
 
 def _albums(whole: Part, channel: Channel) -> list[tuple[File, ...]]:
     albums: list[tuple[File, ...]] = []
-    for index, file in enumerate(whole.files, start=1):
-        # Few platforms can put buttons, ours or native, under an album.
-        carries_buttons = (
-            (whole.buttons or whole.native) and not whole.poll and index == len(whole.files)
-        )
-        if albums and not carries_buttons and channel.fits_album((*albums[-1], file)):
+    carries_buttons = (whole.buttons or whole.native) and not whole.poll
+    last_goes_alone = carries_buttons and not channel.profile.buttons_on_albums
+    for number, file in enumerate(whole.files, start=1):
+        goes_alone = last_goes_alone and number == len(whole.files)
+        if albums and not goes_alone and channel.fits_album((*albums[-1], file)):
             albums[-1] += (file,)
         else:
             albums.append((file,))

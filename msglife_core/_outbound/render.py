@@ -89,7 +89,8 @@ def _whole(
     """The message as one part, however large."""
     degraded = require(account, conversation, needs(message))
     text = _parsed(message)
-    if not (text or files or message.poll):
+    is_native = message.native and account.channel.profile.native_alone
+    if not (text or files or message.poll or is_native):
         raise EmptyMessage
     if text and is_first and envelope.prefix:
         text = _prefixed(envelope.prefix, text)
@@ -109,7 +110,8 @@ def _whole(
         text, buttons = _followed_by(text, *_numbered(labels)), ()
 
     return Part(
-        text=account.channel.decorate(text, message, conversation),
+        # The words of a notice are msglife's, and other bots know it by them.
+        text=text if envelope.origin else account.channel.decorate(text, message, conversation),
         files=files,
         poll=poll,
         buttons=buttons,

@@ -31,6 +31,7 @@ from .._model.secret import Secret
 from .._model.webhook import WebhookRequest, WebhookResponse
 from .._plugins.context import Context, Echo, Echoes, EchoKey, Inbox, ReceiveContext
 from .._plugins.hookspecs import ChannelHooks, ObserverHooks, Suppress, hookimpl
+from ._bridge import bridge
 from ._history import OwnMessage, match_history
 from ._refusals import classify
 from ._webhooks import accept_webhook, same_secret
@@ -96,6 +97,7 @@ __all__ = [
     "WebhookRequest",
     "WebhookResponse",
     "accept_webhook",
+    "bridge",
     "classify",
     "hookimpl",
     "match_history",

@@ -1,0 +1,60 @@
+import pytest
+
+from msglife_core.sdk import FAILURE_NOTICE
+from msglife_core.testing import FakeChat, serving
+
+
+@pytest.mark.parametrize(
+    ("settings", "event", "reason"),
+    [
+        ({}, {"is_own": True}, "echo"),
+        ({"allow_bots": True}, {"is_bot": True, "origin": FAILURE_NOTICE}, "failure_notice"),
+        ({}, {"is_bot": True}, "bot"),
+        ({"allow_from": None}, {}, "not_allowed"),
+        ({"allow_from": [1001]}, {"sender": "100"}, "not_allowed"),
+        ({"allow_from": [1001], "allow_bots": True}, {"is_bot": True}, "not_allowed"),
+        ({}, {"group": True, "addressed": False}, "not_addressed"),
+    ],
+)
+async def test_every_drop_has_a_reason(start_host, chat, echo, witness, settings, event, reason):
+    await chat.say("room", "hi", **event)
+    async with start_host(chat, [witness], handler=echo, **settings) as host:
+        await chat.idle(host)
+    assert (witness.dropped, echo.turns) == ([("hi", reason)], [])
+
+
+async def test_an_id_typed_as_a_number_admits_its_sender(start_host, chat, echo):
+    await chat.say("room", "hi", sender="1001")
+    async with start_host(chat, handler=echo, allow_from=[1001]) as host:
+        await chat.idle(host)
+    assert chat.texts() == ["re: hi"]
+
+
+async def test_bots_stop_at_the_loop_budget_and_a_person_is_still_answered(
+    start_host, chat, echo, witness
+):
+    async with start_host(chat, [witness], handler=echo, allow_bots=True, loop_budget=3) as host:
+        for n in range(5):
+            await chat.say("room", f"bot {n}", sender="other", is_bot=True)
+        await chat.say("room", "person")
+        await chat.idle(host)
+    assert chat.texts() == ["re: bot 0", "re: bot 1", "re: bot 2", "re: person"]
+    assert [reason for _, reason in witness.dropped] == ["loop_budget"] * 2
+
+
+async def test_a_notice_without_a_native_tag_is_known_by_its_id(start_host, clock, witness):
+    async def failing(turn):
+        raise RuntimeError
+
+    chat = FakeChat(clock, without=["origin_tag"])
+    await chat.say("room", "hi")
+    async with (
+        start_host(chat, [witness], allow_bots=True) as host,
+        serving(host, failing, attempts=1),
+    ):
+        await clock.until(chat.texts)
+        await chat.idle(host)
+        notice = chat.messages()[0]
+        await chat.say("room", "as another bot sees it", is_bot=True, message_id=notice.id)
+        await chat.idle(host)
+    assert witness.dropped == [("as another bot sees it", "failure_notice")]
