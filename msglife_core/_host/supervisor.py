@@ -19,7 +19,7 @@ from .._outbound.owner import Owner, Services
 from .._outbound.submit import Outlet
 from .._plugins.account import Account
 from .._store import accounts
-from .._store.database import Interest, Lease
+from .._store.database import Interest, Lease, LeaseLost
 from .._store.memory import Memory
 from .._store.owned import OwnedStore
 from .connection import Connection
@@ -77,11 +77,14 @@ class Supervisor:
         )
         try:
             while self._drain is None:
-                interest = self._declare_interest()
+                interest, awaits_offer = self._declare_interest(), False
                 try:
                     if interest and (lease := await database.claim(self.account.name)):
                         await self._own(lease)
                         handover = HandoverRequest(self.account.name, self._services)
+                    elif database.assigns_accounts:
+                        self.health.report(AccountState.STANDBY)
+                        awaits_offer = interest > Interest.PASSING and interest is self._interest()
                     elif interest is Interest.SERVING:
                         await handover.press()
                 except StoreError as error:
@@ -90,10 +93,11 @@ class Supervisor:
                 self.changed.ring()
                 if self._drain is None and (interest or not self._declare_interest()):
                     may_want = interest or anyio.current_time() < self._stand_back_until
-                    with anyio.move_on_after(_SECONDS_BETWEEN_CLAIMS if may_want else math.inf):
+                    must_ask = may_want and not awaits_offer
+                    with anyio.move_on_after(_SECONDS_BETWEEN_CLAIMS if must_ask else math.inf):
                         await self.changed.wait()
         finally:
-            database.declare(self.account.name, Interest.NONE)
+            database.declare(self.account.name, Interest.NONE, self.changed.ring)
             with anyio.CancelScope(shield=True):
                 await self.context.close_http()
             self._stopped.set()
@@ -162,7 +166,7 @@ class Supervisor:
 
     def _declare_interest(self) -> Interest:
         interest = self._interest()
-        self._services.database.declare(self.account.name, interest)
+        self._services.database.declare(self.account.name, interest, self.changed.ring)
         return interest
 
     async def _own(self, lease: Lease) -> None:
@@ -175,6 +179,7 @@ class Supervisor:
             async with anyio.create_task_group() as tasks:
                 tenure = self._move_in(lease, inherited, tasks)
                 calls_ended = False
+                tasks.start_soon(_cancel_once_lost, lease, tasks.cancel_scope)
                 await tenure.start(inherited.conversations, self._listen)
                 with suppress(StoreError):
                     await services.waiters.look_up(services.database, self.account.name.__eq__)
@@ -183,6 +188,7 @@ class Supervisor:
                 calls_ended = await tenure.wind_down(self._drain or 0)
                 tasks.cancel_scope.cancel()
             await self._hand_on(tenure)
+            await self.intake.acks.nack_all(LeaseLost("This host no longer owns the account."))
         finally:
             self.tenure = self.outlet.dispatcher = self.outlet.timers = None
             self.context.dispatcher = self.health.store = self.intake.wake = None
@@ -252,7 +258,10 @@ class Supervisor:
 
     async def _hand_on(self, tenure: Tenure) -> None:
         """Store what lived only in memory, or say that it is lost."""
-        self.outlet.dispatcher, store = None, tenure.dispatcher.owner.store
+        # Its task group has ended, so a signal that is still being read must start no lane.
+        self.tenure = self.outlet.dispatcher = tenure.runner = None
+        tenure.dispatcher.lanes.stop()
+        store = tenure.dispatcher.owner.store
         for queue in tenure.dispatcher.unstored.values():
             for intent in queue:
                 log.warning(
@@ -265,3 +274,9 @@ class Supervisor:
                     tx, store.account, owner_host=None, owner_pid=None, owner_serves=0
                 )
             )
+
+
+async def _cancel_once_lost(lease: Lease, tenure: anyio.CancelScope) -> None:
+    """No outcome can be stored any more, so even the calls in flight are the next owner's."""
+    await lease.lost()
+    tenure.cancel()

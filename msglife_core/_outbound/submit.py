@@ -15,9 +15,10 @@ from .._model.options import Durability
 from .._model.receipt import Result, Status
 from .._plugins.account import Account
 from .._plugins.context import Context
+from .._rules.backoff import backoff
 from .._store import intents, signals
-from .._store.database import LeaseLost, Transaction
-from .._store.intents import Inserted
+from .._store.database import LeaseLost, Transaction, Work
+from .._store.intents import Inserted, KeyInUse
 from .._store.signals import Signal
 from .dispatch import Dispatcher
 from .owner import Services
@@ -26,6 +27,9 @@ from .waiters import Waiter
 
 Alongside = Callable[[Transaction], bool]
 """Work for the commit that stores an intent. False means that it is done, and so is the intent."""
+
+# About half a minute. The transaction that holds the key could be the caller's own.
+_TRIES_FOR_A_HELD_KEY = 24
 
 
 class Keeper(Protocol):
@@ -134,16 +138,25 @@ class Outlet:
                 if self.timers and intent.progress.state is State.SCHEDULED:
                     self.timers.bell.ring()
                 inserted = await commit
-            except LeaseLost:
+            except (LeaseLost, KeyInUse):
                 pass
             except StoreError as error:
                 if not self._send_unstored(intent, durability, error):
                     raise
                 return None
         # Only an owner may call the platform, so any other process must store, whatever it asked.
-        inserted = inserted or await database.write(insert_for_owner)
+        inserted = inserted or await self._write_when_key_is_free(insert_for_owner)
         intent.id = inserted.id or None
         return inserted.earlier
+
+    async def _write_when_key_is_free(self, insert: Work[Inserted]) -> Inserted:
+        """The waiting is done here, because in the shared writer it would hold up every send."""
+        database, clock = self.services.database, self.services.clock
+        for failures in range(1, _TRIES_FOR_A_HELD_KEY):
+            with suppress(KeyInUse):
+                return await database.write(insert)
+            await clock.sleep(backoff(failures, clock.jitter(), first=0.1, longest=2))
+        return await database.write(insert)
 
     def _send_unstored(self, intent: Intent, durability: Durability, error: StoreError) -> bool:
         if durability is not Durability.BEST_EFFORT or error.maybe_stored or not self.dispatcher:

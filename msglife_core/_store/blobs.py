@@ -50,6 +50,15 @@ def _chunk(file: File, number: int, tx: Transaction) -> bytes:
     raise StoreError(f"The store no longer holds the attachment {file.name}.")
 
 
+def note_use(tx: Transaction, blob: str, intent: int) -> None:
+    """Keep the blob for as long as the intent needs it."""
+    tx.execute(
+        """INSERT INTO msglife_blob_uses (blob, intent) VALUES (?, ?)
+           ON CONFLICT (blob) DO UPDATE SET intent = excluded.intent""",
+        (blob, intent),
+    )
+
+
 def add_link(
     tx: Transaction, token: str, account: str, file: File, expires_at: float, *, once: bool
 ) -> None:

@@ -30,6 +30,10 @@ class LeaseLost(StoreError):
     """Another process owns the account now, so the write was refused."""
 
 
+class Blocked(StoreError):
+    """A statement met another transaction's lock. Unless `Work` catches this, it is run again."""
+
+
 class Interest(IntEnum):
     """An account belongs with one of the hosts that want it most."""
 
@@ -53,6 +57,9 @@ class Lease(Protocol):
     async def recalled(self) -> None:
         """Return once the lease is lost, or the account should move to another host."""
 
+    async def lost(self) -> None:
+        """Return once it is known that every further write would fail with `LeaseLost`."""
+
     async def release(self, *, calls_ended: bool) -> None:
         """Give the account up. It never raises."""
 
@@ -66,6 +73,10 @@ class Database(Protocol):
     @property
     def name(self) -> str:
         """For messages. It holds no password."""
+
+    @property
+    def assigns_accounts(self) -> bool:
+        """It moves accounts by `Interest`, and calls `on_offer`. Otherwise hosts must ask."""
 
     def running(self, on_change: Callable[[], None]) -> AbstractAsyncContextManager[object]:
         """Connect and `migrate`. `on_change` may be called needlessly, but never be missed."""
@@ -82,13 +93,16 @@ class Database(Protocol):
     async def write_within(self, connection: object, work: Work[T]) -> T:
         """Run `work` in the transaction that is open on the caller's own connection."""
 
-    def declare(self, account: str, interest: Interest) -> None:
-        """Say how much this host wants the account, whenever that changes."""
+    def continue_serial(self, tx: Transaction, table: str, last: int) -> None:
+        """Have an empty table's ids go on from `last`, for a store that is moved here."""
+
+    def declare(self, account: str, interest: Interest, on_offer: Callable[[], None]) -> None:
+        """Say how much this host wants the account. `on_offer` says when to `claim` again."""
 
     async def claim(self, account: str) -> Lease | None:
-        """Take the account if it is free. Asked several times a second while it is wanted.
+        """Take the account if it is free. It may be asked several times a second.
 
-        A store that spreads accounts may refuse a free one that is another host's share.
+        A store that assigns accounts may refuse a free one that is another host's share.
         """
 
     async def is_owned(self, account: str) -> bool:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
+from .._model.errors import StoreError
 from .._model.intent import UNSETTLED, Intent, Progress, Role, State
 from .._model.options import OnUnknown
 from .._model.part import Part
-from . import codec
-from .database import Row, Transaction
+from . import blobs, codec
+from .database import Blocked, Row, Transaction
 
 # The predicates of partial indexes, which a query must repeat to the letter.
 QUEUED = "settled_at IS NULL AND state <> 'scheduled'"
@@ -26,8 +27,8 @@ _SELECT = """
 """
 _INTO = """
     INSERT INTO msglife_intents (token, account, conversation, role, key, digest, preview,
-        on_unknown, created_at, expires_at, state, status, due_at, progress, parts)
-    SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?
+        on_unknown, created_at, expires_at, state, status, underway, due_at, progress, parts)
+    SELECT ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?
 """
 _UNLESS_KEY_IS_TAKEN = "ON CONFLICT (account, key) WHERE key IS NOT NULL DO NOTHING RETURNING id"
 _INSERT = f"{_INTO} WHERE true {_UNLESS_KEY_IS_TAKEN}"
@@ -37,9 +38,13 @@ _INSERT_IF_FIRST = f"""{_INTO} WHERE NOT EXISTS (
 # Matching `progress` too lets a write be repeated when it is unknown whether it committed.
 _SAVE = """
     UPDATE msglife_intents
-    SET state = ?, status = ?, due_at = ?, settled_at = ?, revision = ?, progress = ?
+    SET state = ?, status = ?, underway = ?, due_at = ?, settled_at = ?, revision = ?, progress = ?
     WHERE id = ? AND (revision = ? OR progress = ?) RETURNING id
 """
+
+
+class KeyInUse(StoreError):
+    """Whether the key is taken is known only when somebody else's transaction ends."""
 
 
 @frozen
@@ -53,12 +58,23 @@ class Inserted:
 
 def insert(tx: Transaction, intent: Intent, begun: Intent | None = None) -> Inserted:
     """Store `begun` if nothing else is queued in the conversation, and otherwise `intent`."""
+    try:
+        return _insert_unless_repeated(tx, intent, begun)
+    except Blocked:
+        if intent.key is None:
+            raise
+    raise KeyInUse(f"The key {intent.key!r} is held by a transaction that is still open.")
+
+
+def _insert_unless_repeated(tx: Transaction, intent: Intent, begun: Intent | None) -> Inserted:
     if begun and (id := _insert(tx, begun, _INSERT_IF_FIRST, intent.account, intent.conversation)):
         return Inserted(id, begun=True)
     if id := _insert(tx, intent, _INSERT):
         return Inserted(id)
     earlier = by_key(tx, intent.account, intent.key)
-    assert earlier
+    if earlier is None:
+        # Another process's retention has removed it since.
+        return insert(tx, intent, begun)
     assert earlier.id
     return Inserted(earlier.id, earlier=earlier)
 
@@ -71,8 +87,8 @@ def _insert(tx: Transaction, intent: Intent, sql: str, *more: str) -> int | None
         (
             *(intent.token, intent.account, intent.conversation, intent.role.value, intent.key),
             *(intent.digest, intent.preview, intent.on_unknown.value, intent.created_at),
-            *(intent.expires_at, progress.state.value, progress.due_at, codec.dump(progress)),
-            None if is_long else parts,
+            *(intent.expires_at, progress.state.value, _underway(progress), progress.due_at),
+            *(codec.dump(progress), None if is_long else parts),
             *more,
         ),
     )
@@ -83,8 +99,13 @@ def _insert(tx: Transaction, intent: Intent, sql: str, *more: str) -> int | None
         _save_long_parts(tx, id, parts)
     for part in intent.parts:
         for file in part.files:
-            tx.execute("UPDATE msglife_blobs SET intent = ? WHERE id = ?", (id, file.blob))
+            if file.blob:
+                blobs.note_use(tx, file.blob, id)
     return id
+
+
+def _underway(progress: Progress) -> int:
+    return int(bool(progress.receipts or progress.attempts.count or progress.attempts.failure))
 
 
 def save(
@@ -97,9 +118,9 @@ def save(
     """Store new progress. False if somebody else has changed the intent since it was read."""
     text = codec.dump(progress)
     settled_at = None if progress.state in UNSETTLED else now
-    columns = (progress.state.value, progress.status.value, progress.due_at, settled_at)
+    columns = (progress.state.value, progress.status.value, _underway(progress), progress.due_at)
     guard = (intent.id, intent.revision, text)
-    if not tx.execute(_SAVE, (*columns, intent.revision + 1, text, *guard)):
+    if not tx.execute(_SAVE, (*columns, settled_at, intent.revision + 1, text, *guard)):
         return False
     if parts is not None:
         tx.execute("UPDATE msglife_intents SET parts = NULL WHERE id = ?", (intent.id,))
@@ -141,8 +162,11 @@ def settled_among(tx: Transaction, ids: Sequence[int]) -> list[Intent]:
 
 
 def head(tx: Transaction, account: str, conversation: str) -> Intent | None:
-    """The intent whose turn it is."""
-    clause = f"account = ? AND conversation = ? AND {QUEUED} ORDER BY id LIMIT 1"
+    """The intent whose turn it is. One that is underway keeps it from any that appears later.
+
+    A lower id appears later when a caller's own transaction commits, or a `send_at` comes due.
+    """
+    clause = f"account = ? AND conversation = ? AND {QUEUED} ORDER BY underway DESC, id LIMIT 1"
     return next(iter(select(tx, clause, account, conversation)), None)
 
 

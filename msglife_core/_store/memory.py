@@ -1,5 +1,6 @@
 """Small state that an account's owner reads from memory, and stores with its next commit."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping, MutableMapping
 from enum import StrEnum
@@ -11,6 +12,9 @@ from .._model.clock import Clock
 from .._model.jsontype import Json
 from . import codec
 from .database import Row, Transaction
+
+# PostgreSQL cannot index more than about 2,700 bytes.
+_LONGEST_INDEXED_KEY = 1000
 
 
 class Space(StrEnum):
@@ -37,29 +41,38 @@ class Change:
         if self.is_stored or self.written_in is tx:
             return
         self.written_in = tx
-        # As JSON, because keys are made from chat text, which a database might refuse.
-        where = (account, self.space.value, codec.to_json(self.key))
+        key, long_key = _key_columns(self.key)
+        where = (account, self.space.value, key)
         if self.value is None:
             sql = "DELETE FROM msglife_memory WHERE account = ? AND space = ? AND key = ?"
             tx.execute(sql, where)
         else:
             tx.execute(
-                """INSERT INTO msglife_memory (account, space, key, value, expires_at)
-                   VALUES (?, ?, ?, ?, ?) ON CONFLICT (account, space, key)
+                """INSERT INTO msglife_memory (account, space, key, long_key, value, expires_at)
+                   VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (account, space, key)
                    DO UPDATE SET value = excluded.value, expires_at = excluded.expires_at""",
-                (*where, self.value, self.expires_at),
+                (*where, long_key, self.value, self.expires_at),
             )
 
 
+def _key_columns(key: str) -> tuple[str, str | None]:
+    # As JSON, because keys are made from chat text, which a database might refuse.
+    text = codec.to_json(key)
+    if len(text) <= _LONGEST_INDEXED_KEY:
+        return text, None
+    return hashlib.sha256(text.encode()).hexdigest(), text
+
+
 def load(tx: Transaction, account: str) -> list[Row]:
-    sql = "SELECT space, key, value, expires_at FROM msglife_memory WHERE account = ?"
+    sql = """SELECT space, coalesce(long_key, key), value, expires_at
+             FROM msglife_memory WHERE account = ?"""
     return tx.execute(sql, (account,))
 
 
 def any_account_has(tx: Transaction, space: Space, key: str) -> bool:
     sql = """SELECT 1 FROM msglife_memory
              WHERE account IN (SELECT name FROM msglife_accounts) AND space = ? AND key = ?"""
-    return bool(tx.execute(sql, (space.value, codec.to_json(key))))
+    return bool(tx.execute(sql, (space.value, _key_columns(key)[0])))
 
 
 class Memory:

@@ -69,9 +69,10 @@ def _sweep_events(page: tuple[int, int], now: float, tx: Transaction) -> None:
 
 def _spent_blobs(now: float, tx: Transaction) -> list[str]:
     rows = tx.execute(
-        """SELECT b.id FROM msglife_blobs b LEFT JOIN msglife_intents i ON i.id = b.intent
+        """SELECT b.id FROM msglife_blobs b LEFT JOIN msglife_blob_uses u ON u.blob = b.id
+           LEFT JOIN msglife_intents i ON i.id = u.intent
            WHERE b.id NOT IN (SELECT blob FROM msglife_links WHERE expires_at > ?)
-           AND CASE WHEN b.intent IS NULL THEN b.created_at < ?
+           AND CASE WHEN u.intent IS NULL THEN b.created_at < ?
                     ELSE i.id IS NULL OR i.state = 'sent'
                          OR (i.state <> 'held' AND i.settled_at < ?)
                END""",
@@ -83,3 +84,4 @@ def _spent_blobs(now: float, tx: Transaction) -> list[str]:
 
 def _remove_blob(blob: str, tx: Transaction) -> None:
     tx.execute("DELETE FROM msglife_blobs WHERE id = ?", (blob,))
+    tx.execute("DELETE FROM msglife_blob_uses WHERE blob = ?", (blob,))

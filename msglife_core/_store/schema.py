@@ -36,6 +36,7 @@ CREATE TABLE msglife_intents (
     expires_at DOUBLE PRECISION NOT NULL,
     state TEXT NOT NULL,
     status TEXT NOT NULL,
+    underway BIGINT NOT NULL DEFAULT 0,
     due_at DOUBLE PRECISION NOT NULL,
     settled_at DOUBLE PRECISION,
     revision BIGINT NOT NULL DEFAULT 0,
@@ -43,7 +44,7 @@ CREATE TABLE msglife_intents (
     parts TEXT,
     CONSTRAINT queued_until_settled CHECK ((status = 'queued') = (settled_at IS NULL))
 );
-CREATE INDEX msglife_intents_queue ON msglife_intents (account, conversation, id)
+CREATE INDEX msglife_intents_queue ON msglife_intents (account, conversation, underway DESC, id)
     WHERE settled_at IS NULL AND state <> 'scheduled';
 CREATE INDEX msglife_intents_scheduled ON msglife_intents (account, due_at)
     WHERE state = 'scheduled';
@@ -93,6 +94,7 @@ CREATE TABLE msglife_memory (
     account TEXT NOT NULL,
     space TEXT NOT NULL,
     key TEXT NOT NULL,
+    long_key TEXT,
     value TEXT NOT NULL,
     expires_at DOUBLE PRECISION,
     PRIMARY KEY (account, space, key)
@@ -108,8 +110,13 @@ CREATE INDEX msglife_signals_account ON msglife_signals (account);
 
 CREATE TABLE msglife_blobs (
     id TEXT PRIMARY KEY,
-    intent BIGINT,
     created_at DOUBLE PRECISION NOT NULL
+);
+
+-- No reference to the blob, which may be newer than the snapshot of a caller's own transaction.
+CREATE TABLE msglife_blob_uses (
+    blob TEXT PRIMARY KEY,
+    intent BIGINT NOT NULL
 );
 
 CREATE TABLE msglife_chunks (
@@ -133,7 +140,7 @@ TABLES = tuple(
     f"msglife_{name}"
     for name in (
         *("accounts", "intents", "long_parts", "followups", "events"),
-        *("memory", "signals", "blobs", "chunks", "links"),
+        *("memory", "signals", "blobs", "blob_uses", "chunks", "links"),
     )
 )
 """Each comes after those that it refers to."""
@@ -144,14 +151,26 @@ def migrate(tx: Transaction, column_types: Mapping[str, str], store_name: str) -
 
     `column_types` spells `serial`, an increasing primary key that is never reused, and `bytes`.
     """
-    tx.execute("CREATE TABLE IF NOT EXISTS msglife_schema (version BIGINT PRIMARY KEY)")
-    [(found,)] = tx.execute("SELECT coalesce(max(version), 0) FROM msglife_schema")
+    tx.execute(
+        """CREATE TABLE IF NOT EXISTS msglife_schema
+           (version BIGINT PRIMARY KEY, moved_from TEXT, moved_to TEXT)"""
+    )
+    for version in versions_missing(tx, store_name):
+        for statement in MIGRATIONS[version - 1].format_map(column_types).split(";"):
+            tx.execute(statement)
+        tx.execute("INSERT INTO msglife_schema (version) VALUES (?)", (version,))
+
+
+def versions_missing(tx: Transaction, store_name: str) -> range:
+    """For a store that has been migrated before. Raises if it must not be used."""
+    [(found, moved_to)] = tx.execute(
+        "SELECT coalesce(max(version), 0), max(moved_to) FROM msglife_schema"
+    )
+    if moved_to:
+        raise StoreError(f"The store {store_name} was moved to {moved_to}; point `store` there.")
     if found > len(MIGRATIONS):
         raise StoreError(
             f"The store {store_name} has format version {found}, and this msglife reads up to "
             f"{len(MIGRATIONS)}; upgrade msglife-core."
         )
-    for version, script in enumerate(MIGRATIONS[found:], start=found + 1):
-        for statement in script.format_map(column_types).split(";"):
-            tx.execute(statement)
-        tx.execute("INSERT INTO msglife_schema (version) VALUES (?)", (version,))
+    return range(found + 1, len(MIGRATIONS) + 1)

@@ -12,7 +12,7 @@ import filelock
 
 from .._model.errors import StoreError
 from .commits import Commit, GroupCommit
-from .database import Interest, Lease, Work
+from .database import Interest, Lease, Transaction, Work
 from .schema import migrate
 from .sqlite_connection import Connection
 
@@ -25,6 +25,8 @@ _SETUP_SECONDS = 60
 
 
 class SqliteDatabase:
+    assigns_accounts = False
+
     def __init__(self, path: Path) -> None:
         # Resolved, so that every spelling of the path leads to the same locks.
         self.path = path.resolve()
@@ -61,7 +63,11 @@ class SqliteDatabase:
     async def write_within(self, connection: object, work: Work[T]) -> T:
         raise StoreError("`connection=` needs a PostgreSQL store, and this one is SQLite.")
 
-    def declare(self, account: str, interest: Interest) -> None:
+    def continue_serial(self, tx: Transaction, table: str, last: int) -> None:
+        tx.execute("DELETE FROM sqlite_sequence WHERE name = ?", (table,))
+        tx.execute("INSERT INTO sqlite_sequence (name, seq) VALUES (?, ?)", (table, last))
+
+    def declare(self, account: str, interest: Interest, on_offer: Callable[[], None]) -> None:
         """On one machine there is nothing to spread."""
 
     async def claim(self, account: str) -> Lease | None:
@@ -128,6 +134,9 @@ class _FileLease:
         return True
 
     async def recalled(self) -> None:
+        await anyio.sleep_forever()
+
+    async def lost(self) -> None:
         await anyio.sleep_forever()
 
     async def release(self, *, calls_ended: bool) -> None:
