@@ -9,23 +9,32 @@ EARNED = "msglife_guarantee"
 """The user property under which a test records the outcome of a send in doubt."""
 
 
-def earned_guarantees(reports: Iterable[object]) -> Iterator[str]:
+def earned_guarantees(entries: Iterable[object]) -> Iterator[str]:
+    """`entries` are those of the terminal reporter's statistics, deselected tests included."""
     suites: defaultdict[str, list[pytest.TestReport]] = defaultdict(list)
-    for report in reports:
-        if isinstance(report, pytest.TestReport) and (report.when == "call" or report.failed):
-            suites[report.nodeid.partition("[")[0].rpartition("::")[0]].append(report)
+    thinned = set()
+    for entry in entries:
+        if isinstance(entry, pytest.Item):
+            thinned.add(_suite_and_check(entry)[0])
+        elif isinstance(entry, pytest.TestReport) and (entry.when == "call" or entry.failed):
+            suites[_suite_and_check(entry)[0]].append(entry)
     for suite, results in suites.items():
         properties = (pair for result in results for pair in result.user_properties)
         if outcomes := [str(value) for name, value in properties if name == EARNED]:
-            yield f"{suite}: {_verdict(results, outcomes)}"
+            yield f"{suite}: {_verdict(results, outcomes, is_thinned=suite in thinned)}"
 
 
-def _verdict(results: list[pytest.TestReport], outcomes: list[str]) -> str:
+def _verdict(results: list[pytest.TestReport], outcomes: list[str], *, is_thinned: bool) -> str:
     from .conformance import ConformanceSuite, Guarantee
 
     if any(result.failed for result in results):
         return "nothing, because a check failed"
-    ran = {result.nodeid.partition("[")[0].rpartition("::")[2] for result in results}
-    if any(name.startswith("test_") and name not in ran for name in dir(ConformanceSuite)):
+    checks = {name for name in dir(ConformanceSuite) if name.startswith("test_")}
+    if is_thinned or checks - {_suite_and_check(result)[1] for result in results}:
         return "not judged, because only part of the suite ran"
     return f"{Guarantee.weakest(outcomes)} ({len(outcomes)} sends in doubt)"
+
+
+def _suite_and_check(test: pytest.Item | pytest.TestReport) -> tuple[str, str]:
+    suite, _, check = test.nodeid.partition("[")[0].rpartition("::")
+    return suite, check

@@ -87,6 +87,10 @@ class ContentChecks:
         if await rig.declares(Capability.BUTTONS, message, ["Go on?", "Proceed", "Abort"]):
             (shown,) = await rig.deliver(message)
             assert [button.label for button in shown.buttons] == ["Proceed", "Abort"]
+            if rig.has(Capability.EDIT):
+                await rig.finish(rig.host.edit(rig.to, shown.id, "Settled."))
+                await rig.expect_texts(["Settled."])
+                assert not rig.shown()[0].buttons, "An edit with no buttons left the old ones."
 
     async def test_payload(self, rig: Rig) -> None:
         native = rig.simulator.native_example

@@ -5,6 +5,7 @@ import logging
 import pytest
 
 from ... import Status
+from ..._model.secret import Redactor
 from ...sdk import Failure, FailureKind, Posted
 from ...sdk.simulator import Fault
 from ._rig import Rig
@@ -57,15 +58,18 @@ class RefusalChecks:
         await rig.crash()
 
         stored = b"".join(path.read_bytes() for path in rig.folder.rglob("*") if path.is_file())
-        for name, secret in secrets.items():
-            # Compared apart from the assertions, which would print the secret.
-            places = {
-                "the log": secret in caplog.text,
-                "a result": secret in "".join(traces),
-                "the store": secret.encode() in stored,
-            }
-            leaks = [place for place, leaked in places.items() if leaked]
-            assert not leaks, f"The setting `{name}` shows in {' and '.join(leaks)}."
+        places = {
+            "the log": caplog.text,
+            "a result": "".join(traces),
+            "the store": stored.decode(errors="replace"),
+        }
+        leaks = [
+            f"The setting `{name}` shows in {place}."
+            for name, secret in secrets.items()
+            for place, text in places.items()
+            if Redactor([secret])(text) != text
+        ]
+        assert not leaks, " ".join(leaks)
 
 
 def _require_refusal(failure: Failure | None, fault: Fault) -> Failure:

@@ -15,7 +15,7 @@ from anyio.abc import TaskStatus
 from ... import Host, Message, Result, Status
 from ..._model.message import Content
 from ..._plugins.loading import load_account
-from ...sdk import Capability, Failure, InvalidMessage, Operation, hookimpl
+from ...sdk import Capability, Failure, InvalidMessage, Operation, Secret, hookimpl
 from ...sdk.simulator import ChatMessage, Fault, Simulator
 from .._clock import FakeClock
 from .._hosts import ACCOUNT, HostStarter, account_for, crash
@@ -71,9 +71,13 @@ class Rig:
 
     def secrets(self) -> dict[str, str]:
         """The `Secret` settings, and those whose names say that they should have been."""
+        settings = {
+            name: value.reveal() if isinstance(value, Secret) else value
+            for name, value in self.simulator.account().items()
+        }
         return {
             name: value
-            for name, value in self.simulator.account().items()
+            for name, value in settings.items()
             if isinstance(value, str) and len(value) >= _SHORTEST_CREDENTIAL
             if _CREDENTIAL.search(name) or self.account.redact(value) == "***"
         }
