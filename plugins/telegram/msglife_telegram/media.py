@@ -8,8 +8,6 @@ MAX_UPLOAD_BYTES = 50_000_000
 _MAX_PHOTO_BYTES = 10_000_000
 _MAX_ALBUM = 10
 _ALBUM_FAMILIES = ({"photo", "video"}, {"audio"}, {"document"})
-# Telegram recompresses a photo, which it cannot do to these.
-_NOT_PHOTOS = {"image/svg+xml", "image/heic", "image/heif", "image/avif", "image/tiff"}
 
 
 def media_type_of(file: File) -> str:
@@ -19,7 +17,7 @@ def media_type_of(file: File) -> str:
     if file.kind is MediaKind.PHOTO:
         if file.media_type == "image/gif":
             return "animation"
-        if file.size > _MAX_PHOTO_BYTES or file.media_type in _NOT_PHOTOS:
+        if file.size > _MAX_PHOTO_BYTES:
             return "document"
     return file.kind.value
 

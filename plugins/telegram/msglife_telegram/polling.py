@@ -44,9 +44,9 @@ class Poller:
             try:
                 while True:
                     updates, _ = await self._fetch(offset, wait)
-                    self._inbox.alive()
                     fresh = [update for update in updates if update["update_id"] not in self._acked]
                     await self._journal(fresh)
+                    self._inbox.alive()
                     for answer in filter(None, map(click_answer, fresh)):
                         tasks.start_soon(self._answer_click, answer)
                     offset, wait = self._confirm(updates), self._settings.poll_timeout

@@ -47,8 +47,6 @@ async def register(client: Client, url: str, secret: str) -> None:
 async def watch(client: Client, url: str, inbox: Inbox, context: Context) -> None:
     """Raise when deliveries stop arriving, which from this side looks like a quiet day."""
     while True:
-        inbox.alive()
-        await context.clock.sleep(_CHECK_EVERY)
         info = await client.call("getWebhookInfo")
         if info["url"] != url:
             detail = "Something else that has this token changed or removed the webhook."
@@ -57,3 +55,5 @@ async def watch(client: Client, url: str, inbox: Inbox, context: Context) -> Non
         if failed_lately and info["pending_update_count"]:
             detail = f"Telegram cannot deliver to public_url: {info.get('last_error_message')}"
             raise PlatformError(FailureKind.TRANSIENT, detail)
+        inbox.alive()
+        await context.clock.sleep(_CHECK_EVERY)

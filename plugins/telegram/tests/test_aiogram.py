@@ -141,7 +141,7 @@ async def test_an_aiogram_webhook_is_delivered_to(telegram, chat, bot):
 
 async def test_an_aiogram_bot_keeps_its_updates_and_keyboards(telegram, chat, bot, start_host):
     await telegram.say(chat, "for aiogram")
-    native = {"reply_markup": KEYBOARD.model_dump(exclude_none=True)}
+    native = {"reply_markup": KEYBOARD}
 
     async with start_host(telegram) as host:
         await host.send(f"bot:{chat}", Message("Sure?", native=native))

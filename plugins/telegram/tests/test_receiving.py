@@ -1,0 +1,213 @@
+"""What a handler is given for each thing that a person can do."""
+
+from contextlib import asynccontextmanager
+
+import pytest
+from aiohttp import ClientSession, web
+
+from msglife_core import Message
+from msglife_core.sdk import PlatformError
+from msglife_core.testing import crash, serving
+
+OTHER_BOT = {"id": 42, "is_bot": True, "first_name": "Other"}
+
+
+async def test_a_reply_finds_its_topic_and_its_question(telegram, start_host, echo, shows):
+    group = await telegram.new_group()
+    topic = await telegram.new_thread(group)
+
+    async with start_host(telegram, handler=echo):
+        question = await telegram.post(group, "/status@sim_bot now", thread=topic)
+        await shows(group, "re: /status now")
+        # Outside a topic, Telegram gives a chain of replies a thread id that is of no use.
+        aside = await telegram.post(group, "just chatting")
+        await telegram.post(group, "/why", reply_to=aside)
+        await shows(group, "re: /status now", "re: /why")
+
+    first, second = telegram.chats.from_bot(group)
+    assert (first.thread, first.reply_to, second.thread) == (topic, question.id, None)
+    assert (echo.turns[0].sender.id, echo.turns[0].sender.name) == ("1001", "Person 1001")
+    assert echo.turns[0].raw["message"] == question.wire
+
+
+@pytest.mark.parametrize("require_mention", [True, False])
+async def test_in_a_group_the_bot_answers_what_is_meant_for_it(
+    telegram, start_host, echo, watcher, clock, require_mention
+):
+    group = await telegram.new_group()
+    topic = await telegram.new_thread(group)
+    chatter = ["lunch?", "@sim_bot_two hi", "see https://example.org/@sim_bot"]
+
+    async with start_host(
+        telegram, [watcher], handler=echo, require_mention=require_mention
+    ) as host:
+        await host.send(f"bot:{group}", "ask me")
+        await telegram.post(group, "a reply", reply_to=telegram.chats.from_bot(group)[0])
+        for text in ["😀 @SIM_bot hi", "/help", *chatter, "/help@other_bot"]:
+            await telegram.post(group, text, thread=topic)
+        await clock.until(lambda: len(echo.turns) + len(watcher.dropped) == 7)
+
+    expected = ["a reply", "😀 @SIM_bot hi", "/help", *([] if require_mention else chatter)]
+    assert sorted(turn.text for turn in echo.turns) == sorted(expected)
+    assert {reason for _, reason in watcher.dropped} == {"not_addressed"}
+
+
+async def test_notices_bots_and_strangers_reach_no_handler(
+    telegram, chat, start_host, echo, watcher, shows
+):
+    stranger = await telegram.new_conversation()
+
+    async with start_host(telegram, [watcher], handler=echo, allow_from=[chat, "42"]):
+        await telegram.post(chat, {"pinned_message": {}})
+        await telegram.post(chat, "beep", sender=OTHER_BOT)
+        await telegram.say(stranger, "let me in")
+        await telegram.say(chat, "hello")
+        await shows(chat, "re: hello")
+
+    assert sorted(watcher.dropped) == [("beep", "bot"), ("let me in", "not_allowed")]
+
+
+async def test_content_without_text_is_there_to_read_in_raw(
+    telegram, chat, start_host, echo, shows
+):
+    place = {"latitude": 1.5, "longitude": 2.5}
+
+    async with start_host(telegram, handler=echo):
+        await telegram.post(chat, {"location": place})
+        await shows(chat, "re:")
+
+    assert echo.turns[0].raw["message"]["location"] == place
+
+
+async def test_a_malformed_update_blocks_no_other(telegram, chat, start_host, echo, shows, caplog):
+    async with start_host(telegram, handler=echo):
+        telegram.updates.add("message", {"text": "from nowhere"}, lane=chat)
+        await telegram.say(chat, "hello")
+        await shows(chat, "re: hello")
+
+    assert "malformed update" in caplog.text
+
+
+async def test_each_edit_is_a_turn(telegram, chat, start_host, echo, shows):
+    async with start_host(telegram, handler=echo):
+        message = await telegram.say(chat, "teh")
+        await telegram.rewrite(message, "the")
+        await telegram.rewrite(message, "then")
+        await shows(chat, "re: teh", "re: the", "re: then")
+
+    assert [turn.kind for turn in echo.turns] == ["message", "edit", "edit"]
+
+
+async def test_a_click_is_a_turn_and_stops_the_spinner(
+    telegram, chat, to, start_host, echo, clock, shows
+):
+    async with start_host(telegram, handler=echo) as host:
+        await host.send(to, Message("Go on?", buttons=["Yes", "No"]))
+        await telegram.click(telegram.chats.from_bot(chat)[0], "No")
+        await shows(chat, "Go on?", "re: No")
+        await clock.until(lambda: telegram.answered_clicks)
+
+
+async def test_a_click_counts_even_when_it_is_too_old_to_answer(
+    telegram, chat, to, start_host, echo, shows
+):
+    telegram.refuse_next("answerCallbackQuery", 400, "Bad Request: query is too old")
+
+    async with start_host(telegram, handler=echo) as host:
+        await host.send(to, Message("Go on?", buttons=["Yes"]))
+        await telegram.click(telegram.chats.from_bot(chat)[0], "Yes")
+        await shows(chat, "Go on?", "re: Yes")
+
+
+async def describe_files(turn):
+    files = [f"{a.name} {a.kind} {(await a.read()).decode()}" for a in turn.attachments]
+    return f"{turn.text}: {', '.join(files)}"
+
+
+@pytest.mark.parametrize(
+    ("type", "described"),
+    [("photo", "photo.jpg photo"), ("voice", "voice.ogg voice"), ("document", "a.pdf file")],
+)
+async def test_an_attachment_can_be_read(telegram, chat, start_host, shows, type, described):
+    async with start_host(telegram, handler=describe_files):
+        await telegram.upload(chat, type, b"content", name="a.pdf", caption="look")
+        await shows(chat, f"look: {described} content")
+
+
+async def test_a_file_that_bots_cannot_download_says_so(telegram, chat, start_host, shows):
+    async def answer(turn):
+        try:
+            await turn.attachments[0].read()
+        except PlatformError as error:
+            return str(error)
+
+    async with start_host(telegram, handler=answer):
+        await telegram.upload(chat, "document", bytes(20_000_001))
+        await shows(chat, "Telegram answered 400: Bad Request: file is too big")
+
+
+async def test_an_album_is_one_turn_across_a_crash(telegram, start_host, clock, shows):
+    group = await telegram.new_group()
+    async with start_host(telegram, handler=describe_files) as host:
+        await telegram.upload(group, "photo", b"1", album="a", caption="@sim_bot see")
+        second = await telegram.upload(group, "photo", b"2", album="a")
+        await clock.until(lambda: second.id in telegram.acknowledged, within=0)
+        await crash(host)
+    await telegram.upload(group, "photo", b"3", album="a")
+
+    async with start_host(telegram, handler=describe_files):
+        await clock.until(lambda: not telegram.updates.pending, within=0)
+        await shows(group, "@sim_bot see: " + ", ".join(f"photo.jpg photo {n}" for n in "123"))
+
+
+async def test_a_command_from_the_group_menu_interrupts(telegram, start_host, clock, shows):
+    group = await telegram.new_group()
+
+    async def answer(turn):
+        if turn.text == "/stop":
+            return "stopped"
+        await clock.sleep(3600)
+        return "finished"
+
+    async with start_host(telegram) as host, serving(host, answer, interrupt="/stop"):
+        await telegram.post(group, "/work")
+        await clock.until(lambda: telegram.called("sendChatAction"))
+        await telegram.post(group, "/stop@sim_bot")
+        await shows(group, "stopped")
+
+
+@asynccontextmanager
+async def forward_proxy(to):
+    """An HTTP proxy that passes everything to `to`, and counts it."""
+    passed = []
+
+    async def forward(request):
+        passed.append(request.path)
+        async with session.request(
+            request.method, to + request.path, data=await request.read(), headers=request.headers
+        ) as response:
+            return web.Response(status=response.status, body=await response.read())
+
+    runner = web.ServerRunner(
+        web.Server(forward, handler_cancellation=True, access_log=None), shutdown_timeout=0.01
+    )
+    async with ClientSession() as session:
+        await runner.setup()
+        try:
+            await web.TCPSite(runner, "127.0.0.1", 0).start()
+            yield f"http://127.0.0.1:{runner.addresses[0][1]}", passed
+        finally:
+            await runner.cleanup()
+
+
+async def test_one_proxy_covers_polls_downloads_and_sends(telegram, chat, start_host, shows):
+    async with (
+        forward_proxy(telegram.url) as (proxy, passed),
+        start_host(telegram, handler=describe_files, proxy=proxy),
+    ):
+        await telegram.upload(chat, "photo", b"pixels", caption="look")
+        await shows(chat, "look: photo.jpg photo pixels")
+
+    methods = [path.rpartition("/")[2] for path in passed if not path.startswith("/file/")]
+    assert sorted(methods) == sorted(method for method, _ in telegram.calls)
+    assert len(passed) == len(methods) + 1
