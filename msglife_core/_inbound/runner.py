@@ -6,7 +6,7 @@ from anyio.abc import TaskGroup
 from .._live.preview import Phase
 from .._live.sending import Rendered
 from .._model.errors import StoreError
-from .._model.event import DropReason
+from .._model.event import DropReason, Event
 from .._model.log import log
 from .._model.options import AckPolicy
 from .._outbound.dispatch import Dispatcher
@@ -23,6 +23,7 @@ from .run import Run, Station
 from .service import Service
 
 _SECONDS_BETWEEN_LOOKS = 0.01
+_READ_AHEAD = 8
 
 
 class TurnRunner:
@@ -64,35 +65,50 @@ class TurnRunner:
 
     async def _take_next(self, lane: Lane) -> None:
         lane.seen = lane.bell.rings
-        waiting = await self._waiting(lane, 2)
-        if not waiting:
-            return
-        first = waiting[0]
-        quiet = 0 if first.turn else quiet_needed(first.event, self._service)
-        if len(waiting) > 1 and (quiet or first.turn):
-            waiting = await self._waiting(lane, LARGEST_TURN)
-        admission = self._station.admission
+        waiting = await self._waiting(lane, _READ_AHEAD)
+        has_more = len(waiting) == _READ_AHEAD
+        while waiting and not self._is_stopping:
+            first = waiting[0]
+            if first.turn or quiet_needed(first.event, self._service):
+                return await self._take_group(lane)
+            if not await self._take(lane, [waiting.pop(0)]):
+                return lane.bell.ring()
+        return lane.bell.ring() if has_more else None
+
+    async def _take_group(self, lane: Lane) -> None:
+        """An album, a burst, or a turn whose members are stored already."""
+        lane.seen = lane.bell.rings
+        waiting = await self._waiting(lane, LARGEST_TURN)
+        if waiting:
+            first = waiting[0]
+            members = members_of_turn(waiting, self._service, self._is_echo)
+            is_complete = first.turn or len(members) == LARGEST_TURN
+            if is_complete or await self._is_quiet(lane, members):
+                await self._take(lane, members)
+                lane.bell.ring()
+
+    async def _take(self, lane: Lane, members: list[Entry]) -> bool:
+        """Run or drop them. False if that may have changed what waits behind them."""
+        run, events = Run(self._station, lane, members), [member.event for member in members]
         try:
-            members = members_of_turn(waiting, self._service, admission.is_echo)
-            if (
-                quiet
-                and len(members) < LARGEST_TURN
-                and not await self._is_quiet(lane, members, quiet)
-            ):
-                return
-            refusal = None if first.turn else await admission.refusal([m.event for m in members])
+            refusal = None if run.first.turn else await self._station.admission.refusal(events)
         except StoreError:
             raise
         except Exception as error:
             # A channel that cannot judge an event must not block the events behind it.
-            members, refusal = [first], None
-            await self._give_up(
-                Run(self._station, lane, members), self._describe(error), notify=False
-            )
-        else:
-            await (self._drop(members, refusal) if refusal else self._run_turn(lane, members))
-        if len(waiting) > len(members):
-            lane.bell.ring()
+            await self._give_up(run, self._describe(error), notify=False)
+            return True
+        if refusal:
+            await self._drop(members, refusal)
+            return True
+        return await self._run_turn(run) and not run.notes and not run.interrupted_by
+
+    def _is_echo(self, event: Event) -> bool:
+        try:
+            return self._station.admission.is_echo(event)
+        except Exception:
+            # Left out of any group, it meets the same error alone, and is given up.
+            return True
 
     async def _waiting(self, lane: Lane, limit: int) -> list[Entry]:
         store = self._owner.store
@@ -101,7 +117,8 @@ class TurnRunner:
             lambda tx: journal.pending(tx, store.account, lane.conversation, limit)
         )
 
-    async def _is_quiet(self, lane: Lane, members: list[Entry], seconds: float) -> bool:
+    async def _is_quiet(self, lane: Lane, members: list[Entry]) -> bool:
+        seconds = quiet_needed(members[0].event, self._service)
         # After a restart, the rest of an album may be in the first poll.
         since = max(members[-1].received_at, self._started_at)
         wait = min(since + seconds - self._owner.clock.now(), seconds)
@@ -117,35 +134,34 @@ class TurnRunner:
             log.debug("Event %s of account %s is dropped: %s.", member.id, member.account, reason)
             await owner.observers.inbound_dropped(owner.account.name, member.event, reason)
 
-    async def _run_turn(self, lane: Lane, members: list[Entry]) -> None:
-        run = Run(self._station, lane, members)
+    async def _run_turn(self, run: Run) -> bool:
+        """Whether it is finished."""
+        store, clock = self._owner.store, self._owner.clock
         if run.first.failures >= self._service.attempts:
-            return await self._give_up(run, run.first.detail)
+            await self._give_up(run, run.first.detail)
+            return True
         await run.take_seat()
-        self._running.add(lane)
+        self._running.add(run.lane)
         try:
             if self._is_stopping:
-                return None
+                return False
             if run.first.turn is None:
                 self._station.admission.count_turn(run.first.event)
-            await self._owner.store.write(lambda tx: journal.claim(tx, run.ids))
+            await store.write(lambda tx: journal.claim(tx, run.ids))
             outcome = await self._call_handler(run)
             if isinstance(outcome, Rendered):
                 detail = "interrupted" if run.interrupted_by else None
-                return await reply.finish(run, outcome, EventState.DONE, detail)
+                await reply.finish(run, outcome, EventState.DONE, detail)
+                return True
             failures = run.first.failures + 1
-            await self._owner.store.insist(
-                lambda tx: journal.release(tx, run.ids, failures, outcome)
-            )
+            await store.insist(lambda tx: journal.release(tx, run.ids, failures, outcome))
         finally:
             run.leave_seat()
-            self._running.discard(lane)
+            self._running.discard(run.lane)
         if failures < self._service.attempts:
-            with self.lanes.aside(lane):
-                await self._owner.clock.sleep(
-                    backoff(failures, self._owner.clock.jitter(), longest=5)
-                )
-        return lane.bell.ring()
+            with self.lanes.aside(run.lane):
+                await clock.sleep(backoff(failures, clock.jitter(), longest=5))
+        return False
 
     async def _call_handler(self, run: Run) -> Rendered | str:
         """The reply, or why there is none."""

@@ -59,7 +59,7 @@ class Attempter:
         call.attempt = attempts.count + 1
         prepared, refusal = attempts.prepared, None
         try:
-            if not call.maybe_posted:
+            if not call.maybe_posted and "prepare" in self._channel.hooks:
                 with anyio.fail_after(self._channel.profile.call_timeout):
                     prepared = await self._channel.prepare(call, self._owner.context)
             begun = self._begin(intent, call, prepared)

@@ -135,23 +135,23 @@ class Dispatcher:
 
     async def _deliver_next(self, lane: Lane) -> None:
         lane.seen = lane.bell.rings
-        account, unstored = self.owner.account.name, self.unstored.get(lane.conversation)
+        where = self.owner.account.name, lane.conversation
         try:
             # Asked of the writer, so that it sees what was queued just before.
-            head = await self.owner.store.write(
-                lambda tx: intents.head(tx, account, lane.conversation)
+            head, has_more = await self.owner.store.write(
+                lambda tx: (intents.head(tx, *where), intents.has_more_than_one(tx, *where))
             )
         except StoreError:
-            if not unstored:
+            if lane.conversation not in self.unstored:
                 raise
-            head = None
+            head, has_more = None, True
+        unstored = self.unstored.get(lane.conversation)
         if unstored and (head is None or unstored[0].created_at < head.created_at):
             await self._deliver_unstored(lane)
-        elif head:
-            await self._deliver(lane, head)
         else:
-            return
-        lane.bell.ring()
+            await self._deliver(lane, head)
+        if has_more or unstored is not None:
+            lane.bell.ring()
 
     async def _deliver_unstored(self, lane: Lane) -> None:
         queue = self.unstored[lane.conversation]

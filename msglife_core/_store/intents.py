@@ -170,6 +170,12 @@ def head(tx: Transaction, account: str, conversation: str) -> Intent | None:
     return next(iter(select(tx, clause, account, conversation)), None)
 
 
+def has_more_than_one(tx: Transaction, account: str, conversation: str) -> bool:
+    sql = f"""SELECT 1 FROM msglife_intents WHERE account = ? AND conversation = ? AND {QUEUED}
+              LIMIT 1 OFFSET 1"""
+    return bool(tx.execute(sql, (account, conversation)))
+
+
 def conversations_waiting(tx: Transaction, account: str) -> list[str]:
     """The one that has waited longest comes first."""
     rows = tx.execute(

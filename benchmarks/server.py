@@ -1,0 +1,106 @@
+"""The least server that the Telegram plugin will talk to, so that the client is what is timed.
+
+`/bot<token>/getUpdates` hands out as many messages as `/feed/<count>/<chats>` asked for.
+"""
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import cast
+
+TOKEN = "1:benchmark"
+_BATCH = 100
+
+
+class Platform:
+    def __init__(self) -> None:
+        self.messages = self.handed_out = self.to_hand_out = 0
+        self.chats = 1
+        self.polls: list[Connection] = []
+
+    def updates(self) -> list[object]:
+        first, self.handed_out = self.handed_out, min(self.handed_out + _BATCH, self.to_hand_out)
+        return [self._update(number) for number in range(first + 1, self.handed_out + 1)]
+
+    def _update(self, number: int) -> object:
+        person = {"id": number % self.chats + 1, "first_name": "Person", "is_bot": False}
+        chat = {"id": person["id"], "type": "private"}
+        message = {"message_id": number, "date": int(time.time()), "chat": chat, "from": person}
+        return {"update_id": number, "message": message | {"text": "How are you?"}}
+
+
+class Connection(asyncio.Protocol):
+    def __init__(self, platform: Platform) -> None:
+        self._platform = platform
+        self._head = b""
+        self._path = b""
+        self._unread = -1
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        if self._unread < 0:
+            self._head, is_whole, data = (self._head + data).partition(b"\r\n\r\n")
+            if not is_whole:
+                return
+            self._path = self._head.split(b" ", 2)[1]
+            self._unread = int(self._head.partition(b"Content-Length: ")[2].split(b"\r")[0] or 0)
+            self._head = b""
+        self._unread -= len(data)
+        if not self._unread:
+            self._unread = -1
+            self._respond(data)
+
+    def _respond(self, body: bytes) -> None:
+        platform = self._platform
+        match self._path.split(b"/")[1:]:
+            case [_, b"getMe"]:
+                self.answer({"id": 1, "is_bot": True, "username": "benchmark_bot"})
+            case [_, b"getUpdates"] if platform.handed_out < platform.to_hand_out:
+                self.answer(platform.updates())
+            case [_, b"getUpdates"] if json.loads(body).get("timeout"):
+                platform.polls.append(self)
+            case [_, b"getUpdates"]:
+                self.answer([])
+            case [b"feed", count, chats]:
+                platform.to_hand_out += int(count)
+                platform.chats = int(chats)
+                while platform.polls:
+                    platform.polls.pop().answer([])
+                self.answer(True)
+            case _:
+                platform.messages += 1
+                self.answer({"message_id": platform.messages})
+
+    def answer(self, result: object) -> None:
+        body = json.dumps({"ok": True, "result": result}).encode()
+        head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n"
+        self._transport.write(head % len(body) + body)
+
+
+@contextmanager
+def running() -> Iterator[str]:
+    """Start it in a process of its own, and give its URL."""
+    with subprocess.Popen([sys.executable, __file__], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            yield process.stdout.readline().strip()
+        finally:
+            process.kill()
+
+
+async def _serve() -> None:
+    platform = Platform()
+    loop = asyncio.get_running_loop()
+    server = await loop.create_server(lambda: Connection(platform), "127.0.0.1", 0, backlog=1024)
+    print(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", flush=True)
+    await server.serve_forever()
+
+
+if __name__ == "__main__":
+    asyncio.run(_serve())
