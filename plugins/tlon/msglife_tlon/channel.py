@@ -34,8 +34,7 @@ from . import reading, render, threads
 from .client import Ship
 from .ids import MessageId, canonical_conversation, is_channel
 from .inbound import Receiver
-from .media import download
-from .outbound import Outbound, has_collided
+from .outbound import Outbound, has_collided, note_deletion
 from .settings import Settings
 
 _MOST_CHARACTERS = 10_000
@@ -133,6 +132,8 @@ class TlonChannel:
     @hookimpl
     def prepare(self, call: Call, context: Context) -> Prepared | None:
         """Choose `sent`. Two messages that shared one would be taken for the same."""
+        if call.part.operation is Operation.DELETE:
+            note_deletion(call, context)
         if call.part.operation is not Operation.SEND:
             return None
         # A retry keeps it, so that the ship drops the retry if the first try lands after all.
@@ -172,7 +173,8 @@ class TlonChannel:
 
     @hookimpl
     def fetch_media(self, media: Media, context: Context) -> AsyncIterator[bytes]:
-        return download(context.http, media.ref, ship_url=self._settings.url)
+        # The URL is whatever its sender typed.
+        return context.http.download_public(media.ref)
 
     @hookimpl
     def is_addressed(self, event: Event, context: Context) -> bool:

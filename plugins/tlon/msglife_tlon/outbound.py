@@ -27,7 +27,7 @@ from . import actions, reading
 from .client import Ship
 from .errors import PokeRefused, after_posting, before_posting, refused
 from .history import History
-from .ids import MessageId, is_channel, to_da, writ_id
+from .ids import MessageId, is_channel, number, to_da, writ_id
 from .poker import Poker
 from .posts import Post
 from .render import attachment
@@ -36,6 +36,7 @@ from .settings import Settings
 COLLISION = "Another program sent a message as this ship in the same millisecond"
 # How far behind ours a host's clock may be. It stamps the ids that history is paged by.
 _SKEW_MS = 3_600_000
+_DELETED = "deleted:"
 
 
 class Outbound:
@@ -96,11 +97,14 @@ class Outbound:
         if pending is None:
             return Unresolved(f"the ship is no longer in {conversation}")
         earliest = to_da(min(sent, int(call.first_attempt_at * 1000)) - _SKEW_MS)
+        our_deletions = self._context.state.get(_DELETED + conversation, ())
         tombstones = []
         async for post in self._candidates(call, earliest):
-            if post.author == self._ship.name and _is_for(call, post):
+            if post.author != self._ship.name:
+                continue
+            if _is_for(call, post):
                 return Sent(str(post.id))
-            if post.author == self._ship.name and not post.essay and post.time >= earliest:
+            if not post.essay and post.time >= earliest and str(post.id) not in our_deletions:
                 # It has lost its `sent`, so it may have been this one.
                 tombstones.append(OwnMessage(str(post.id), matches=False))
         if f"{self._ship.name}/{sent}" in pending:
@@ -188,6 +192,15 @@ class Outbound:
             if not is_member:
                 raise _not_a_member(conversation) from None
             raise refused(FailureKind.INVALID_PAYLOAD, f"The ship refused it: {trace}") from None
+
+
+def note_deletion(call: Call, context: Context) -> None:
+    """Remember a tombstone of our own making. A preview's has no receipt to explain it."""
+    if is_channel(call.conversation):
+        key = _DELETED + call.conversation
+        oldest = to_da(int(context.clock.now() * 1000) - 2 * _SKEW_MS)
+        ids = {*context.state.get(key, ()), str(_target(call))}
+        context.state[key] = sorted(id for id in ids if number(id.rpartition(":")[2]) > oldest)
 
 
 def has_collided(call: Call) -> bool:

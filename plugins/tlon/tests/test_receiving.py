@@ -3,8 +3,9 @@
 import pytest
 
 from msglife_core.sdk import DropReason, PlatformError
+from msglife_core.sdk.http import Http
 from msglife_core.testing import crash
-from msglife_tlon.simulator import BOT, HOST, PERSON, TlonSimulator
+from msglife_tlon.simulator import BOT, HOST, PERSON
 
 DAY = 24 * 3600
 
@@ -185,26 +186,26 @@ async def test_a_first_start_while_the_ship_is_down_misses_nothing_after_it(ship
         await bot.shows(dm, "re: new")
 
 
-async def test_an_image_is_fetched_only_from_the_ship_or_a_public_host(ship, start_host, clock):
-    dm, fetched = ship.new_dm(), []
+@pytest.mark.parametrize("is_public", [True, False])
+async def test_an_image_is_fetched_only_from_a_public_address(
+    ship, start_host, clock, monkeypatch, is_public
+):
+    if is_public:
+        # Nothing but loopback is at hand, so let it pass for public.
+        monkeypatch.setattr(Http, "download_public", Http.download)
+    fetched = []
 
     async def look(turn):
-        for attachment in turn.attachments:
-            try:
-                fetched.append((attachment.name, await attachment.read()))
-            except PlatformError as error:
-                fetched.append((attachment.name, error.failure.kind))
+        (image,) = turn.attachments
+        try:
+            fetched.append((image.name, await image.read()))
+        except PlatformError as error:
+            fetched.append((image.name, error.failure.kind))
 
-    async with TlonSimulator().running() as private, start_host(ship, handler=look):
-        ship.files["cat.png"] = private.files["private.png"] = b"pixels"
-        urls = [f"{ship.url}/files/{name}.png" for name in ("cat", "gone")]
-        urls.append(f"{private.url}/files/private.png")
+    ship.files["a cat.png"] = b"pixels"
+    image = {"src": f"{ship.url}/files/a%20cat.png?v=1", "height": 1, "width": 1, "alt": ""}
+    async with start_host(ship, handler=look):
         await clock.until(lambda: ship.is_heard)
-        images = [{"src": url, "height": 1, "width": 1, "alt": ""} for url in urls]
-        ship.post(dm, [{"block": {"image": image}} for image in images])
-        await clock.until(lambda: len(fetched) == 3)
-    assert fetched == [
-        ("cat.png", b"pixels"),
-        ("gone.png", "not_found"),
-        ("private.png", "permission"),
-    ]
+        ship.post(ship.new_dm(), [{"block": {"image": image}}])
+        await clock.until(lambda: fetched)
+    assert fetched == [("a cat.png", b"pixels" if is_public else "permission")]

@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 import pytest
 
 from msglife_core import Attachment, Message, Status
-from msglife_core.sdk import DropReason, FailureKind, InvalidMessage
+from msglife_core.sdk import DropReason, FailureKind, InvalidMessage, Operation
 from msglife_core.testing import Fault, crash
 from msglife_tlon.simulator import BOT
 
@@ -117,6 +117,23 @@ async def test_a_post_that_the_bot_deleted_earlier_raises_no_doubt(ship, bot, ne
         ship.faults.inject(Fault.HANG_UP)
         await settled(host, await host.enqueue(f"bot:{nest}", "b"))
     assert ship.chats.texts(nest) == ["b"]
+
+
+async def test_a_preview_that_was_removed_raises_no_doubt(ship, bot, clock, nest, settled):
+    async def deltas():
+        yield "the beginning"
+        await clock.until(lambda: ship.chats.texts(nest))
+        ship.faults.inject(Fault.NOT_FOUND, operation=Operation.EDIT, times=float("inf"))
+        yield " and the end"
+
+    async with bot.sending() as host:
+        await host.send(f"bot:{nest}", deltas())
+        await clock.until(lambda: ship.chats.history(nest)[0].deleted)
+        await crash(host)
+    ship.faults.inject(Fault.HANG_UP)
+    async with bot.sending() as host:
+        await settled(host, await host.enqueue(f"bot:{nest}", "next"))
+    assert ship.chats.texts(nest) == ["the beginning and the end", "next"]
 
 
 async def test_a_post_is_found_pages_back_rewritten_and_under_a_slow_clock(

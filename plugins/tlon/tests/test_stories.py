@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from msglife_core import Attachment, Markdown, Message
 from msglife_core.sdk import InvalidMessage, RichText
 from msglife_tlon import reading
-from msglife_tlon.media import is_public
 from msglife_tlon.render import signature, to_story
 
 BREAK = {"break": None}
@@ -151,9 +150,3 @@ def test_nonsense_in_a_story_is_no_error(nonsense):
 )
 def test_what_counts_as_a_mention(inline, is_mention):
     assert reading.mentions([{"inline": [inline]}], "~marzod") is is_mention
-
-
-def test_only_a_named_https_host_is_public():
-    assert is_public("https://images.example.org/cat.png")
-    others = ["http://example.org/", "https://127.0.0.1/", "https://localhost/", "https://[::1]/"]
-    assert not any(map(is_public, [*others, "https://a.localhost/", "https://[", "file:///a"]))

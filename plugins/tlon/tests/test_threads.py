@@ -114,15 +114,18 @@ async def test_a_kill_at_any_commit_still_leaves_the_thread(
             assert await is_heard_in(nest, thread)
 
 
-async def test_an_answer_to_a_reply_in_doubt_is_heard(ship, bot, clock, nest, thread):
+async def test_an_answer_to_a_reply_that_has_no_receipt_yet_is_heard(
+    ship, bot, clock, nest, thread
+):
     ship.faults.inject(Fault.POST_THEN_STALL)
-    async with bot.serving() as host:
-        await ship.say(nest, "question", thread=thread)
-        await clock.until(lambda: ship.faults.requests, within=0)
+    async with bot.serving(timeout=60) as host:
+        queued = await host.enqueue(f"bot:{nest}", Message("hello", thread=thread))
+        await clock.until(lambda: ship.chats.texts(nest), within=0)
+        ship.post(nest, "and then?", thread=thread)
+        await clock.until(lambda: bot.turns or len(bot.dropped) > 1, within=0)
+        assert [turn.text for turn in bot.turns] == ["and then?"]
+        assert (await host.result(queued.id)).status is Status.QUEUED
         await crash(host)
-    ship.post(nest, "and then?", thread=thread)
-    async with bot.serving():
-        await bot.shows(nest, "re: question", "re: and then?")
 
 
 def test_only_the_latest_threads_are_kept():
