@@ -101,13 +101,13 @@ class Backfill:
         changed = [channel for channel, last in newest.items() if last > start]
         active = [key.removeprefix(_ACTIVE) for key, (of, _) in self._active() if of == guild["id"]]
         for channel in (*changed, *(channel for channel in active if channel not in newest)):
-            await self._fill(channel, guild["id"], start)
+            await self._fill(channel, guild["id"], start, newest.get(channel, 0))
         await self._inbox.accept([], state={_GAP + guild["id"]: None})
 
     def _active(self) -> list[tuple[str, Json]]:
         return [(key, value) for key, value in self._state.items() if key.startswith(_ACTIVE)]
 
-    async def _fill(self, channel: str, guild: str | None, after: int) -> None:
+    async def _fill(self, channel: str, guild: str | None, after: int, newest: int = 0) -> None:
         me = bot_id(self._context)
         while True:
             try:
@@ -118,6 +118,13 @@ class Backfill:
                 # Servers announce the channels that the bot cannot see as well.
                 logger.debug("Channel %s cannot be backfilled: %s", channel, error)
                 return
+            if not page and after < newest:
+                logger.warning(
+                    "Account %s missed messages in channel %s that its history does not show. "
+                    "They were deleted, or the bot lacks Read Message History there.",
+                    self._context.account,
+                    channel,
+                )
             # Unlike a dispatch, history does not name the server.
             found = (message_event({**m, "guild_id": guild}, self._directory, me) for m in page)
             if events := [event for event in found if event and not event.is_own]:

@@ -67,6 +67,8 @@ class DiscordChannel:
             ack_policies=(AckPolicy.AFTER_RECEIVE_RECORD,),
             max_attachment_bytes=self._settings.max_attachment_bytes,
             captions=True,
+            buttons_on_albums=True,
+            native_alone=True,
             lands_within=self._settings.lands_within,
             reconcile_for=self._settings.reconcile_for,
             typing_interval=8,

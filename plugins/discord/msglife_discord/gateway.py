@@ -104,7 +104,7 @@ class Gateway:
                     f"only {budget['remaining']} of today's Gateway session starts are left, "
                     f"so the next waits {wait:.0f} s"
                 )
-                raise PlatformError(FailureKind.TRANSIENT, detail)
+                raise PlatformError(FailureKind.TRANSIENT, detail, retry_after=wait)
         if elapsed < _IDENTIFY_INTERVAL:
             await clock.sleep(_IDENTIFY_INTERVAL - elapsed)
         await self._inbox.accept(

@@ -35,8 +35,10 @@ _UNSAFE_IN_TARGET = re.compile(r"[ ()<>\\*~`|\[\]]")
 
 def to_markdown(text: RichText, mentions: bool) -> str:
     """With `mentions`, tags such as `<@id>` and `<t:0>` keep their meaning."""
-    # A link's label would run on to a later "](", escaped or not.
-    nodes = _expressible(text.tree(), masks="](" not in text.text) if text.spans else [text.text]
+    nodes: _Nodes = [text.text]
+    if text.spans:
+        # A link's label would run on to a later "](", escaped or not.
+        nodes = _expressible(text.tree(), masks="](" not in text.text)
     content = _render(nodes, mentions)
     # Discord trims a message, which would take the first line's indentation.
     return _INVISIBLE + content if content[:1].isspace() else content

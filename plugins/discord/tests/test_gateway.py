@@ -110,6 +110,14 @@ async def test_a_gap_survives_a_crash_in_its_backfill(
         await shows(conversation, ["re: before", "re: missed", "re: live"])
 
 
+async def test_a_gap_that_history_hides_is_reported(serve, simulator, channel, clock, caplog):
+    simulator.channel(channel).history_readable = False
+    async with serve():
+        simulator.gateway.lose_sessions()
+        await simulator.say(channel, "missed")
+        await clock.until(lambda: "lacks Read Message History" in caplog.text)
+
+
 async def test_a_servers_outage_is_backfilled(serve, simulator, channel, clock, shows):
     gateway = simulator.gateway
     async with serve():

@@ -109,6 +109,17 @@ async def test_a_long_row_of_buttons_wraps_and_an_edit_removes_it(
     assert (shown.text, shown.buttons) == ("picked", [])
 
 
+async def test_an_embed_goes_in_one_message_with_its_files(start_host, simulator, channel, to):
+    files = [Attachment(b"1", name=name) for name in ("a.png", "b.png")]
+    embed = {"image": {"url": "attachment://a.png"}}
+    async with start_host(simulator) as host:
+        await host.send(to, Message(attachments=files, buttons=["ok"], native={"embeds": [embed]}))
+        (shown,) = simulator.chats.from_bot(channel)
+        assert (len(shown.files), shown.wire["embeds"]) == (2, [{"type": "rich", **embed}])
+        await host.edit(to, shown.id, Message(native={"embeds": [{"title": "Done"}]}))
+    assert (len(shown.wire["attachments"]), shown.wire["embeds"][0]["title"]) == (2, "Done")
+
+
 async def test_native_flags_join_silent(start_host, simulator, channel, to):
     async with start_host(simulator) as host:
         await host.send(to, Message("hush", silent=True, native={"flags": 4}))
