@@ -24,11 +24,16 @@ class Config:
     observers: list[str]
 
 
-def read_config(path: str | os.PathLike[str] | None) -> Config:
+def config_file(path: str | os.PathLike[str] | None) -> Path | None:
     """Without a path: `MSGLIFE_CONFIG`, else `msglife.toml` if it exists, else no file."""
     named = path or os.environ.get("MSGLIFE_CONFIG")
     file = Path(named or DEFAULT_FILE).expanduser()
-    document = _parse(file) if named or file.exists() else {}
+    return file if named or file.exists() else None
+
+
+def read_config(path: str | os.PathLike[str] | None) -> Config:
+    file = config_file(path)
+    document = _parse(file) if file else {}
     for key, value in document.items():
         if key not in _KEYS:
             raise ConfigError(f"{file} has an unknown setting {key!r}{did_you_mean(key, _KEYS)}")
@@ -43,7 +48,7 @@ def read_config(path: str | os.PathLike[str] | None) -> Config:
     if store := os.environ.get("MSGLIFE_STORE"):
         database = database_for(store)
     else:
-        database = database_for(document.get("store"), relative_to=file.parent)
+        database = database_for(document.get("store"), relative_to=file.parent if file else Path())
     accounts = {name: FromFile(tables.get(name, {})) for name in names}
     return Config(database, accounts, document.get("observers", []))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Self, Unpack
+from typing import TYPE_CHECKING, Self, Unpack
 
 from .._inbound.service import FAILURE_NOTICE_TEXT, Handler, Interrupt, Seats, Service
 from .._live.options import SendOptions, policy_for
@@ -28,6 +28,9 @@ from .config import read_config
 from .lifetime import Lifetime
 from .runtime import Runtime, can_receive
 from .supervisor import Supervisor
+
+if TYPE_CHECKING:
+    from .._operations.operator import Operator
 
 
 class Host:
@@ -115,6 +118,19 @@ class Host:
     @property
     def accounts(self) -> list[str]:
         return [*self._accounts, *self._broken]
+
+    @property
+    def operator(self) -> Operator:
+        """Status, held sends, dead letters, pausing, checks and backups."""
+        # Imported late, since a process that only sends starts sooner without it.
+        from .._operations.desk import Desk
+        from .._operations.operator import Operator
+
+        def desk() -> Desk:
+            outlets = {name: s.outlet for name, s in self._runtime.supervisors.items()}
+            return Desk(self._database, self._clock, outlets, self._broken)
+
+        return Operator(self._database, self._clock, desk)
 
     async def send(
         self, to: str, content: Content, *, timeout: float = 30, **options: Unpack[SendOptions]

@@ -21,6 +21,7 @@ class Admission:
         self._echoes = dispatcher.settler.echoes
         self._failure_notice = failure_notice
         self._bot_turns = dispatcher.owner.store.memory[Space.LOOP]
+        self._restored_at = dispatcher.owner.store.memory[Space.RESTORE].get("at", 0)
 
     def is_echo(self, event: Event) -> bool:
         return event.is_own or self._account.channel.is_echo(
@@ -45,6 +46,8 @@ class Admission:
             return DropReason.NOT_ADDRESSED
         if event.sender.is_bot and self._spent(event.conversation) >= options.loop_budget:
             return DropReason.LOOP_BUDGET
+        if event.sent_at and event.sent_at < self._restored_at:
+            return DropReason.BEFORE_RESTORE
         return None
 
     def count_turn(self, event: Event) -> None:

@@ -28,6 +28,8 @@ class DropReason(StrEnum):
     LOOP_BUDGET = "loop_budget"
     STALE_ANSWER = "stale_answer"
     """A click on a question that is closed, or was put to someone else."""
+    BEFORE_RESTORE = "before_restore"
+    """It was written before a backup was restored, and may have been answered then."""
 
 
 @frozen

@@ -25,6 +25,7 @@ class Space(StrEnum):
     NOTICE = "notice"
     PREVIEW = "preview"
     LOOP = "loop"
+    RESTORE = "restore"
 
 
 @define(eq=False)

@@ -71,7 +71,7 @@ class SqliteDatabase:
         """On one machine there is nothing to spread."""
 
     async def claim(self, account: str) -> Lease | None:
-        lock = self._lock(f"account-{account}")
+        lock = self.lock(f"account-{account}")
         try:
             lock.acquire(blocking=False)
         except filelock.Timeout:
@@ -85,7 +85,7 @@ class SqliteDatabase:
             await lease.release(calls_ended=True)
         return lease is None
 
-    def _lock(self, name: str) -> filelock.BaseFileLock:
+    def lock(self, name: str) -> filelock.BaseFileLock:
         return filelock.FileLock(self._locks / f"{name}.lock", mode=0o600, thread_local=False)
 
     def _set_up(self) -> None:
@@ -94,7 +94,7 @@ class SqliteDatabase:
                 raise StoreError(f"The store {self.path} is a folder; name a file in it.")
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._locks.mkdir(mode=0o700, exist_ok=True)
-            with self._lock("setup").acquire(timeout=_SETUP_SECONDS):
+            with self.lock("setup").acquire(timeout=_SETUP_SECONDS):
                 # Only a new file is opened here: closing a live one would drop SQLite's locks.
                 with suppress(FileExistsError):
                     self.path.touch(mode=0o600, exist_ok=False)

@@ -1,0 +1,1 @@
+"""What an operator sees and does, from any process, beside a running bot."""

@@ -1,0 +1,100 @@
+"""Backing a store up while it is in use, and restoring one without repeating anything."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import anyio.to_thread
+from attrs import evolve
+
+from .._model.clock import Clock
+from .._store import accounts, census, intents, repairs, sqlite_files
+from .._store.database import Database, Transaction
+from .._store.memory import Change, Space
+from .._store.search import SCHEDULED, Search, among
+from .._store.sqlite import SqliteDatabase
+from . import verdicts
+from .desk import Desk, OnProgress
+from .records import Refused, Restored, Tally
+
+_UNFINISHED_TURN = "it was unfinished in a backup, and may have been answered since"
+
+
+async def back_up(database: Database, target: Path, *, overwrite: bool) -> None:
+    store = _as_sqlite(database, "back it up with its own tools, such as pg_dump").path
+    if target.resolve() in (store, Path(f"{store}-wal"), Path(f"{store}-shm")):
+        raise Refused(f"{target} is the store itself; name another file.")
+    if target.is_dir():
+        raise Refused(f"{target} is a folder; name a file in it.")
+    if target.exists() and not overwrite:
+        raise Refused(f"{target} exists; name another file, or ask to overwrite it.")
+
+    def write() -> None:
+        with sqlite_files.staging(target) as staged:
+            sqlite_files.copy(store, staged)
+            sqlite_files.put_in_place(staged, target)
+
+    await anyio.to_thread.run_sync(write)
+
+
+async def restore(
+    database: Database, backup: Path, clock: Clock, on_progress: OnProgress | None
+) -> Restored:
+    """The copy is made safe before it becomes the store, so a crash cannot leave it half done."""
+    remedy = "restore it with its own tools, and then run `msglife restore --in-place`"
+    store, in_thread = _as_sqlite(database, remedy), anyio.to_thread.run_sync
+    if backup.resolve() == store.path:
+        raise Refused(f"{backup} is the store itself; run `msglife restore --in-place`.")
+    await in_thread(sqlite_files.require_backup, backup)
+    store.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with sqlite_files.staging(store.path) as staged:
+        await in_thread(sqlite_files.copy, backup, staged)
+        restored = await hold_unfinished(SqliteDatabase(staged), clock, on_progress)
+        return evolve(restored, former_store=await in_thread(sqlite_files.replace, store, staged))
+
+
+async def hold_unfinished(
+    database: Database, clock: Clock, on_progress: OnProgress | None
+) -> Restored:
+    """Set aside whatever the bot may have finished after the backup was made."""
+    now = clock.now()
+
+    def hold(ids: Sequence[int], tx: Transaction) -> Tally:
+        for intent in intents.select(tx, among(ids), *ids):
+            verdicts.hold_after_restore(tx, intent, now)
+        return Tally(len(ids), {})
+
+    async with database.running(lambda: None):
+        names = list(await database.read(census.counts))
+        owner = await _any_owner(database, names)
+        if not owner:
+            dead = await database.write(partial(_set_turns_aside, names, now))
+            # What is scheduled for later cannot have gone out yet.
+            due = Search("msglife_intents", [intents.QUEUED, SCHEDULED])
+            due = due.where("(state <> 'scheduled' OR due_at <= ?)", now)
+            held = await Desk(database, clock, {}, {}).work_through(due, hold, on_progress)
+    if owner:
+        raise Refused(f"Account {owner.name} runs in process {owner.owner_pid}; stop it first.")
+    return Restored(held.changed, dead)
+
+
+async def _any_owner(database: Database, names: list[str]) -> accounts.AccountRecord | None:
+    for name in names:
+        if await database.is_owned(name):
+            return await database.read(partial(accounts.get, name=name))
+    return None
+
+
+def _set_turns_aside(names: list[str], now: float, tx: Transaction) -> int:
+    repairs.forget_what_was_live(tx)
+    # A channel's cursor has gone back too, so it may fetch events that were answered long ago.
+    # Whole seconds, as many platforms give them.
+    for name in names:
+        Change(Space.RESTORE, "at", str(int(now))).write(tx, name)
+    return repairs.bury_open_events(tx, now, _UNFINISHED_TURN)
+
+
+def _as_sqlite(database: Database, remedy: str) -> SqliteDatabase:
+    if not isinstance(database, SqliteDatabase):
+        raise Refused(f"The store {database.name} is not a SQLite file; {remedy}.")
+    return database

@@ -1,0 +1,185 @@
+"""Checking the store, the plugins and the credentials."""
+
+import stat
+import sys
+from collections.abc import AsyncIterator, MutableMapping
+from functools import partial
+from typing import Any
+
+import anyio
+import attrs
+
+from .._model.errors import ConfigError, StoreError
+from .._model.failure import FailureKind
+from .._model.jsontype import Json
+from .._model.profile import AccountState, Identity
+from .._outbound.submit import Outlet
+from .._plugins.account import Account, first_cause
+from .._plugins.context import Context
+from .._plugins.settings import variable_for
+from .._store import accounts, memory, sqlite_files
+from .._store.accounts import AccountRecord
+from .._store.database import Database
+from .._store.memory import Memory, Space
+from .._store.sqlite import SqliteDatabase
+from .desk import Desk
+from .records import Finding
+
+_SECONDS_BETWEEN_LOOKS = 0.02
+_CONNECTED = (AccountState.READY, AccountState.UNREACHABLE)
+
+
+async def examine(desk: Desk, timeout: float) -> list[Finding]:
+    findings = [finding async for finding in _check_store(desk.database)]
+    for name, error in desk.broken.items():
+        findings.append(Finding(name, str(error), "Reinstall or upgrade it.", is_fault=True))
+    verdicts: dict[str, Finding] = {}
+
+    async def check(outlet: Outlet) -> None:
+        verdicts[outlet.account.name] = await _check_credentials(desk, outlet, timeout)
+
+    async with anyio.create_task_group() as tasks:
+        for outlet in desk.outlets.values():
+            tasks.start_soon(check, outlet)
+    for name, outlet in desk.outlets.items():
+        findings.append(verdicts[name])
+        if _admits_nobody(outlet.account):
+            remedy = (
+                "To receive, start `msglife run` and write to the bot: it prints the line to add."
+            )
+            findings.append(Finding(name, "It has no allow_from, so it answers nobody.", remedy))
+    return findings
+
+
+async def _check_store(database: Database) -> AsyncIterator[Finding]:
+    """It has been opened and written to, or the host would not be running."""
+    if isinstance(database, SqliteDatabase):
+        path = database.path
+        try:
+            damage = await anyio.to_thread.run_sync(sqlite_files.damage_in, path)
+        except StoreError:
+            damage = "it cannot be read"
+        if damage:
+            remedy = "Stop the bot, and run `msglife restore FILE` with a backup."
+            yield Finding("store", f"{path} is corrupt: {damage}.", remedy, is_fault=True)
+            return
+        if sys.platform != "win32" and path.stat().st_mode & (stat.S_IROTH | stat.S_IWOTH):
+            remedy = "Take their permission away, with chmod o-rw."
+            yield Finding("store", f"Every user can read {path}.", remedy, is_fault=True)
+            return
+    yield Finding("store", f"{database.name} is in order.")
+
+
+async def _check_credentials(desk: Desk, outlet: Outlet, timeout: float) -> Finding:
+    account, name = outlet.account, outlet.account.name
+    if account.missing_secret:
+        return Finding(name, account.missing_secret, is_fault=True)
+    try:
+        with anyio.fail_after(timeout):
+            record = await _record_once_tried(desk, outlet)
+            is_connected = record.state in _CONNECTED and record.fingerprint == account.fingerprint
+            # Some platforms drop a session when a second one opens, so the owner's word is taken.
+            if is_connected and not record.paused_by and await desk.database.is_owned(name):
+                return _owners_word(record)
+            identity = await _try_channel(desk, outlet)
+    except StoreError:
+        raise
+    except Exception as error:
+        return _diagnose(account, error)
+
+    if identity and record.identity not in (None, identity.id):
+        return Finding(
+            name,
+            f"The credentials are {identity.name or identity.id}'s, but the store knows this "
+            f"account as {record.identity_name or record.identity}.",
+            "While that bot has unfinished work, use another account name or store.",
+            is_fault=True,
+        )
+    return Finding(
+        name,
+        _works_as(identity.name or identity.id if identity else None),
+        _how_to_go_on(account, record),
+    )
+
+
+async def _record_once_tried(desk: Desk, outlet: Outlet) -> AccountRecord:
+    """If this host owns the account, its own connection is the one to open."""
+    if outlet.dispatcher:
+        outlet.dispatcher.gate.want()
+    while True:
+        record = await desk.database.read(partial(accounts.get, name=outlet.account.name))
+        if not outlet.dispatcher or record.state not in (None, AccountState.IDLE):
+            return record
+        await anyio.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+async def _try_channel(desk: Desk, outlet: Outlet) -> Identity | None:
+    """Open it and make its harmless call. Nothing is received, sent or stored."""
+    channel = outlet.account.channel
+    stored = await desk.database.read(partial(memory.load, account=outlet.account.name))
+    context: Any = _TrialContext(outlet.context, Memory(stored, desk.clock)[Space.CHANNEL])
+    async with channel.open(context):
+        context.identity = identity = await channel.identify(context)
+        if "probe" in channel.hooks:
+            await channel.probe(context)
+    return identity
+
+
+@attrs.define
+class _TrialContext:
+    """An account's context for a process that does not own it: what it changes is thrown away."""
+
+    _real: Context
+    state: MutableMapping[str, Json]
+    identity: Identity | None = None
+
+    async def save(self) -> None: ...
+
+    def hold(self, scope: str, seconds: float) -> None: ...
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._real, name)
+
+
+def _owners_word(record: AccountRecord) -> Finding:
+    owner = f"process {record.owner_pid}"
+    if record.state == AccountState.READY:
+        return Finding(record.name, f"{_works_as(record.detail)} It runs in {owner}.")
+    text = f"Its owner, {owner}, cannot reach the platform: {record.detail}."
+    return Finding(record.name, text, _check_network(record.name), is_fault=True)
+
+
+def _diagnose(account: Account, error: Exception) -> Finding:
+    name, cause, failure = account.name, first_cause(error), account.explain(error)
+    fault, why = partial(Finding, name, is_fault=True), failure.detail.removesuffix(".")
+    if isinstance(cause, ConfigError):
+        return fault(f"{why}.")
+    if failure.kind is FailureKind.AUTH:
+        remedy = (
+            f"Put new ones under [channels.{name}] or in its {variable_for(name, '')} variables, "
+            "and run `msglife doctor` again."
+        )
+        return fault(f"The platform refuses its credentials: {why}.", remedy)
+    why = "no answer in time" if isinstance(cause, TimeoutError) else why
+    return fault(f"The platform cannot be reached: {why}.", _check_network(name))
+
+
+def _works_as(who: str | None) -> str:
+    return f"Its credentials work, as {who}." if who else "Its channel opens."
+
+
+def _how_to_go_on(account: Account, record: AccountRecord) -> str:
+    if not record.paused_by:
+        return ""
+    if record.fingerprint == account.fingerprint or record.paused_by == accounts.PausedBy.OPERATOR:
+        return f"It is paused; run `msglife resume {account.name}`."
+    return "The bot has yet to use them; stop it if it runs, and start `msglife run`."
+
+
+def _check_network(account: str) -> str:
+    return f"Check the network, and any URL or proxy under [channels.{account}]."
+
+
+def _admits_nobody(account: Account) -> bool:
+    receives = not account.channel.hooks.isdisjoint({"receive", "handle_webhook"})
+    return receives and not account.options.allow_from and not account.channel.profile.is_local

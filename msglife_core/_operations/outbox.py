@@ -1,0 +1,279 @@
+"""Looking through outbound messages, and deciding what becomes of them."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from datetime import timedelta
+from functools import partial
+from typing import TypedDict, Unpack
+
+import anyio
+
+from .._model.intent import UNSETTLED, Intent
+from .._model.part import Operation, Part
+from .._plugins.channel import Channel
+from .._store import accounts, intents, repairs, signals
+from .._store.database import Transaction
+from .._store.intents import QUEUED, TROUBLED
+from .._store.retention import KEYS_KEPT
+from .._store.search import SCHEDULED, Search, among
+from .._store.signals import Signal
+from . import verdicts
+from .desk import Desk, OnProgress, choice, is_id, moment
+from .records import Flushed, Refused, StoredMessage, StoryLine, Tally
+
+_HELD, _FAILED = f"{TROUBLED} AND state = 'held'", f"{TROUBLED} AND state = 'failed'"
+STATUSES = {
+    "queued": (QUEUED, SCHEDULED),
+    "scheduled": (SCHEDULED,),
+    "sent": ("status = 'sent'",),
+    "held": (_HELD,),
+    "failed": (_FAILED,),
+    **{
+        status: (f"{TROUBLED} AND status = '{status}'",)
+        for status in ("partial_failed", "unknown_after_send", "suppressed")
+    },
+}
+_ANY = ("true",)
+_SECONDS_BETWEEN_LOOKS = 0.1
+# A search of a platform's history begins a little before the attempt, for clocks differ.
+_HISTORY_SLACK = 600
+
+_Verdict = Callable[[Transaction, Intent], None]
+
+
+class MessageFilter(TypedDict, total=False):
+    status: str | None
+    """A `Status`, `held` or `scheduled`. `failed` includes those that failed partway."""
+    to: str | None
+    """An account, or an address."""
+    key: str | None
+    older_than: float | timedelta | None
+    newer_than: float | timedelta | None
+
+
+class OutboxOperator:
+    """An action on one message raises `Refused` if it does not apply. One on many counts that."""
+
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._database = desk.database
+
+    async def list(
+        self, *, last: int | None = None, **where: Unpack[MessageFilter]
+    ) -> AsyncIterator[StoredMessage]:
+        """Oldest first, a page at a time. With `last`, only that many of the newest."""
+        async for ids in self._desk.pages(await self._search(where), last):
+            for intent in await self._database.read(partial(_load, ids)):
+                yield _describe(intent)
+
+    async def count(self, **where: Unpack[MessageFilter]) -> int:
+        return await self._database.read((await self._search(where)).count)
+
+    async def show(self, id: int) -> StoredMessage:
+        return _describe(await self._database.read(partial(_get, id)))
+
+    async def retry(self, id: int) -> StoredMessage:
+        """Queue a failed or held message again. A held one is marked as a possible duplicate."""
+        return await self._decide(id, self._with_channel(verdicts.retry))
+
+    async def resolve(
+        self, id: int, *, sent: bool, message_ids: Sequence[str] = ()
+    ) -> StoredMessage:
+        """Say whether a held message is in the chat. If it is not, it goes out unmarked."""
+        if message_ids and not sent:
+            raise ValueError("A message that was not sent has no id on the platform.")
+        if sent:
+            ids = [message_ids] if isinstance(message_ids, str) else message_ids
+            return await self._decide(id, self._with_channel(partial(verdicts.resolve_sent, ids)))
+        return await self._decide(id, self._with_channel(verdicts.resolve_not_sent))
+
+    async def cancel(self, id: int) -> StoredMessage:
+        """Stop pursuing a queued, held or failed message. A call in flight cannot be recalled."""
+        return await self._decide(id, self._cancel)
+
+    async def retry_all(
+        self, *, on_progress: OnProgress | None = None, **where: Unpack[MessageFilter]
+    ) -> Tally:
+        """Those that match. Without a `status`, the failed ones."""
+        rows = await self._search(where, unless_given=(_FAILED,))
+        retry = partial(_decide_each, self._with_channel(verdicts.retry))
+        return await self._desk.work_through(rows, retry, on_progress)
+
+    async def cancel_all(
+        self, *, on_progress: OnProgress | None = None, **where: Unpack[MessageFilter]
+    ) -> Tally:
+        """Those that match. Without a `status`, the queued ones."""
+        rows = await self._search(where, unless_given=STATUSES["queued"])
+        return await self._desk.work_through(rows, partial(_decide_each, self._cancel), on_progress)
+
+    async def flush(
+        self, to: str | None = None, *, wait: float = 60, on_progress: OnProgress | None = None
+    ) -> Flushed:
+        """End the backoff of what is queued now, and wait for it to settle.
+
+        An account that no process owns is delivered from here meanwhile, as it is for a `send`.
+        """
+        desk, began = self._desk, self._desk.clock.now()
+        queued = await desk.as_of_now(await self._search({"to": to}, unless_given=(QUEUED,)))
+        total = remaining = await self._database.read(queued.count)
+        hurry = partial(_decide_each, lambda tx, intent: verdicts.hurry(tx, intent, began))
+        await desk.work_through(queued.where("underway = 1 AND due_at > ?", began), hurry)
+
+        names = await self._database.read(partial(self._accounts_with, queued))
+        keepers = [desk.outlets[name].keeper for name in names if name in desk.outlets]
+        for keeper in keepers:
+            keeper.count_waiting_sends(+1)
+        try:
+            with desk.clock.timeout(wait):
+                while remaining and await self._may_move(queued):
+                    await anyio.sleep(_SECONDS_BETWEEN_LOOKS)
+                    remaining = await self._database.read(queued.count)
+                    if on_progress:
+                        on_progress(max(total - remaining, 0), total)
+        finally:
+            for keeper in keepers:
+                keeper.count_waiting_sends(-1)
+        troubled = Search(queued.table, (_HELD, _FAILED), queued.conditions, queued.values)
+        undelivered, remaining = await self._database.read(
+            lambda tx: (troubled.where("settled_at >= ?", began).count(tx), queued.count(tx))
+        )
+        return Flushed(max(total - remaining, 0), undelivered, remaining)
+
+    async def purge(
+        self,
+        *,
+        forget_keys: bool = False,
+        on_progress: OnProgress | None = None,
+        **where: Unpack[MessageFilter],
+    ) -> int:
+        """Remove finished messages ahead of retention, and never a queued or held one.
+
+        A key goes on stopping a repeat for its 30 days, unless `forget_keys`.
+        """
+        now = self._desk.clock.now()
+        rows = (await self._search(where)).where(repairs.PURGEABLE)
+        if not forget_keys:
+            rows = rows.where(
+                f"({repairs.HAS_BODY} OR key IS NULL OR settled_at < ?)", now - KEYS_KEPT
+            )
+        # Without its receipt, an earlier twin would be taken for the send that is in doubt.
+        if doubt := await self._database.read(repairs.oldest_doubt):
+            rows = rows.where("settled_at < ?", doubt - _HISTORY_SLACK)
+
+        def purge(ids: Sequence[int], tx: Transaction) -> Tally:
+            return Tally(repairs.purge(tx, ids, now, forget_keys=forget_keys), {})
+
+        return (await self._desk.work_through(rows, purge, on_progress)).changed
+
+    async def _search(self, where: MessageFilter, unless_given: Sequence[str] = _ANY) -> Search:
+        for name in where.keys() - MessageFilter.__optional_keys__:
+            raise TypeError(f"{name!r} is not a filter of messages.")
+        desk, status = self._desk, where.get("status")
+        sets = choice(STATUSES, status, "a message's status") if status else unless_given
+        rows = (
+            Search("msglife_intents", sets)
+            .where("role = 'message'")
+            .where("key = ?", where.get("key"))
+            .where("created_at <= ?", desk.ago(where.get("older_than")))
+            .where("created_at > ?", desk.ago(where.get("newer_than")))
+        )
+        return await desk.narrow(rows, where.get("to"))
+
+    async def _decide(self, id: int, verdict: _Verdict) -> StoredMessage:
+        def decide(tx: Transaction) -> Intent:
+            intent = _get(id, tx)
+            verdict(tx, intent)
+            signals.leave(tx, intent.account, Signal.OUTBOX, intent.conversation)
+            return intents.by_id(tx, id) or intent
+
+        return _describe(await self._database.write(decide))
+
+    def _with_channel(
+        self, verdict: Callable[[Transaction, Intent, Channel, float], None]
+    ) -> _Verdict:
+        desk = self._desk
+        return lambda tx, intent: verdict(
+            tx, intent, desk.outlet(intent.account).account.channel, desk.clock.now()
+        )
+
+    def _cancel(self, tx: Transaction, intent: Intent) -> None:
+        outlet = self._desk.outlets.get(intent.account)
+        channel = outlet.account.channel if outlet else None
+        verdicts.cancel(tx, intent, channel, self._desk.clock.now())
+
+    def _accounts_with(self, queued: Search, tx: Transaction) -> Sequence[str]:
+        """Those that have some of these messages, and are not paused."""
+        return [name for name in queued.accounts(tx) if not accounts.get(tx, name).paused_by]
+
+    async def _may_move(self, queued: Search) -> bool:
+        for name in await self._database.read(partial(self._accounts_with, queued)):
+            outlet = self._desk.outlets.get(name)
+            if (outlet and not outlet.account.missing_secret) or await self._database.is_owned(
+                name
+            ):
+                return True
+        return False
+
+
+def _get(id: int, tx: Transaction) -> Intent:
+    if is_id(id) and (intent := intents.by_id(tx, id)):
+        return intent
+    raise Refused(f"The store has no message {id}; see `msglife outbox list`.")
+
+
+def _load(ids: Sequence[int], tx: Transaction) -> list[Intent]:
+    return intents.select(tx, f"{among(ids)} ORDER BY id", *ids)
+
+
+def _decide_each(verdict: _Verdict, ids: Sequence[int], tx: Transaction) -> Tally:
+    changed, refusals = [], {}
+    for intent in _load(ids, tx):
+        assert intent.id
+        try:
+            verdict(tx, intent)
+            changed.append((intent.account, intent.conversation))
+        except Refused as refusal:
+            refusals[intent.id] = str(refusal)
+    for account, conversation in dict.fromkeys(changed):
+        signals.leave(tx, account, Signal.OUTBOX, conversation)
+    return Tally(len(changed), refusals)
+
+
+def _describe(intent: Intent) -> StoredMessage:
+    assert intent.id
+    progress, result = intent.progress, intent.result()
+    is_waiting = progress.state in UNSETTLED and progress.due_at
+    return StoredMessage(
+        id=intent.id,
+        key=intent.key,
+        to=result.to,
+        status=result.status,
+        state=progress.state,
+        text="\n".join(filter(None, map(_words_of, intent.parts))),
+        files=tuple(file.name for part in intent.parts for file in part.files),
+        parts=len(intent.parts),
+        created_at=moment(intent.created_at),
+        expires_at=moment(intent.expires_at),
+        due_at=moment(progress.due_at) if is_waiting else None,
+        failure=result.failure,
+        receipt=result.receipt,
+        story=_story_of(intent),
+    )
+
+
+def _words_of(part: Part) -> str:
+    if part.operation in (Operation.DELETE, Operation.REACT):
+        return " ".join(filter(None, (f"({part.operation} {part.target})", part.emoji)))
+    return part.poll.question if part.poll else part.text.plain()
+
+
+def _story_of(intent: Intent) -> tuple[StoryLine, ...]:
+    """The send path stores no note of a success, since the receipt says it all."""
+    progress = intent.progress
+    lines = [StoryLine(moment(intent.created_at), "accepted")]
+    lines += (StoryLine(moment(n.at), n.text, n.part, n.times) for n in progress.story)
+    for receipt in progress.receipts:
+        ids = ", ".join(receipt.platform_message_ids)
+        text = f"sent as {ids}" if ids else "sent"
+        mark = ", marked as a possible duplicate" if receipt.marked else ""
+        lines.append(StoryLine(moment(receipt.sent_at), text + mark, receipt.index))
+    return tuple(sorted(lines, key=lambda line: (line.part, line.at)))

@@ -1,0 +1,140 @@
+"""What an operator is shown."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+
+from attrs import frozen
+
+from .._model.errors import MsglifeError
+from .._model.event import Event
+from .._model.failure import Failure
+from .._model.receipt import Receipt, Status
+
+
+class Refused(MsglifeError):
+    """An operator's action does not apply as things stand. Nothing was changed."""
+
+
+@frozen
+class Finding:
+    """Something that is so, and what to do about it."""
+
+    subject: str
+    text: str
+    remedy: str = ""
+    is_fault: bool = False
+
+
+@frozen(kw_only=True)
+class AccountStatus:
+    name: str
+    state: str
+    """An `AccountState`, or `stopped` if it has no owner, or `frozen` if that does not respond."""
+    detail: str
+    owner_pid: int | None
+    owner_host: str | None
+    serves: bool
+    """The owner receives, and does not only deliver."""
+    queued: int
+    scheduled: int
+    held: int
+    failed: int
+    unanswered: int
+    dead: int
+    oldest_wait: float | None
+    """Seconds for which the first message of the queue has been due."""
+    last_poll: float | None
+    """Seconds since the platform last answered the receiver."""
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def is_down(self) -> bool:
+        """Messages that should flow do not."""
+        return any(finding.is_fault for finding in self.findings)
+
+    @property
+    def needs_operator(self) -> bool:
+        return self.is_down or bool(self.held or self.dead) or self.state == "paused"
+
+
+@frozen
+class StoryLine:
+    at: datetime
+    text: str
+    part: int = 0
+    times: int = 1
+
+
+@frozen(kw_only=True)
+class StoredMessage:
+    id: int
+    key: str | None
+    to: str
+    status: Status
+    state: str
+    """Finer than `status`: it tells `held` from `abandoned`, and `scheduled` from `pending`."""
+    text: str
+    """Empty once retention or a purge has removed it."""
+    files: tuple[str, ...]
+    parts: int
+    created_at: datetime
+    expires_at: datetime
+    due_at: datetime | None
+    """When it will next be tried, if it waits for a time."""
+    failure: Failure | None
+    receipt: Receipt
+    story: tuple[StoryLine, ...]
+
+
+@frozen(kw_only=True)
+class StoredEvent:
+    id: int
+    address: str
+    status: str
+    """`pending`, `running`, `done`, `dropped` or `dead`."""
+    reason: str | None
+    """Why it was dropped, or how its handler last failed."""
+    turn: int | None
+    received_at: datetime
+    finished_at: datetime | None
+    event: Event
+
+
+@frozen
+class Tally:
+    """What came of an action on many."""
+
+    changed: int
+    refusals: Mapping[int, str]
+    """By id, why each of the others was left as it is."""
+
+
+@frozen
+class Flushed:
+    settled: int
+    undelivered: int
+    """How many of those failed or are held."""
+    remaining: int
+
+
+@frozen
+class Restored:
+    held: int
+    dead: int
+    former_store: Path | None = None
+
+
+@frozen(kw_only=True)
+class PluginInfo:
+    name: str
+    kind: str
+    """`channel`, `store` or `observer`."""
+    package: str
+    version: str
+    receives: bool = False
+    capabilities: tuple[str, ...] = ()
+    guarantee: str = ""
+    """What a channel does with a send whose outcome is unknown."""
+    trouble: str | None = None
+    """Why a channel cannot be described."""

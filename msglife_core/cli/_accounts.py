@@ -1,0 +1,122 @@
+"""`msglife status`, `pause` and `resume`."""
+
+import sys
+from typing import Annotated
+
+import anyio
+import typer
+from rich.console import Group
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from .._host.host import Host
+from .._operations.records import AccountStatus
+from . import _views as views
+from ._output import print_json, say, sentence
+from ._session import AsJson, Exit, duration, new_app, with_host
+
+app = new_app()
+
+
+@app.command()
+def status(
+    account: Annotated[str | None, typer.Argument(help="Only this one.")] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Go on, until Ctrl-C.")] = False,
+    interval: Annotated[float, duration("Between looks, with --watch.")] = 2,
+    liveness: Annotated[
+        bool, typer.Option("--liveness", help="Exit with 0 unless an account is down.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show each account's owner, state and waiting work.
+
+    Exits with 0 if all is well, 1 if an account is down, and 4 if messages flow but something
+    waits for an operator: a held send, a dead letter or a pause.
+    """
+
+    async def look(host: Host) -> Exit:
+        statuses = await host.operator.status(account)
+        _print(statuses, as_json=as_json)
+        if any(status.is_down for status in statuses):
+            return Exit.FAILED
+        is_needed = any(status.needs_operator for status in statuses)
+        return Exit.UNKNOWN if is_needed and not liveness else Exit.OK
+
+    async def keep_looking(host: Host) -> Exit:
+        screen = views.console()
+        if as_json or not screen.is_terminal:
+            while True:
+                await look(host)
+                await anyio.sleep(interval)
+        with Live(console=screen, auto_refresh=False) as live:
+            while True:
+                statuses = await host.operator.status(account)
+                live.update(Group(_table(statuses), *map(Text, _advice(statuses))), refresh=True)
+                await anyio.sleep(interval)
+
+    raise typer.Exit(with_host(keep_looking if watch else look))
+
+
+@app.command()
+def pause(account: str, as_json: AsJson = False) -> None:
+    """Stop an account's sending and receiving. Messages are still accepted, and wait."""
+    status = with_host(lambda host: host.operator.pause(account))
+    if as_json:
+        _print([status], as_json=True)
+    else:
+        say(f"Account {account} is paused. To go on, run `msglife resume {account}`.")
+
+
+@app.command()
+def resume(account: str, as_json: AsJson = False) -> None:
+    """Lift a pause, an operator's or the platform's. Exits with 1 if it is paused again at once."""
+    status = with_host(lambda host: host.operator.resume(account))
+    is_paused = status.state == "paused"
+    if as_json:
+        _print([status], as_json=True)
+    else:
+        say(f"Account {account} is {'still paused' if is_paused else 'resumed'}.")
+        for line in _advice([status]):
+            print(line)
+    raise typer.Exit(Exit.FAILED if is_paused else Exit.OK)
+
+
+def _print(statuses: list[AccountStatus], *, as_json: bool) -> None:
+    if as_json:
+        for status in statuses:
+            print_json(status, is_down=status.is_down, needs_operator=status.needs_operator)
+    else:
+        views.console().print(_table(statuses))
+        for line in _advice(statuses):
+            print(line)
+    sys.stdout.flush()
+
+
+def _table(statuses: list[AccountStatus]) -> Table:
+    return views.table(
+        ("Account", "State", "Owner", "Queued", "Oldest", "Held", "Failed", "Dead", "Polled"),
+        (
+            (
+                *(status.name, views.state(status.state), _owner_of(status)),
+                f"{status.queued:,}"
+                + (f" +{status.scheduled:,} later" if status.scheduled else ""),
+                views.span(status.oldest_wait),
+                *(f"{count:,}" for count in (status.held, status.failed, status.dead)),
+                views.span(status.last_poll),
+            )
+            for status in statuses
+        ),
+    )
+
+
+def _owner_of(status: AccountStatus) -> str | None:
+    if status.owner_pid is None:
+        return None
+    return f"{status.owner_pid}@{status.owner_host}{'' if status.serves else ' (delivers)'}"
+
+
+def _advice(statuses: list[AccountStatus]) -> list[str]:
+    findings = (finding for status in statuses for finding in status.findings)
+    lines = [sentence(f"{found.subject}:", found.text, found.remedy) for found in findings]
+    return ["", *lines] if lines else []

@@ -1,0 +1,73 @@
+"""`msglife backup` and `restore`."""
+
+import shlex
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import anyio
+import typer
+
+from .._host.config import read_config
+from .._host.host import Host
+from .._model.errors import ConfigError
+from . import _views as views
+from ._output import count_of, invocation, print_json, say
+from ._session import AsJson, new_app, with_host
+
+app = new_app()
+
+
+@app.command()
+def backup(
+    file: Path,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Copy the store to a file, while bots go on running."""
+
+    async def work(host: Host) -> str:
+        with views.progress_bar("Copying"):
+            await host.operator.backup(file, overwrite=overwrite)
+        return host.operator.store
+
+    store = with_host(work)
+    if as_json:
+        print_json({"store": store, "backup": file})
+    else:
+        say(f"Copied {store}. To go back to it, run `msglife restore {shlex.quote(str(file))}`.")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path | None, typer.Argument(help="What `backup` wrote.")] = None,
+    in_place: Annotated[
+        bool, typer.Option("--in-place", help="Other tools have restored it: only do the holding.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Replace the store with a backup, while no bot runs.
+
+    What was unfinished in the backup may have been finished since, so it is not repeated: sends
+    are held, and turns become dead letters.
+    """
+    if bool(file) == in_place:
+        raise ConfigError("Give either a backup's file, or --in-place.")
+    # No account is loaded, so that a new machine needs neither plugins nor tokens yet.
+    operator = Host(read_config(invocation.config).database, worker=False).operator
+    with views.progress_bar("Restoring") as on_progress:
+        restored = anyio.run(partial(operator.restore, file, on_progress=on_progress))
+    if as_json:
+        return print_json(restored)
+    former = restored.former_store
+    say(f"Restored {operator.store}.", f"The former store is kept as {former}." if former else "")
+    if restored.held:
+        held = count_of(restored.held, "unfinished message")
+        say(f"Held {held}; see `msglife outbox list --status held`.")
+    if restored.dead:
+        dead = count_of(restored.dead, "unanswered event")
+        say(f"Set aside {dead}; see `msglife inbox list --status dead`.")
+    return say(
+        "Start `msglife run`. What was written to the bot before now may have been answered, so it",
+        "is not answered again; see it with `msglife inbox list --reason before_restore`.",
+    )

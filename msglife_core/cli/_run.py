@@ -1,0 +1,175 @@
+"""`msglife run`."""
+
+import inspect
+import json
+import os
+import pkgutil
+import shlex
+import sys
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+from typing import Annotated
+
+import anyio
+import typer
+
+from .._host.config import config_file
+from .._host.host import Host
+from .._inbound.service import FAILURE_NOTICE_TEXT, Handler
+from .._inbound.turn import Turn
+from .._model.errors import ConfigError
+from .._model.event import DropReason, Event
+from .._model.profile import AccountState
+from .._plugins.account import Account
+from .._plugins.hookspecs import hookimpl
+from .._plugins.settings import did_you_mean, variable_for
+from ._output import invocation, note, set_up_logging
+from ._session import duration, new_app, until_signalled
+
+_MOST_STRANGERS_REMEMBERED = 10_000
+
+app = new_app()
+
+
+@app.command()
+def run(
+    handler: Annotated[
+        str | None, typer.Argument(help="module:function, from this folder. Without it, echo.")
+    ] = None,
+    deliver_only: Annotated[
+        bool, typer.Option("--deliver-only", help="Send what others queue, and receive nothing.")
+    ] = False,
+    interrupt: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COMMAND", help="It cancels the running turn, as /stop might."),
+    ] = None,
+    debounce: Annotated[float, duration("Messages less far apart form one turn.")] = 0,
+    prefix: Annotated[str, typer.Option(help="Put before every reply.")] = "",
+    attempts: Annotated[int, typer.Option(min=1, help="How often a turn may fail.")] = 3,
+    timeout: Annotated[float, duration("For one run of the handler.")] = 600,
+    concurrency: Annotated[int, typer.Option(min=1, help="The most handlers at once.")] = 64,
+    failure_notice: Annotated[
+        str, typer.Option(help="What a person is told when their turn is given up.")
+    ] = FAILURE_NOTICE_TEXT,
+    grace: Annotated[float, duration("On stopping, for running turns to finish.")] = 5,
+    drain: Annotated[float, duration("On stopping, to send what is due.")] = 5,
+) -> None:
+    """Run a bot, until SIGTERM or Ctrl-C."""
+    if deliver_only and handler:
+        raise ConfigError("--deliver-only receives nothing, so it takes no handler.")
+    if not timeout:
+        raise ConfigError("--timeout must be more than 0.")
+    # Also for what the configuration names, and for what the handler imports later.
+    sys.path.insert(0, str(Path.cwd()))
+    answer = _import_handler(handler) if handler else _echo
+    set_up_logging(timestamps=not sys.stderr.isatty())
+    announcer = _Announcer()
+    host = Host.from_config(invocation.config, observers=[announcer], drain=drain)
+    announcer.accounts = host._accounts
+
+    async def serve() -> None:
+        async with host:
+            with until_signalled():
+                if deliver_only:
+                    _announce_delivering(host)
+                    await anyio.sleep_forever()
+                await host.serve(
+                    answer,
+                    interrupt=interrupt,
+                    debounce=debounce,
+                    prefix=prefix,
+                    attempts=attempts,
+                    timeout=timeout,
+                    concurrency=concurrency,
+                    failure_notice=failure_notice,
+                    grace=grace,
+                )
+
+    anyio.run(serve)
+
+
+async def _echo(turn: Turn) -> str | None:
+    return turn.text or None
+
+
+def _import_handler(name: str) -> Handler:
+    module_name, _, attribute = name.partition(":")
+    module_name = module_name.removesuffix(".py").removeprefix("./").replace("/", ".")
+    if not (attribute and all(module_name.split("."))):
+        raise ConfigError(f"{name!r} is not a handler; write module:function, like bot:answer.")
+    try:
+        module = import_module(module_name)
+    except ModuleNotFoundError as error:
+        # Any other failure is in the module's own code, and its traceback is wanted.
+        if not f"{module_name}.".startswith(f"{error.name}."):
+            raise
+        here = (found.name for found in pkgutil.iter_modules(["."]))
+        hint = did_you_mean(module_name, here)
+        raise ConfigError(f"There is no module {module_name!r} in {Path.cwd()}{hint}") from None
+    try:
+        handler: Handler = attrgetter(attribute)(module)
+    except AttributeError:
+        hint = did_you_mean(attribute, (k for k, v in vars(module).items() if _is_async(v)))
+        raise ConfigError(f"The module {module_name} has no {attribute!r}{hint}") from None
+    # A decorator's plain wrapper may still return a coroutine.
+    if not callable(handler) or (inspect.isfunction(handler) and _is_plain(handler)):
+        raise ConfigError(f"{name} must be an `async def` function that takes a turn.")
+    return handler
+
+
+def _is_async(function: object) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function)
+
+
+def _is_plain(function: Handler) -> bool:
+    return not (_is_async(function) or hasattr(function, "__wrapped__"))
+
+
+def _announce_delivering(host: Host) -> None:
+    lacking = [account.missing_secret for account in host._accounts.values()]
+    able = [name for name, account in host._accounts.items() if not account.missing_secret]
+    if not able:
+        raise ConfigError(next(filter(None, lacking), "No account's plugin can be loaded."))
+    for sentence in filter(None, lacking):
+        note(sentence)
+    note(f"Delivering for {', '.join(able)}.")
+
+
+class _Announcer:
+    """Tells whoever started the bot what it is called, and whom it turns away."""
+
+    def __init__(self) -> None:
+        self.accounts: dict[str, Account] = {}
+        self._strangers: set[tuple[str, str]] = set()
+
+    @hookimpl
+    def account_state_changed(self, account: str, state: AccountState, detail: str) -> None:
+        if state is AccountState.READY:
+            note(f"Account {account} is ready{f', as {detail}' if detail else ''}.")
+
+    @hookimpl
+    def inbound_dropped(self, account: str, event: Event, reason: DropReason) -> None:
+        sender = event.sender
+        if reason is not DropReason.NOT_ALLOWED or (account, sender.id) in self._strangers:
+            return
+        if len(self._strangers) >= _MOST_STRANGERS_REMEMBERED:
+            self._strangers.clear()
+        self._strangers.add((account, sender.id))
+        admitted = [*sorted(self.accounts[account].options.allow_from or ()), sender.id]
+        who = f"{sender.name!r} ({sender.id})" if sender.name else sender.id
+        place, line = _where_to_admit(account, admitted)
+        note(
+            f"Ignored {who} in {account}:{event.conversation}. To admit them, {place} and restart:"
+        )
+        note(f"    {line}")
+
+
+def _where_to_admit(account: str, senders: list[str]) -> tuple[str, str]:
+    """The environment overrides a file, and an account may have no file at all."""
+    variable = variable_for(account, "allow_from")
+    file = config_file(invocation.config)
+    if os.environ.get(variable) or not file:
+        return "set this", f"export {variable}={shlex.quote(','.join(senders))}"
+    line = f"allow_from = {json.dumps(senders, ensure_ascii=False)}"
+    return f"put this under [channels.{account}] in {file}", line

@@ -1,0 +1,86 @@
+"""What `outbox` and `inbox` share: filters, and acting on ids or on all that match."""
+
+import sys
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from .._host.host import Host
+from .._model.errors import ConfigError
+from .._operations.records import Refused, Tally
+from .._plugins.settings import did_you_mean
+from ._output import count_of, note, print_json, say
+from ._session import Exit, duration
+
+ROWS_FOR_PEOPLE = 20
+_REFUSALS_SHOWN = 10
+
+Ids = Annotated[list[int] | None, typer.Argument(metavar="[ID]...", show_default=False)]
+OlderThan = Annotated[float | None, duration("Only those at least this old, such as 7d.")]
+NewerThan = Annotated[float | None, duration("Only those younger than this, such as 2h.")]
+Last = Annotated[
+    int | None,
+    typer.Option(
+        min=1, metavar="N", help=f"The newest N. A table has {ROWS_FOR_PEOPLE}, and JSON has all."
+    ),
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+def one_of(choices: Collection[str]) -> Any:
+    def parse(given: str) -> str:
+        if given not in choices:
+            raise typer.BadParameter(f"{given!r} is not known{did_you_mean(given, choices)}")
+        return given
+
+    return typer.Option(parser=parse, metavar="NAME", help=f"One of {', '.join(choices)}.")
+
+
+def require_one_way(ids: Sequence[int] | None, where: Mapping[str, object], every: bool) -> None:
+    """Acting on everything is never the default."""
+    if bool(ids) == (every or any(value is not None for value in where.values())):
+        raise ConfigError("Give either ids, or filters such as --status, or --all.")
+
+
+def confirm(question: str, *, yes: bool) -> None:
+    """Ask before the host starts, since asking blocks."""
+    if yes:
+        return
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise ConfigError(f"{question} Add --yes to go ahead.")
+    typer.confirm(question, abort=True, err=True)
+
+
+async def act_on_each(ids: Sequence[int], act: Callable[[int], Awaitable[None]]) -> Exit:
+    """One that is refused does not stop the rest."""
+    code = Exit.OK
+    for id in dict.fromkeys(ids):
+        try:
+            await act(id)
+        except Refused as refusal:
+            note(str(refusal))
+            code = Exit.FAILED
+    return code
+
+
+def report(tally: Tally, verb: str, noun: str, then: str = "", *, as_json: bool) -> Exit:
+    if as_json:
+        print_json(tally)
+    else:
+        say(f"{verb} {count_of(tally.changed, noun)}.", then if tally.changed else "")
+        reasons = list(tally.refusals.values())
+        for reason in reasons[:_REFUSALS_SHOWN]:
+            note(reason)
+        if more := len(reasons[_REFUSALS_SHOWN:]):
+            note(f"{more:,} more were left as they are.")
+    return Exit.FAILED if tally.refusals else Exit.OK
+
+
+async def next_step(host: Host, address: str, then: str) -> str:
+    """Work that was put back moves only if its account does."""
+    [status] = await host.operator.status(address.partition(":")[0])
+    if status.findings and (status.is_down or status.state == "paused"):
+        first = status.findings[0]
+        return f"Account {status.name}: {first.text} {first.remedy}"
+    return then

@@ -1,0 +1,93 @@
+"""What commands share: exit codes, common options, a host, and stopping on a signal."""
+
+import asyncio
+import re
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from enum import IntEnum
+from typing import Annotated, Any, TypeVar
+
+import anyio
+import typer
+
+from .._host.host import Host
+from ._output import invocation, set_up_logging
+
+T = TypeVar("T")
+
+_DURATION = re.compile(r"(\d+(?:\.\d*)?|\.\d+) ?([smhd]?)")
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILED = 1
+    USAGE = 2
+    QUEUED = 3
+    UNKNOWN = 4
+    """Somebody must look: a send may or may not have arrived, or work waits for an operator."""
+    INTERRUPTED = 130
+
+
+def new_app(**settings: Any) -> typer.Typer:
+    """Without Rich, which would read markup in what was typed, and is slow to import."""
+    return typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        **settings,
+    )
+
+
+def duration(help: str) -> Any:
+    """An option in seconds, which also takes a unit."""
+    return typer.Option(parser=_seconds, metavar="SECONDS", help=help)
+
+
+def _seconds(given: object) -> float:
+    if match := _DURATION.fullmatch(str(given).strip()):
+        return float(match[1]) * _UNITS[match[2]]
+    raise typer.BadParameter(f"{given!r} is not a time such as 90, 15m, 12h or 7d.")
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+
+
+def with_host(work: Callable[[Host], Awaitable[T]], *, chat_on_stderr: bool = False) -> T:
+    """Run it on a host that takes no account from anybody.
+
+    `chat_on_stderr` keeps the console channel from coming between a script and its JSON.
+    """
+
+    async def run() -> T:
+        async with Host.from_config(invocation.config, worker=False, drain=0) as host:
+            with until_signalled():
+                return await work(host)
+        raise typer.Exit(Exit.INTERRUPTED)
+
+    set_up_logging()
+    with redirect_stdout(sys.stderr) if chat_on_stderr else nullcontext():
+        return anyio.run(run)
+
+
+@contextmanager
+def until_signalled() -> Iterator[None]:
+    """SIGTERM or Ctrl-C cancels the block, and leaves the host to finish its calls in flight.
+
+    A further Ctrl-C kills the process. The handlers stay, to cover the host's closing too.
+    """
+    loop = asyncio.get_running_loop()
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(scope.cancel)
+
+    with anyio.CancelScope() as scope:
+        signal.signal(signal.SIGINT, stop)
+        signal.signal(signal.SIGTERM, stop)
+        yield
