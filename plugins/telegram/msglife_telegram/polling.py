@@ -25,6 +25,7 @@ log = logging.getLogger("msglife.telegram")
 
 _BATCH = 100
 _GRACE_SECONDS = 10
+_ASSUMED_CLOCK_ERROR = 60
 # While an update is unconfirmed, a poll returns at once instead of waiting for the next.
 _PAUSE_WHILE_UNCONFIRMED = 1
 
@@ -41,21 +42,16 @@ class Poller:
     async def run(self) -> None:
         offset, wait = None, 0  # The first poll does not wait, so that health shows at once.
         async with anyio.create_task_group() as tasks:
-            try:
-                while True:
-                    updates, _ = await self._fetch(offset, wait)
-                    fresh = [update for update in updates if update["update_id"] not in self._acked]
-                    await self._journal(fresh)
-                    self._inbox.alive()
-                    for answer in filter(None, map(click_answer, fresh)):
-                        tasks.start_soon(self._answer_click, answer)
-                    offset, wait = self._confirm(updates), self._settings.poll_timeout
-                    if self._acked and updates:
-                        await self._context.clock.sleep(_PAUSE_WHILE_UNCONFIRMED)
-            except Exception as error:
-                # Carried past the task group, which would wrap it in an ExceptionGroup.
-                failure = error
-        raise failure
+            while True:
+                updates, _ = await self._fetch(offset, wait)
+                fresh = [update for update in updates if update["update_id"] not in self._acked]
+                await self._journal(fresh)
+                self._inbox.alive()
+                for answer in filter(None, map(click_answer, fresh)):
+                    tasks.start_soon(self._answer_click, answer)
+                offset, wait = self._confirm(updates), self._settings.poll_timeout
+                if self._acked and updates:
+                    await self._context.clock.sleep(_PAUSE_WHILE_UNCONFIRMED)
 
     async def skip_history(self, started_at: float) -> None:
         """Discard the updates that are provably older than `started_at`, and no others."""
@@ -77,7 +73,7 @@ class Poller:
         """If this machine's clock ran ahead, new messages would look old."""
         if date := response.headers.get("Date"):
             return parsedate_to_datetime(date).timestamp() - (self._context.clock.now() - moment)
-        return moment
+        return moment - _ASSUMED_CLOCK_ERROR
 
     async def _fetch(self, offset: int | None, wait: int) -> tuple[list[Json], Response]:
         params = {"limit": _BATCH, "timeout": wait, "allowed_updates": ALLOWED_UPDATES}

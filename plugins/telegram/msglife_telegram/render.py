@@ -23,11 +23,12 @@ _EMPHASIS = {
 }
 # Any other target, even http://localhost, makes Telegram refuse the whole message.
 _LINKABLE = re.compile(r"https?://[^\s/?#.]+(\.[^\s/?#.]+)+([/?#]\S*)?", re.IGNORECASE)
-# A URL is matched only to step over it, since an @ in its path pings nobody. A name that
-# reaches the end of a run of text may go on in the next, under another style.
+# A URL is matched only to step over it, since an @ in its path pings nobody. A name may go
+# on in the next run of text, under another style, or past a character that Telegram removes.
 _URL_OR_MENTION = re.compile(
-    r"\bhttps?://[a-z0-9.-]+\.[a-z]{2,}/[!#-;=?-~]*"
-    r"|(?P<mention>(?<!\w)@(?:[A-Za-z0-9_]{2,}|[A-Za-z0-9_]?\Z))"
+    r"\bhttps?://(?:[a-z0-9]+(?:-+[a-z0-9]+)*\.)+[a-z]{2,}/[!#-;=?-~]*"
+    r"|(?P<mention>(?<!\w)@(?:[A-Za-z0-9_]{2,}"
+    r"|[A-Za-z0-9_]?(?=\Z|[\r\u2028-\u202e\u030a\u0333\u033f])))"
 )
 
 

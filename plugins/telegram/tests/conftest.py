@@ -68,7 +68,7 @@ def shows(telegram, clock):
 
     async def shows(chat, *texts):
         try:
-            await clock.until(lambda: len(telegram.chats.texts(chat)) >= len(texts))
+            await clock.until(lambda: len(telegram.chats.texts(chat)) >= len(texts), within=3600)
             await clock.settle()
         finally:
             assert telegram.chats.texts(chat) == list(texts)

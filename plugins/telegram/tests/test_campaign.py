@@ -9,7 +9,8 @@ from msglife_telegram.simulator import TelegramSimulator
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("streamed", [False, True], ids=["plain", "streamed"])
 async def test_every_message_is_answered_whenever_the_bot_is_killed(streamed):
-    report = await run_campaign(TelegramSimulator(), kills=2, seed=1, streamed=streamed)
+    telegram = TelegramSimulator()
+    report = await run_campaign(telegram, kills=2, seed=1, streamed=streamed)
     print(report)
 
     assert report.questions

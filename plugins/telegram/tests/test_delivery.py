@@ -62,7 +62,7 @@ async def test_a_block_is_reported_everywhere(
     async with start_host(telegram, [watcher]) as host:
         result = await host.send(to, "hello")
         await clock.until(lambda: watcher.undelivered)
-        assert (await host.result(result.id)).status == "failed"
+        assert [row.id async for row in host.operator.outbox.list(status="failed")] == [result.id]
 
     assert (result.status, result.failure.kind) == ("failed", "permission")
     assert [reported.id for reported in watcher.undelivered] == [result.id]

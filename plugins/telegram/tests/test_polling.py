@@ -115,16 +115,16 @@ async def test_nothing_is_confirmed_while_the_journal_fails(
 
 
 async def test_a_poll_that_is_never_answered_is_replaced(
-    telegram, chat, start_host, echo, watcher, clock, shows, listening
+    telegram, chat, start_host, echo, clock, shows, listening
 ):
-    async with start_host(telegram, [watcher], handler=echo, poll_timeout=1, timeout=1) as host:
+    async with start_host(telegram, handler=echo, poll_timeout=1, timeout=1) as host:
         await listening()
         telegram.stall_next("getUpdates")
         await telegram.say(chat, "one")
         await shows(chat, "re: one")
         clock.jump(100)
-        [status] = await host.status()
-        assert status.last_poll_age >= 100
+        [status] = await host.operator.status()
+        assert status.last_poll >= 100
         await telegram.say(chat, "two")
         await shows(chat, "re: one", "re: two")
 

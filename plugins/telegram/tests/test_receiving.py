@@ -67,6 +67,17 @@ async def test_notices_bots_and_strangers_reach_no_handler(
     assert sorted(watcher.dropped) == [("beep", "bot"), ("let me in", "not_allowed")]
 
 
+async def test_whoever_speaks_for_a_chat_counts_as_that_chat(telegram, start_host, echo, shows):
+    group = await telegram.new_group()
+    as_group = {"id": int(group), "type": "supergroup", "title": "Admins"}
+    channel_post = {"message_id": 90, "date": 2**31, "chat": as_group, "text": "/post"}
+
+    async with start_host(telegram, handler=echo, allow_from=[group]):
+        await telegram.post(group, {"text": "/admin", "sender_chat": as_group}, sender=OTHER_BOT)
+        telegram.updates.add("channel_post", channel_post, lane=group)
+        await shows(group, "re: /admin", "re: /post")
+
+
 async def test_content_without_text_is_there_to_read_in_raw(
     telegram, chat, start_host, echo, shows
 ):
@@ -117,6 +128,23 @@ async def test_a_click_counts_even_when_it_is_too_old_to_answer(
         await host.send(to, Message("Go on?", buttons=["Yes"]))
         await telegram.click(telegram.chats.from_bot(chat)[0], "Yes")
         await shows(chat, "Go on?", "re: Yes")
+
+
+async def test_a_question_takes_its_click_after_a_crash(telegram, chat, start_host, clock):
+    async def ask(turn):
+        return f"chose {await turn.ask('Deploy?', ['Approve', 'Deny'])}"
+
+    async with start_host(telegram, handler=ask) as host:
+        await telegram.say(chat, "go")
+        await clock.until(lambda: telegram.chats.texts(chat), within=0)
+        await clock.settle()
+        await crash(host)
+    await telegram.click(telegram.chats.from_bot(chat)[0], "Deny")
+
+    async with start_host(telegram, handler=ask):
+        await clock.until(lambda: "chose Deny" in telegram.chats.texts(chat), within=0)
+
+    assert len(telegram.chats.texts(chat)) == 2
 
 
 async def describe_files(turn):

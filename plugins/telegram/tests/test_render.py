@@ -66,8 +66,16 @@ def test_mentions_are_disarmed_without_changing_a_character():
     assert covered(text, mentions=True) == []
 
 
-def test_a_mention_cannot_hide_across_styles():
-    assert ("code", "@") in covered(rich("@someone", (Style.BOLD, "someone")))
+@pytest.mark.parametrize(
+    "text",
+    [
+        rich("@someone", (Style.BOLD, "someone")),
+        RichText("@\rsomeone"),
+        RichText("https://..org/@someone"),
+    ],
+)
+def test_a_mention_cannot_hide(text):
+    assert any(kind == "code" and passage[0] == "@" for kind, passage in covered(text))
 
 
 @pytest.mark.parametrize(

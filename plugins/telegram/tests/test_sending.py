@@ -89,6 +89,15 @@ async def test_the_general_topic_is_reached_by_its_id(telegram, host):
     assert telegram.chats.texts(group) == ["hello"]
 
 
+async def test_a_public_group_is_reached_by_name(telegram, host):
+    group = await telegram.new_group(username="release_notes")
+
+    result = await host.send("bot:@Release_Notes", "draft")
+    await host.edit("bot:@release_notes", result.receipt.primary_id, "final")
+
+    assert (result.to, telegram.chats.texts(group)) == ("bot:@release_notes", ["final"])
+
+
 async def test_a_reply_outlives_the_message_that_it_answers(telegram, chat, to, host):
     question = await telegram.say(chat, "never mind")
     question.deleted = True

@@ -57,10 +57,13 @@ class TelegramSimulator(BotApiServer):
         people = sum(chat.type == "private" for chat in self._world.chats.values())
         return str(self._world.add_chat(_FIRST_PERSON + people, "private").id)
 
-    async def new_group(self, *, supergroup: bool = True) -> str:
+    async def new_group(self, *, supergroup: bool = True, username: str | None = None) -> str:
         """A group in which the bot sees every message, as with privacy mode off."""
         base, type = (10**12, "supergroup") if supergroup else (4000, "group")
-        return str(self._world.add_chat(-base - next(self._serials), type).id)
+        id = str(self._world.add_chat(-base - next(self._serials), type).id)
+        if username:
+            self._world.usernames[f"@{username.lower()}"] = id
+        return id
 
     async def new_thread(self, conversation: str) -> str:
         chat = self._world.chats[conversation]

@@ -40,6 +40,7 @@ class World:
     clock: Clock
     messages: Chats
     chats: dict[str, Chat] = Factory(dict)
+    usernames: dict[str, str] = Factory(dict)
     files: dict[str, Uploaded] = Factory(dict)
     # Private chats and basic groups number their messages together.
     _shared_ids: Iterator[int] = Factory(lambda: count(1))
@@ -50,7 +51,8 @@ class World:
         return chat
 
     def writable_chat(self, params: Params) -> Chat:
-        chat = self.chats.get(str(params.get("chat_id")))
+        address = str(params.get("chat_id"))
+        chat = self.chats.get(self.usernames.get(address.lower(), address))
         if chat is None:
             raise Refused("chat not found")
         if chat.moved_to:
