@@ -17,7 +17,7 @@ NO_PARENT = "Messages cannot find the message that this answers, so it will go w
 _AUTOMATION = (
     "macOS does not let imsg control Messages. On the Mac, open System Settings > Privacy & "
     "Security > Automation, allow Messages for the program that starts the bot (over ssh, "
-    "that is sshd), and then resume the account."
+    "that is sshd)."
 )
 _NO_CHAT = "Messages has no such chat. Check the address, and that Messages is signed in."
 

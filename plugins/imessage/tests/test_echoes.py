@@ -1,13 +1,33 @@
+import signal
+import sys
+
 import anyio
 import pytest
 
 from msglife_core import Attachment, Message, Status
-from msglife_core.sdk import hookimpl
 from msglife_core.sdk.simulator import Fault
 from msglife_core.testing import crash
-from msglife_imessage import IMessageChannel
 
 TEXT = "On my way"
+
+DOOMED = """
+import anyio, signal, sys
+from msglife_core import Host
+from msglife_core.sdk import hookimpl
+from msglife_imessage import IMessageChannel
+
+class Doomed(IMessageChannel):
+    @hookimpl
+    def after_commit(self):
+        signal.raise_signal(signal.SIGKILL)
+
+async def main(store, imsg, to, text):
+    account = {"plugin": Doomed, "command": [imsg, "rpc"]}
+    async with Host(store=store, accounts={"bot": account}) as host:
+        await host.send(f"bot:{to}", text)
+
+anyio.run(main, *sys.argv[1:])
+"""
 
 
 @pytest.fixture
@@ -145,21 +165,12 @@ async def test_every_durable_path_fills_the_cache(
         assert await heard_so_far(myself) == []
 
 
-async def test_a_crash_between_the_receipt_and_after_commit_leaves_the_echo_entry(
-    serve, start_host, any_mac, myself, bot, clock, served_before, heard_so_far
+async def test_a_kill_between_the_receipt_and_after_commit_leaves_the_echo_entry(
+    serve, any_mac, myself, bot, served_before, heard_so_far, msglife_store
 ):
-    receipts = []
-
-    class Interrupted(IMessageChannel):
-        @hookimpl
-        async def after_commit(self, receipt):
-            receipts.append(receipt)
-            await anyio.sleep_forever()
-
-    async with start_host(any_mac, plugin=Interrupted) as host:
-        await host.enqueue(f"bot:{myself}", TEXT)
-        await clock.until(lambda: receipts, within=0)
-        await crash(host)
+    arguments = [str(msglife_store), str(any_mac.executable), myself, TEXT]
+    killed = await anyio.run_process([sys.executable, "-c", DOOMED, *arguments], check=False)
+    assert killed.returncode == -signal.SIGKILL, killed.stderr
     async with serve():
         assert await heard_so_far(myself) == []
     assert bot.dropped[:2] == [(TEXT, "echo")] * 2
