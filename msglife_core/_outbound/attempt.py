@@ -75,13 +75,13 @@ class Attempter:
             return await self._settler.failed(intent, call, refusal)
         await self._settler.record(intent, begun)
         if is_repeat and not ladder.may_repeat(intent, self._owner.clock.now()):
-            return await self._withhold(intent, call, "it was no longer safe to repeat")
+            return await self.withhold(intent, call, "it was no longer safe to repeat")
         return await self.make_call(intent, call, permit)
 
     async def make_call(self, intent: Intent, call: Call, permit: Permit) -> None:
         """The attempt is stored. Call the platform, and have the outcome stored."""
         if not self._owner.store.lease.is_valid():
-            return await self._withhold(intent, call, "this process was losing the account")
+            return await self.withhold(intent, call, "this process was losing the account")
         try:
             outcome: Sent | Failure = await self._perform(call)
         except BaseException as error:
@@ -113,5 +113,5 @@ class Attempter:
             raise PlatformError(FailureKind.UNKNOWN, "the channel returned no message id")
         raise PlatformError(FailureKind.UNKNOWN, "the channel did not answer in time")
 
-    async def _withhold(self, intent: Intent, call: Call, why: str) -> None:
+    async def withhold(self, intent: Intent, call: Call, why: str) -> None:
         await self._settler.failed(intent, call, Failure(FailureKind.CANCELLED, Posted.NO, why))

@@ -53,6 +53,8 @@ class Dispatcher:
         self._at_gate: dict[Lane, Operation] = {}
         # The wall clock's lead over the steady one, as of each conversation's last attempt.
         self._clock_leads: dict[str, float] = {}
+        # By token. A cut commit may have stored these as sending, but they are in no doubt.
+        self._never_called: dict[str, Call] = {}
 
     def accept(self, intent: Intent, insert: Insert) -> Commit[Inserted]:
         """Store the intent. It is delivered whether or not the commit is awaited."""
@@ -122,9 +124,12 @@ class Dispatcher:
         intent = begun.intent
         with begun.permit, suppress(Superseded):
             self._note_clock(lane)
-            with suppress(StoreError):
+            try:
                 inserted = await commit
                 intent.id = inserted.id if inserted.begun else None
+            except StoreError as error:
+                if error.maybe_stored:
+                    self._never_called[intent.token] = begun.call
             if intent.id:
                 await self.attempter.make_call(intent, begun.call, begun.permit)
             else:
@@ -178,7 +183,10 @@ class Dispatcher:
     async def _advance(self, lane: Lane, intent: Intent) -> bool:
         """Take one step. False if the store has changed meanwhile."""
         if intent.progress.state is State.SENDING:
-            await self.recovery.adopt(intent)
+            if call := self._never_called.pop(intent.token, None):
+                await self.attempter.withhold(intent, call, "its commit was not confirmed")
+            else:
+                await self.recovery.adopt(intent)
         elif await self.recovery.settle_if_confirmed(intent):
             pass
         elif not await self._wait_until_due(lane, intent):
