@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ._fake_chat import FakeChat
     from ._hosts import HostStarter
 
-pytest.register_assert_rewrite("msglife_core.testing.conformance")
+pytest.register_assert_rewrite("msglife_core.testing.conformance", f"{__package__}.store_suite")
 
 
 @pytest.fixture
