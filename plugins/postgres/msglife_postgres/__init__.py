@@ -1,0 +1,5 @@
+"""The PostgreSQL store for msglife."""
+
+from .database import PostgresDatabase
+
+__all__ = ["PostgresDatabase"]

@@ -1,0 +1,221 @@
+"""This host among the others: renewing its term, evicting the dead, and taking its share.
+
+All of it happens in rounds, whose cost does not grow with the number of accounts while nothing
+changes. So `claim` is answered from memory.
+"""
+
+import logging
+import math
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import anyio
+
+from msglife_core.sdk import StoreError
+from msglife_core.sdk.store import Blocked, Interest
+
+from .lease import PostgresLease, Term, now
+from .link import Link
+from .roster import Member, Roster
+from .spread import spread
+
+log = logging.getLogger("msglife.postgres")
+
+# As shares of the lease: a host renews, stops calling, and can be evicted, all before it is up.
+_RENEW_AFTER, _STOP_AFTER, _EVICT_AFTER = 0.2, 0.7, 0.85
+# In seconds, from when a host's connection closes. One that is only dropped reconnects in time.
+_STOP_WHEN_ABSENT, _EVICT_WHEN_ABSENT = 0.5, 0.8
+# After an outage, the first host to be back gives the others time.
+_TRUCE = 2
+
+
+class Membership:
+    def __init__(
+        self,
+        roster: Roster,
+        link: Link,
+        *,
+        ask_for_round: Callable[[], None],
+        until_written: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._roster = roster
+        self._link = link
+        self._ask_for_round = ask_for_round
+        self._until_written = until_written
+        self._term = Term()
+        self._wants: dict[str, Interest] = {}
+        self._on_offer: dict[str, Callable[[], None]] = {}
+        self._leases: dict[str, PostgresLease] = {}
+        self._has_joined = False
+        # How often this host's wants or leases have changed, and how far a round has acted on that.
+        self._revision = self._settled_revision = 0
+        self._round_ended = anyio.Event()
+        self._failure: str | None = None
+        self._seen: dict[int, object] | None = None
+        self._absent_since: dict[int, float] = {}
+        self._renew_at = self._truce_until = -math.inf
+
+    @property
+    def is_active(self) -> bool:
+        """A host that only enqueues needs no rounds."""
+        return self._has_joined or bool(self._wants or self._leases)
+
+    @property
+    def has_failed(self) -> bool:
+        return self._failure is not None
+
+    def declare(self, account: str, interest: Interest, on_offer: Callable[[], None]) -> None:
+        if interest:
+            self._on_offer[account] = on_offer
+        if interest == self._wants.get(account, Interest.NONE):
+            return
+        if interest:
+            self._wants[account] = interest
+        else:
+            del self._wants[account], self._on_offer[account]
+        self._note_change()
+
+    async def claim(self, account: str) -> PostgresLease | None:
+        await self._until_settled()
+        lease = self._leases.get(account)
+        if lease and not lease.is_claimed and lease.is_valid():
+            lease.is_claimed = True
+            return lease
+        if self._failure:
+            raise StoreError(self._failure)
+        return None
+
+    def recall_if_lapsed(self) -> None:
+        if not self._term.is_running:
+            for lease in self._leases.values():
+                if lease.is_claimed:
+                    lease.recall()
+
+    async def take_round(self) -> None:
+        revision = self._revision
+        try:
+            if self.is_active:
+                await self._act(revision)
+        except Blocked:
+            # Another host's lock is not an outage, and the next round does it all again.
+            self._seen, self._renew_at = None, -math.inf
+        self._settled_revision, self._failure = revision, None
+        self._end_round()
+
+    def note_failure(self, error: StoreError) -> None:
+        if self._failure is None and self._leases:
+            log.warning("%s This host's accounts stop unless it is back at once.", error)
+        self._failure, self._seen, self._renew_at = str(error), None, -math.inf
+        self._term.ends_at = min(self._term.ends_at, now() + _STOP_WHEN_ABSENT)
+        self._absent_since.clear()
+        self._end_round()
+
+    async def leave(self) -> None:
+        for lease in self._leases.values():
+            lease.lose()
+        self._failure = "The store is closed."
+        self._end_round()
+        if self._has_joined and self._link.is_connected:
+            with suppress(StoreError):
+                await self._link.call(self._roster.leave)
+
+    async def _act(self, revision: int) -> None:
+        link, roster, began = self._link, self._roster, now()
+        is_changed = revision != self._settled_revision
+        if renews := is_changed or began >= self._renew_at:
+            expiry = link.location.lease * _EVICT_AFTER
+            await link.call(roster.renew, dict(self._wants), revision, expiry)
+        if self._has_joined and (self._failure or not self._term.is_running):
+            self._truce_until = now() + _TRUCE
+        self._has_joined = True
+
+        members = await link.call(roster.members)
+        state = {member.id: member.state for member in members}
+        is_changed, self._seen = is_changed or state != self._seen, None
+        holdings = await link.call(roster.holdings) if is_changed else None
+        if holdings is not None:
+            self._lose_all_but({h.epoch for h in holdings.values() if h.host == roster.host})
+        # Only now, for a host that was evicted has renewed nothing but its place in the roster.
+        if roster.host not in state:
+            self._renew_at = -math.inf
+        elif renews:
+            self._renew_at = began + link.location.lease * _RENEW_AFTER
+            self._term.ends_at = began + link.location.lease * _STOP_AFTER
+
+        if await self._evict_the_dead(members) or is_changed:
+            await self._take_share()
+        self._seen = state
+        for account, lease in self._leases.items():
+            if not lease.is_claimed and account in self._on_offer:
+                self._on_offer[account]()
+        if not (self._wants or self._leases):
+            await link.call(roster.leave)
+            self._has_joined = False
+
+    def _lose_all_but(self, epochs: set[int]) -> None:
+        lost = [lease for lease in self._leases.values() if lease.epoch not in epochs]
+        for lease in lost:
+            del self._leases[lease.account]
+            lease.lose()
+        if lost:
+            names = ", ".join(lease.account for lease in lost)
+            log.warning("This host was out of touch for too long, and no longer owns %s.", names)
+
+    async def _evict_the_dead(self, members: list[Member]) -> bool:
+        others = [member for member in members if member.id != self._roster.host]
+        since, evicted = self._absent_since, False
+        self._absent_since = {m.id: since.get(m.id, now()) for m in others if m.is_absent}
+        for member in others if now() >= self._truce_until else ():
+            has_left = now() - self._absent_since.get(member.id, math.inf) >= _EVICT_WHEN_ABSENT
+            if has_left or member.has_expired:
+                with suppress(Blocked):
+                    if await self._link.call(self._roster.evict, member.id):
+                        evicted = True
+                        why = "has lost its connection" if member.is_absent else "does not respond"
+                        log.warning(
+                            "The host in %s %s; its accounts are free.", member.process, why
+                        )
+        return evicted
+
+    async def _take_share(self) -> None:
+        link, roster = self._link, self._roster
+        wants, holdings = await link.call(roster.wants), await link.call(roster.holdings)
+        mine = {name: held.epoch for name, held in holdings.items() if held.host == roster.host}
+        self._lose_all_but(set(mine.values()))
+        released = {
+            account: epoch for account, epoch in mine.items() if account not in self._leases
+        }
+        owners = {name: held.host for name, held in holdings.items() if name not in released}
+        share = {account for account, host in spread(wants, owners).items() if host == roster.host}
+
+        for account in self._leases.keys() - share:
+            if self._leases[account].is_claimed:
+                self._leases[account].recall()
+            else:
+                released[account] = self._leases.pop(account).epoch
+        if released:
+            await link.call(roster.give_up, released.values())
+        if free := share - owners.keys():
+            for account, epoch in (await link.call(roster.take, free)).items():
+                self._leases[account] = PostgresLease(account, epoch, self._term, self._release)
+
+    async def _release(self, lease: PostgresLease) -> None:
+        await self._until_written()
+        lease.lose()
+        if self._leases.get(lease.account) is lease:
+            del self._leases[lease.account]
+            self._note_change()
+            await self._until_settled()
+
+    def _note_change(self) -> None:
+        self._revision += 1
+        self._ask_for_round()
+
+    async def _until_settled(self) -> None:
+        revision = self._revision
+        while self._settled_revision < revision and not self._failure:
+            await self._round_ended.wait()
+
+    def _end_round(self) -> None:
+        self._round_ended.set()
+        self._round_ended = anyio.Event()

@@ -1,0 +1,73 @@
+import os
+from urllib.parse import parse_qs, urlsplit
+
+import psycopg
+import pytest
+from wire import Wire
+
+from msglife_core import Host
+from msglife_postgres.testing import Cluster, find_programs, throwaway_store
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """A server of the tests' own, which they may stop."""
+    programs = find_programs()
+    if programs is None:
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up(
+            "PostgreSQL's initdb is not installed. MSGLIFE_TEST_POSTGRES can name a server "
+            "instead, for all tests but those that restart it."
+        )
+    with Cluster(programs) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def server_url(request):
+    return os.environ.get("MSGLIFE_TEST_POSTGRES") or request.getfixturevalue("cluster").url
+
+
+@pytest.fixture
+def msglife_store(server_url):
+    with throwaway_store(server_url) as url:
+        yield url
+
+
+@pytest.fixture
+def schema(msglife_store):
+    return parse_qs(urlsplit(msglife_store).query)["schema"][0]
+
+
+@pytest.fixture
+def sql(server_url, schema):
+    """Runs a statement in the store's schema, and returns its rows."""
+    with psycopg.connect(server_url, autocommit=True, options=f"-csearch_path={schema}") as admin:
+
+        def run(statement, *parameters):
+            cursor = admin.execute(statement, parameters or None)
+            return cursor.fetchall() if cursor.description else None
+
+        yield run
+
+
+@pytest.fixture
+async def wire(msglife_store):
+    async with Wire(msglife_store) as running:
+        yield running
+
+
+@pytest.fixture
+def host_on(chat):
+    """A host with the account "bot", on real time."""
+
+    def make(url, *, worker=True, **settings):
+        account = {**chat.account(), "allow_from": ["*"], "pace": False, **settings}
+        return Host(url, {"bot": account}, worker=worker)
+
+    return make
