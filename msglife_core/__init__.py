@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ._host.host import Host
+from ._host.outbox import Outbox
 from ._inbound.received_file import ReceivedFile
 from ._inbound.turn import Turn
 from ._live.sending import Rendered, Sending
@@ -65,6 +66,7 @@ __all__ = [
     "MsglifeError",
     "OnUnknown",
     "Operator",
+    "Outbox",
     "PartReceipt",
     "PluginInfo",
     "Poll",

@@ -5,13 +5,12 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from .._model.errors import ConfigError
 from .._plugins.loading import CHANNELS, FromFile, installed
 from .._plugins.settings import did_you_mean, variable_for
-from .._store.database import Database
-from .._store.opening import database_for
+from .._store.opening import locate
 
 DEFAULT_FILE = "msglife.toml"
 _KEYS = {"store": (str, "a string"), "channels": (dict, "tables"), "observers": (list, "a list")}
@@ -19,7 +18,7 @@ _KEYS = {"store": (str, "a string"), "channels": (dict, "tables"), "observers": 
 
 @frozen
 class Config:
-    database: Database
+    store: str = field(repr=False)
     accounts: dict[str, FromFile]
     observers: list[str]
 
@@ -46,11 +45,11 @@ def read_config(path: str | os.PathLike[str] | None) -> Config:
 
     names = [*tables, *_accounts_in_environment(list(tables))] or ["console"]
     if store := os.environ.get("MSGLIFE_STORE"):
-        database = database_for(store)
+        store = locate(store)
     else:
-        database = database_for(document.get("store"), relative_to=file.parent if file else Path())
+        store = locate(document.get("store"), relative_to=file.parent if file else Path())
     accounts = {name: FromFile(tables.get(name, {})) for name in names}
-    return Config(database, accounts, document.get("observers", []))
+    return Config(store, accounts, document.get("observers", []))
 
 
 def _parse(file: Path) -> dict[str, Any]:

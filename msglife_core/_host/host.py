@@ -55,8 +55,7 @@ class Host:
         drain: float = 5,
         clock: Clock | None = None,
     ) -> None:
-        is_location = store is None or isinstance(store, str | os.PathLike)
-        self._database: Database = database_for(store) if is_location else store  # type: ignore[arg-type,assignment]
+        self._database = database_for(store)
         self._observers = Observers(map(load_observer, observers))
         self._clock = clock or Clock()
         self._is_worker = worker
@@ -87,7 +86,7 @@ class Host:
         config = read_config(path)
         observers = [*config.observers, *observers]
         return cls(
-            config.database, config.accounts, observers, worker=worker, drain=drain, clock=clock
+            config.store, config.accounts, observers, worker=worker, drain=drain, clock=clock
         )
 
     async def __aenter__(self) -> Self:

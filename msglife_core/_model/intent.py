@@ -132,4 +132,5 @@ class Intent:
             self.key,
             Receipt(progress.receipts),
             progress.attempts.failure or progress.side_effect_failure,
+            self.created_at,
         )

@@ -62,6 +62,7 @@ class Result:
     receipt: Receipt = Receipt()
     failure: Failure | None = None
     """Why it is not sent, or not yet."""
+    accepted_at: float | None = None
     duplicate: bool = False
     """The key was used before, so nothing new was sent and this is the first result."""
 

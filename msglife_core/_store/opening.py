@@ -11,18 +11,28 @@ from .sqlite import SqliteDatabase
 _SQLITE = "sqlite:///"
 
 
-def database_for(store: str | os.PathLike[str] | None, relative_to: Path = Path()) -> Database:
-    """Takes a URL or a path. Nothing is opened yet."""
+def locate(store: str | os.PathLike[str] | None, relative_to: Path = Path()) -> str:
+    """A URL or an absolute path, which means the same whatever the working folder becomes."""
     if store is None:
         import platformdirs
 
-        return SqliteDatabase(platformdirs.user_state_path("msglife") / "msglife.db")
+        return str(platformdirs.user_state_path("msglife") / "msglife.db")
     location = os.fspath(store).removeprefix(_SQLITE)
-    scheme, is_url, _ = location.partition("://")
-    if location in ("", ":memory:") or (is_url and scheme == "sqlite"):
+    if location in ("", ":memory:") or location.startswith("sqlite://"):
         raise ConfigError(f"A SQLite store is a file, named like {_SQLITE}bot.db.")
+    if "://" in location:
+        return location
+    return str((relative_to / Path(location).expanduser()).absolute())
+
+
+def database_for(store: str | os.PathLike[str] | Database | None) -> Database:
+    """Nothing is opened yet."""
+    if not (store is None or isinstance(store, str | os.PathLike)):
+        return store
+    location = locate(store)
+    scheme, is_url, _ = location.partition("://")
     if not is_url:
-        return SqliteDatabase(relative_to / Path(location).expanduser())
+        return SqliteDatabase(Path(location))
     for entry_point in entry_points(group="msglife.stores", name=scheme):
         database: Database = entry_point.load()(location)
         return database
