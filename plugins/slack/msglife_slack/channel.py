@@ -1,0 +1,223 @@
+"""The hooks through which core drives Slack."""
+
+import logging
+import re
+from collections.abc import AsyncIterator, Sequence
+
+import anyio
+
+from msglife_core.sdk import (
+    AckPolicy,
+    AddressError,
+    Call,
+    Capability,
+    Context,
+    Event,
+    FailureKind,
+    File,
+    Identity,
+    Inbox,
+    Media,
+    OnUnknown,
+    Operation,
+    Part,
+    PlatformError,
+    Prepared,
+    Profile,
+    Rate,
+    RichText,
+    Sent,
+    Verdict,
+    WebhookRequest,
+    WebhookResponse,
+    hookimpl,
+)
+
+from . import markers, payloads, reactions, uploads, webhook
+from .catch_up import CatchUp
+from .client import Client
+from .inbound import Reader
+from .render import Body, render
+from .settings import Settings
+from .socket_mode import SocketMode
+
+log = logging.getLogger("msglife.slack")
+
+_ADDRESS = re.compile(r"[CDGUW][A-Z0-9]{8,20}")
+# Each of these limits is shared by the whole workspace.
+_RATES = {
+    Operation.EDIT: Rate("chat.update", 50, per=60),
+    Operation.DELETE: Rate("chat.delete", 50, per=60),
+    Operation.REACT: Rate("reactions.add", 50, per=60),
+}
+
+
+class SlackChannel:
+    _client: Client
+    _uploads: uploads.Uploads
+    _catch_up: CatchUp
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._keeps_markers = True
+
+    @hookimpl
+    def profile(self) -> Profile:
+        settings = self._settings
+        # Each file has a call of its own before its upload, and two more end the send.
+        other_calls = (2 * uploads.MOST_FILES + 2) * settings.timeout
+        return Profile(
+            capabilities=(
+                Capability.TEXT,
+                Capability.MEDIA,
+                Capability.BUTTONS,
+                Capability.PAYLOAD,
+                Capability.THREAD,
+                Capability.ORIGIN_TAG,
+            ),
+            fallbacks=(
+                Capability.REPLY_TO,
+                Capability.NATIVE_QUOTE,
+                Capability.POLL,
+                Capability.SILENT,
+            ),
+            # Slack waits three seconds for an ack, which no handler can promise.
+            ack_policies=(AckPolicy.AFTER_RECEIVE_RECORD,),
+            on_unknown=OnUnknown.RESEND,
+            max_attachment_bytes=settings.max_attachment_bytes,
+            captions=True,
+            buttons_on_albums=True,
+            native_alone=True,
+            call_timeout=other_calls + uploads.seconds_for(settings.max_attachment_bytes, settings),
+            lands_within=settings.lands_within,
+            reconcile_for=settings.reconcile_for,
+            preview_interval=2,
+        )
+
+    @hookimpl
+    def resolve_address(self, conversation: str) -> str:
+        if not _ADDRESS.fullmatch(conversation):
+            raise AddressError(
+                "A Slack address is the id of a channel (C0123456789), a DM (D…) or a person (U…), "
+                f"not {conversation!r}. A channel's id is at the foot of its details."
+            )
+        return conversation
+
+    @hookimpl
+    def encode(self, text: RichText, mentions: bool) -> Body:
+        return render(text, mentions)
+
+    @hookimpl
+    def fits(self, body: Body) -> bool:
+        return body.fits()
+
+    @hookimpl
+    def fits_album(self, files: Sequence[File]) -> bool:
+        size = sum(file.size for file in files)
+        return len(files) <= uploads.MOST_FILES and size <= self._settings.max_attachment_bytes
+
+    @hookimpl
+    def validate(self, part: Part) -> None:
+        payloads.validate(part)
+
+    @hookimpl
+    async def open(self, context: Context) -> AsyncIterator[None]:
+        self._client = Client(self._settings, context)
+        self._uploads = uploads.Uploads(self._settings, self._client, context)
+        self._catch_up = CatchUp(self._client, Reader(self._settings, context))
+        yield
+
+    @hookimpl
+    async def identify(self) -> Identity:
+        return await self._client.identify()
+
+    @hookimpl
+    def rates(self, operation: Operation, conversation: str) -> Sequence[Rate]:
+        return (_RATES.get(operation) or Rate(f"chat.postMessage {conversation}", 1),)
+
+    @hookimpl
+    def prepare(self, call: Call) -> Prepared | None:
+        return Prepared(nonce=call.id) if call.part.operation is Operation.SEND else None
+
+    @hookimpl
+    async def send(self, call: Call, context: Context) -> Sent:
+        channel = await self._client.channel_of(call.conversation)
+        self._catch_up.follow(channel, call.part.thread)
+        if call.part.files:
+            return await self._uploads.send(call, channel)
+        arguments = {
+            "channel": channel,
+            "metadata": markers.metadata_for(call),
+            "mrkdwn": False,
+            "unfurl_links": self._settings.unfurl,
+            "unfurl_media": self._settings.unfurl,
+            **payloads.content(call),
+        }
+        if call.part.thread:
+            arguments["thread_ts"] = call.part.thread
+        match await self._client.write("chat.postMessage", arguments):
+            case {"ts": str(ts)} as answer:
+                message = answer.get("message") or {}
+                if self._keeps_markers and markers.marker_of(message) != call.id:
+                    self._keeps_markers = False
+                    log.warning(
+                        "Slack dropped the metadata of a post by account %s, so a send in doubt "
+                        "cannot be found again. Its warning: %s.",
+                        context.account,
+                        answer.get("warning", "none"),
+                    )
+                return Sent(ts, thread=message.get("thread_ts"))
+        raise PlatformError(FailureKind.UNKNOWN, "chat.postMessage: ok, but with no ts")
+
+    @hookimpl
+    async def edit(self, call: Call) -> None:
+        # With no `metadata`, the post keeps its marker.
+        await self._change("chat.update", call, payloads.content(call) | {"ts": call.part.target})
+
+    @hookimpl
+    async def delete(self, call: Call) -> None:
+        await self._change("chat.delete", call, {"ts": call.part.target})
+
+    @hookimpl
+    async def react(self, call: Call) -> None:
+        name = reactions.name_of(call.part.emoji or "")
+        await self._change("reactions.add", call, {"timestamp": call.part.target, "name": name})
+
+    @hookimpl
+    async def reconcile_unknown_send(self, call: Call, context: Context) -> Verdict:
+        if call.part.files:
+            return await self._uploads.find(call)
+        return await markers.find(call, self._client, context)
+
+    @hookimpl
+    async def receive(self, inbox: Inbox, context: Context) -> None:
+        if self._settings.app_token:
+            reader = Reader(self._settings, context)
+            await SocketMode(self._client, reader, self._catch_up, inbox).run()
+        elif self._settings.signing_secret:
+            await self._catch_up.run(inbox, is_connected=False)
+        else:
+            # Not an error, which would also stop the account's sends.
+            log.warning(
+                "Account %s only sends. To receive, set app_token or signing_secret.",
+                context.account,
+            )
+            await anyio.sleep_forever()
+
+    @hookimpl
+    async def handle_webhook(
+        self, request: WebhookRequest, inbox: Inbox, context: Context
+    ) -> WebhookResponse:
+        return await webhook.handle(request, Reader(self._settings, context), inbox)
+
+    @hookimpl
+    def is_addressed(self, event: Event, context: Context) -> bool:
+        return Reader(self._settings, context).is_addressed(event)
+
+    @hookimpl
+    def fetch_media(self, media: Media) -> AsyncIterator[bytes]:
+        return self._client.download(media.ref)
+
+    async def _change(self, method: str, call: Call, arguments: dict[str, object]) -> None:
+        channel = await self._client.channel_of(call.conversation)
+        await self._client.write(method, arguments | {"channel": channel})

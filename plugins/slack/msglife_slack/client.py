@@ -1,0 +1,133 @@
+"""Slack's Web API. Each call is one request, and none is ever repeated."""
+
+import json
+from collections.abc import AsyncIterator, Mapping
+from urllib.parse import urlencode, urlsplit
+
+from msglife_core.sdk import Context, FailureKind, Identity, Json, PlatformError, Posted, Secret
+from msglife_core.sdk.http import Response
+
+from .errors import before_posting, result_of
+from .settings import Settings
+
+_JSON = "application/json; charset=utf-8"
+_FORM = "application/x-www-form-urlencoded"
+_PAGE_SIZE = 200
+
+
+class Client:
+    def __init__(self, settings: Settings, context: Context) -> None:
+        self._settings = settings
+        self._context = context
+        self._scopes: set[str] | None = None
+        self._direct_channels: dict[str, str] = {}
+        self._resting_until: dict[str, float] = {}
+
+    async def identify(self) -> Identity:
+        response = await self._request("auth.test", {}, self._settings.token)
+        me = result_of("auth.test", response)
+        if scopes := response.headers.get("X-OAuth-Scopes"):
+            self._scopes = {scope.strip() for scope in scopes.split(",")}
+        return Identity(me["user_id"], me.get("user", ""))
+
+    def lacks_scope(self, scope: str) -> bool:
+        return self._scopes is not None and scope not in self._scopes
+
+    async def write(self, method: str, arguments: Mapping[str, Json]) -> Json:
+        """A call that core paces. After a 429 it holds the conversation, and the method's rate."""
+        response = await self._request(method, arguments, self._settings.token)
+        try:
+            return result_of(method, response)
+        except PlatformError as error:
+            if error.failure.retry_after:
+                self._context.hold(method, error.failure.retry_after)
+            raise
+
+    async def read(
+        self, method: str, arguments: Mapping[str, Json], *, token: Secret | None = None
+    ) -> Json:
+        """A call that core does not pace. A 429 holds this method, and no send."""
+        now = self._context.clock.monotonic
+        if (wait := self._resting_until.get(method, 0) - now()) > 0:
+            detail = f"{method}: ratelimited"
+            raise PlatformError(
+                FailureKind.RATE_LIMIT, detail, posted=Posted.NO, retry_after=wait, scope=method
+            )
+        response = await self._request(method, arguments, token or self._settings.token)
+        try:
+            return result_of(method, response, scope=method)
+        except PlatformError as error:
+            if error.failure.retry_after:
+                self._resting_until[method] = now() + error.failure.retry_after
+            raise
+
+    async def channel_of(self, conversation: str) -> str:
+        """Most methods take no user id, so a person's address becomes their DM's."""
+        if conversation[0] not in "UW":
+            return conversation
+        if conversation not in self._direct_channels:
+            with before_posting():
+                opened = await self.read("conversations.open", {"users": conversation})
+            self._direct_channels[conversation] = opened["channel"]["id"]
+        return self._direct_channels[conversation]
+
+    async def page(
+        self, channel: str, thread: str | None, since: float, cursor: str = ""
+    ) -> tuple[list[Json], str]:
+        """Messages of a channel or a thread, and the cursor of the next page if there is one."""
+        method = "conversations.replies" if thread else "conversations.history"
+        arguments = {
+            "channel": channel,
+            "ts": thread,
+            "oldest": f"{max(since, 0):.6f}",
+            "include_all_metadata": True,
+            "limit": _PAGE_SIZE,
+            "cursor": cursor or None,
+        }
+        page = await self.read(method, arguments)
+        return page["messages"], page.get("response_metadata", {}).get("next_cursor", "")
+
+    async def download(self, file_id: str) -> AsyncIterator[bytes]:
+        # Asking first also shows a missing scope, for which the URL would give a login page.
+        file = (await self.read("files.info", {"file": file_id}))["file"]
+        url = file.get("url_private_download") or file.get("url_private", "")
+        if file.get("is_external") or not is_within(url, self._settings.api_url):
+            detail = "the file is kept outside Slack, where the bot's token must not go"
+            raise PlatformError(FailureKind.PERMISSION, detail, posted=Posted.NO)
+        async for chunk in self._context.http.download(url, headers=_bearer(self._settings.token)):
+            yield chunk
+
+    async def _request(self, method: str, arguments: Mapping[str, Json], token: Secret) -> Response:
+        # Many methods ignore a JSON body, but all take a form.
+        if method.startswith("chat."):
+            media_type, body = _JSON, json.dumps(arguments)
+        else:
+            media_type, body = _FORM, _form(arguments)
+        return await self._context.http.request(
+            "POST",
+            f"{self._settings.api_url}/{method}",
+            data=body.encode(),
+            headers=_bearer(token) | {"Content-Type": media_type},
+            timeout=self._settings.timeout,
+        )
+
+
+def is_within(url: str, api_url: str) -> bool:
+    """Whether `url` is on the API's host or below it, as files.slack.com is."""
+    given, api = urlsplit(url), urlsplit(api_url)
+    is_plain = not set(given.netloc) & set("@\\")
+    return is_plain and given.scheme == api.scheme and f".{given.netloc}".endswith(f".{api.netloc}")
+
+
+def _bearer(token: Secret) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token.reveal()}"}
+
+
+def _form(arguments: Mapping[str, Json]) -> str:
+    return urlencode(
+        {
+            name: value if isinstance(value, str) else json.dumps(value)
+            for name, value in arguments.items()
+            if value is not None
+        }
+    )

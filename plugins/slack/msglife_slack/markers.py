@@ -1,0 +1,52 @@
+"""The metadata on each post, by which it is found again and other bots know its origin."""
+
+from msglife_core.sdk import FAILURE_NOTICE, Call, Context, Json, Sent, Unresolved, Verdict
+
+from .client import Client
+
+# The origin is the event type, because Slack may strip the payload from what other apps see.
+_EVENT_TYPES = {None: "msglife_message", FAILURE_NOTICE: "msglife_failure"}
+_ORIGINS = {event_type: origin for origin, event_type in _EVENT_TYPES.items()}
+_CLOCK_SKEW = 120
+_MOST_PAGES = 20
+
+
+def metadata_for(call: Call) -> Json:
+    """The whole workspace can read it, so it holds only an opaque id."""
+    return {"event_type": _EVENT_TYPES[call.part.origin], "event_payload": {"id": call.id}}
+
+
+def marker_of(message: Json) -> str | None:
+    """Any app can copy a marker, so it counts only on the bot's own message."""
+    match message:
+        case {"metadata": {"event_type": str(kind), "event_payload": {"id": str(marker)}}}:
+            return marker if kind in _ORIGINS else None
+    return None
+
+
+def origin_of(message: Json) -> str | None:
+    match message:
+        case {"bot_id": str(), "metadata": {"event_type": str(kind)}}:
+            return _ORIGINS.get(kind)
+    return None
+
+
+def as_sent(message: Json) -> Sent:
+    thread = message.get("thread_ts")
+    return Sent(message["ts"], thread=None if thread == message["ts"] else thread)
+
+
+async def find(call: Call, client: Client, context: Context) -> Verdict:
+    """Look for a post in history. Delay or deletion can hide it, so absence proves nothing."""
+    channel = await client.channel_of(call.conversation)
+    me, cursor = context.identity and context.identity.id, ""
+    for _ in range(_MOST_PAGES):
+        messages, cursor = await client.page(
+            channel, call.part.thread, call.first_attempt_at - _CLOCK_SKEW, cursor
+        )
+        for message in messages:
+            if marker_of(message) == call.id and message.get("user") == me:
+                return as_sent(message)
+        if not cursor:
+            break
+    return Unresolved("history does not show it")

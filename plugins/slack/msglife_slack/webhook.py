@@ -1,0 +1,54 @@
+"""Receiving by HTTP: events as JSON and clicks as a form, both signed."""
+
+import hmac
+import json
+import re
+from urllib.parse import parse_qs
+
+from msglife_core.sdk import (
+    Inbox,
+    Json,
+    WebhookRequest,
+    WebhookResponse,
+    accept_webhook,
+    same_secret,
+)
+
+from .inbound import Reader
+
+_REPLAY_WINDOW = 5 * 60
+
+
+async def handle(request: WebhookRequest, reader: Reader, inbox: Inbox) -> WebhookResponse:
+    secret = reader.settings.signing_secret.reveal()
+    if not secret or not _is_signed(request, secret, reader.context.clock.now()):
+        return WebhookResponse(401)
+    match _payload(request.body):
+        case {"type": "url_verification", "challenge": str(challenge)}:
+            answer = json.dumps({"challenge": challenge}).encode()
+            return WebhookResponse(200, answer, {"Content-Type": "application/json"})
+        case dict(payload):
+            events = reader.events_in(payload)
+            response = await accept_webhook(inbox, events)
+            await reader.confirm_own(events)
+            return response
+    return WebhookResponse(400)
+
+
+def _is_signed(request: WebhookRequest, secret: str, now: float) -> bool:
+    timestamp = request.headers.get("x-slack-request-timestamp", "")
+    if not re.fullmatch(r"[0-9]{1,12}", timestamp) or abs(now - int(timestamp)) > _REPLAY_WINDOW:
+        return False
+    digest = hmac.new(secret.encode(), f"v0:{timestamp}:".encode() + request.body, "sha256")
+    return same_secret(request.headers.get("x-slack-signature"), f"v0={digest.hexdigest()}")
+
+
+def _payload(body: bytes) -> Json:
+    try:
+        if body.lstrip().startswith(b"{"):
+            return json.loads(body)
+        form = parse_qs(body.decode(), strict_parsing=True)
+        # A form without one is a certificate check or a slash command, and holds no event.
+        return json.loads(form["payload"][0]) if "payload" in form else {}
+    except (ValueError, RecursionError):
+        return None
