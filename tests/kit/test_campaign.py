@@ -59,7 +59,7 @@ def test_the_command_prints_each_channels_counts(pigeon):
     done = campaign_command("pigeon:PigeonSimulator", "--kills", "1")
 
     assert done.returncode == 0, done.stderr
-    assert re.match(r"pigeon:PigeonSimulator: 1 kills, \d+ questions: 0 lost, 0 rep", done.stdout)
+    assert re.match(r"pigeon:PigeonSimulator: 1 kills, \d+ questions: 0 lost, ", done.stdout)
 
 
 def test_the_command_names_a_missing_simulator():

@@ -1,12 +1,22 @@
 import pytest
 
+from msglife_core._inbound.service import FAILURE_NOTICE_TEXT
 from msglife_core.sdk import DUPLICATE_MARK
 from msglife_core.testing.campaign._report import tally
 
 ONE = "answer 1 as aa part 1 of 1 done"
 TWO = "answer 2 as bb part 1 of 2 done"
 TWO_MORE = "answer 2 as bb part 2 of 2 done"
-COUNTS = ("lost", "repeated", "marked", "held", "out_of_order", "mixed_wordings", "stale_previews")
+COUNTS = (
+    "lost",
+    "given_up",
+    "repeated",
+    "marked",
+    "held",
+    "out_of_order",
+    "mixed_wordings",
+    "stale_previews",
+)
 
 
 @pytest.mark.parametrize(
@@ -14,6 +24,7 @@ COUNTS = ("lost", "repeated", "marked", "held", "out_of_order", "mixed_wordings"
     [
         (["ready", ONE, TWO, TWO_MORE], [], {}),
         ([ONE, TWO], [], {"lost": 1}),
+        ([ONE, FAILURE_NOTICE_TEXT], [], {"lost": 1, "given_up": 1}),
         ([ONE, TWO], [2], {"held": 1}),
         ([TWO, TWO_MORE], [2], {"lost": 1, "held": 1}),
         ([ONE, ONE, TWO, TWO_MORE], [], {"repeated": 1}),

@@ -9,18 +9,18 @@ from msglife_core import Turn
 
 
 async def answer(turn: Turn) -> str | list[str]:
-    number = turn.text.split()[-1]
-    if not number.isdigit():
-        return "ready"
+    word = turn.text.split()[-1]
+    if not word.isdigit():
+        return f"ready {word}"
     await anyio.sleep(secrets.randbelow(20) / 1000)
     wording = secrets.token_hex(4)
-    parts = 2 if int(number) % 3 == 0 else 1
-    return [f"answer {number} as {wording} part {n + 1} of {parts} done" for n in range(parts)]
+    parts = 2 if int(word) % 3 == 0 else 1
+    return [f"answer {word} as {wording} part {n + 1} of {parts} done" for n in range(parts)]
 
 
 async def stream(turn: Turn) -> AsyncIterator[str] | str:
-    number = turn.text.split()[-1]
-    return _deltas(number) if number.isdigit() else "ready"
+    word = turn.text.split()[-1]
+    return _deltas(word) if word.isdigit() else f"ready {word}"
 
 
 async def _deltas(number: str) -> AsyncIterator[str]:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from attrs import frozen
 
+from ..._inbound.service import FAILURE_NOTICE_TEXT
 from ..._model.part import DUPLICATE_MARK
 
 _ANSWER = re.compile(r"answer (\d+) as (\w+) part (\d) of (\d) done")
@@ -20,6 +21,8 @@ class Report:
     questions: int
     lost: int = 0
     """Questions with no whole answer in the chat, and none held."""
+    given_up: int = 0
+    """Failure notices. A turn that five kills cut is taken for their cause, and is `lost` too."""
     repeated: int = 0
     """Second copies that carry no mark."""
     marked: int = 0
@@ -36,6 +39,7 @@ class Report:
     def __str__(self) -> str:
         return (
             f"{self.kills} kills, {self.questions} questions: {self.lost} lost, "
+            f"{self.given_up} given up with a notice, "
             f"{self.repeated} repeated, {self.marked} marked, {self.held} held, "
             f"{self.out_of_order} out of order, {self.mixed_wordings} in mixed wordings, "
             f"{self.stale_previews} stale previews"
@@ -59,10 +63,12 @@ def tally(
         for conversation, questions in asked.items()
         for kind, detail in _judge(questions, shown[conversation], held)
     ]
+    everything = [text for texts in shown.values() for text in texts]
     return Report(
         kills=kills,
         questions=sum(map(len, asked.values())),
-        marked=sum(DUPLICATE_MARK in text for texts in shown.values() for text in texts),
+        marked=sum(DUPLICATE_MARK in text for text in everything),
+        given_up=everything.count(FAILURE_NOTICE_TEXT),
         held=len(held),
         findings=tuple(detail for _, detail in findings),
         **Counter(kind for kind, _ in findings),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import random
 import tempfile
@@ -110,10 +111,14 @@ class _Campaign:
         """A first start skips history, so say hello until the bot is heard in every chat."""
         bot.start()
         with anyio.move_on_after(_STARTUP_SECONDS):
-            while silent := self._silent_chats():
+            while silent := self._chats_without("ready"):
                 for conversation in silent:
                     await self._say(conversation, "hello")
-                await self._wait(bot, lambda: not self._silent_chats(), 1)
+                await self._wait(bot, lambda: not self._chats_without("ready"), 1)
+            # Once this is answered, no greeting is left to use up a fault or a kill.
+            for conversation in self._asked:
+                await self._say(conversation, "go")
+            await self._wait(bot, lambda: not self._chats_without("ready go"), math.inf)
             return
         raise bot.failure(f"The bot had not answered every chat after {_STARTUP_SECONDS} s.")
 
@@ -153,8 +158,9 @@ class _Campaign:
         shown = {chat: self._simulator.chats.texts(chat) for chat in self._asked}
         return tally(kills, self._asked, shown, held)
 
-    def _silent_chats(self) -> list[str]:
-        return [chat for chat in self._asked if not self._simulator.chats.texts(chat)]
+    def _chats_without(self, words: str) -> list[str]:
+        texts = self._simulator.chats.texts
+        return [chat for chat in self._asked if words not in " ".join(texts(chat))]
 
     def _next_call(self) -> Callable[[], bool]:
         def progress() -> tuple[int, int]:
