@@ -26,6 +26,7 @@ _MODULES = {
     "plugins": "_checks",
     "backup": "_backups",
     "restore": "_backups",
+    "move": "_move",
     "new-plugin": "_new_plugin",
 }
 

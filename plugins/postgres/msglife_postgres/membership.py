@@ -53,6 +53,7 @@ class Membership:
         self._failure: str | None = None
         self._seen: dict[int, object] | None = None
         self._absent_since: dict[int, float] = {}
+        self._seen_alive: set[int] = set()
         self._renew_at = self._truce_until = -math.inf
 
     @property
@@ -126,7 +127,7 @@ class Membership:
             expiry = link.location.lease * _EVICT_AFTER
             await link.call(roster.renew, dict(self._wants), revision, expiry)
         if self._has_joined and (self._failure or not self._term.is_running):
-            self._truce_until = now() + _TRUCE
+            self._truce_until, self._seen_alive = now() + _TRUCE, set()
         self._has_joined = True
 
         members = await link.call(roster.members)
@@ -165,9 +166,11 @@ class Membership:
         others = [member for member in members if member.id != self._roster.host]
         since, evicted = self._absent_since, False
         self._absent_since = {m.id: since.get(m.id, now()) for m in others if m.is_absent}
-        for member in others if now() >= self._truce_until else ():
+        if is_truce := now() < self._truce_until:
+            self._seen_alive.update(m.id for m in others if not (m.is_absent or m.has_expired))
+        for member in others:
             has_left = now() - self._absent_since.get(member.id, math.inf) >= _EVICT_WHEN_ABSENT
-            if has_left or member.has_expired:
+            if (has_left or member.has_expired) and (not is_truce or member.id in self._seen_alive):
                 with suppress(Blocked):
                     if await self._link.call(self._roster.evict, member.id):
                         evicted = True
