@@ -51,6 +51,7 @@ class Attempts:
     """When the earliest attempt that may have posted began. Only proof clears it."""
     last_maybe_at: float = 0
     """When the latest such attempt ended."""
+    maybes: int = 0
     may_repeat: bool = True
     may_resend: bool = True
     resends: int = 0

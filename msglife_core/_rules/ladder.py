@@ -17,6 +17,8 @@ from .transitions import Step
 MOST_RESENDS = 3
 # A preview stands in its final's way, so it gets little patience.
 _MOST_DRAFT_ATTEMPTS = 5
+# An edit, delete or reaction is always safe to repeat, but its conversation waits meanwhile.
+_MOST_UNANSWERED_CHANGES = 10
 # The request needs time to arrive before the window closes.
 _WINDOW_MARGIN = 1.0
 
@@ -35,7 +37,7 @@ def may_repeat(intent: Intent, now: float) -> bool:
         return False
     if intent.part.operation is not Operation.SEND:
         # Repeating a draft edit would not stop the first from landing late.
-        return intent.role is not Role.DRAFT
+        return intent.role is not Role.DRAFT and attempts.maybes < _MOST_UNANSWERED_CHANGES
     if intent.role is Role.DRAFT and attempts.count > _MOST_DRAFT_ATTEMPTS:
         return False
     window = attempts.prepared.repeat_safe_for if attempts.prepared else 0

@@ -105,6 +105,7 @@ def interrupt(
         failure=failure,
         first_maybe_at=earlier.first_maybe_at or earlier.started_at,
         last_maybe_at=ended_at or now,
+        maybes=earlier.maybes + 1,
         may_repeat=earlier.may_repeat and not conflict,
         may_resend=earlier.may_resend and failure.may_resend and not conflict,
         caller_may_live=earlier.caller_may_live or caller_may_live,

@@ -3,7 +3,15 @@ import math
 import pytest
 
 from msglife_core import Message, Poll, hookimpl
-from msglife_core.sdk import DUPLICATE_MARK, FailureKind, PlatformError, Posted, Prepared, Sent
+from msglife_core.sdk import (
+    DUPLICATE_MARK,
+    FailureKind,
+    Operation,
+    PlatformError,
+    Posted,
+    Prepared,
+    Sent,
+)
 from msglife_core.testing import FakeChannel, FakeChat, Fault, crash
 
 MARKED = f"hello\n{DUPLICATE_MARK}"
@@ -198,3 +206,13 @@ async def test_edits_and_deletes_are_repeated(start_host, chat, clock):
         chat.faults.inject(Fault.POST_THEN_HANG_UP, operation=None)
         assert (await clock.run(host.delete(chat.address, id))).status == "sent"
     assert chat.texts() == []
+
+
+async def test_an_edit_that_is_never_answered_is_held_and_frees_its_conversation(
+    start_host, chat, clock
+):
+    async with start_host(chat) as host:
+        id = (await host.send(chat.address, "one")).receipt.primary_id
+        chat.faults.inject(Fault.HANG_UP, operation=Operation.EDIT, times=math.inf)
+        result = await clock.run(host.edit(chat.address, id, "two", timeout=3600))
+    assert result.status == "unknown_after_send"
