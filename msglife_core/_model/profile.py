@@ -35,7 +35,7 @@ class Capability(StrEnum):
     AFTER_COMMIT = "after_commit"
 
     PREVIEW = "preview"
-    """Derived from `edit` and `delete` together. `lacks` can withdraw it."""
+    """Derived from `edit` and `delete` together, unless `Profile.previews` is false."""
 
 
 class MediaMode(StrEnum):
@@ -80,6 +80,8 @@ class Profile:
     """How long after a call ended its request could still post. `NotSent` counts only later."""
     reconcile_for: float = 300
     """How long to keep asking after `Unresolved`, beyond `lands_within`."""
+    previews: bool = True
+    """False if edits exist but are too scarce to stream with."""
     preview_interval: float = 1
     typing_interval: float = 4
     is_local: bool = False

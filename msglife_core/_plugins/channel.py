@@ -36,7 +36,7 @@ class Channel:
         self.profile: Profile = self._hook.profile() or Profile()
         declared = self.profile.capabilities - _FROM_HOOKS - {Capability.PREVIEW}
         derived = {capability for capability in _FROM_HOOKS if capability in self.hooks}
-        if derived >= _PREVIEW_NEEDS:
+        if derived >= _PREVIEW_NEEDS and self.profile.previews:
             derived.add(Capability.PREVIEW)
         self.capabilities = declared | derived | _FROM_CORE
         self.prepares_at_once = not any(

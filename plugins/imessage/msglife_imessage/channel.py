@@ -69,6 +69,8 @@ class IMessageChannel:
             ack_policies=(AckPolicy.AFTER_RECEIVE_RECORD,),
             # imsg runs one mutation at a time, and would run a queue of them after a crash.
             calls_in_flight=1,
+            # Apple allows five edits of a message.
+            previews=False,
             # Copying an attachment over ssh comes on top of the send itself.
             call_timeout=settings.send_timeout + 600,
             lands_within=settings.lands_within,
@@ -79,14 +81,10 @@ class IMessageChannel:
 
     @hookimpl
     def lacks(self, conversation: str) -> set[Capability]:
-        # Five edits are too few for a preview.
-        lacking = {Capability.PREVIEW}
         if not self._settings.bridge:
-            lacking.update(_BRIDGE_METHODS)
-        elif self._imsg:
-            methods = self._imsg.bridge_methods
-            lacking.update(flag for flag, name in _BRIDGE_METHODS.items() if name not in methods)
-        return lacking
+            return set(_BRIDGE_METHODS)
+        methods = self._imsg.bridge_methods if self._imsg else _BRIDGE_METHODS.values()
+        return {flag for flag, name in _BRIDGE_METHODS.items() if name not in methods}
 
     @hookimpl
     def resolve_address(self, conversation: str) -> str:
