@@ -84,7 +84,8 @@ def main() -> None:
     try:
         app(prog_name="msglife")
     except MsglifeError as error:
-        _output.note(str(error))
+        if not _output.was_logged(str(error)):
+            _output.note(str(error))
         sys.exit(_exit_code(error))
 
 

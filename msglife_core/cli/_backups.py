@@ -54,7 +54,7 @@ def restore(
     if bool(file) == in_place:
         raise ConfigError("Give either a backup's file, or --in-place.")
     # No account is loaded, so that a new machine needs neither plugins nor tokens yet.
-    operator = Host(read_config(invocation.config).database, worker=False).operator
+    operator = Host(read_config(invocation.config).store, worker=False).operator
     with views.progress_bar("Restoring") as on_progress:
         restored = anyio.run(partial(operator.restore, file, on_progress=on_progress))
     if as_json:

@@ -38,7 +38,7 @@ async def _examine(timeout: float) -> list[Finding]:
     """A host refuses the first wrong account, so they are added one by one to hear of them all."""
     try:
         config = read_config(invocation.config)
-        host = Host(config.database, observers=config.observers, worker=False)
+        host = Host(config.store, observers=config.observers, worker=False)
     except ConfigError as error:
         return [Finding("config", str(error), is_fault=True)]
     file = config_file(invocation.config)

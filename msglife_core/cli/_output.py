@@ -5,6 +5,7 @@ import json
 import logging
 import shlex
 import sys
+from collections import deque
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ class Invocation:
 
 
 invocation = Invocation()
+_recently_logged: deque[str] = deque(maxlen=100)
 
 
 def say(*sentences: str) -> None:
@@ -75,8 +77,13 @@ def set_up_logging(*, timestamps: bool = False) -> None:
         log.setLevel(logging.DEBUG)
 
 
+def was_logged(words: str) -> bool:
+    return any(words in line for line in _recently_logged)
+
+
 class _Formatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
+        _recently_logged.append(record.message)
         return sentence(super().formatMessage(record))
 
     def format(self, record: logging.LogRecord) -> str:

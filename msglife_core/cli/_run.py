@@ -127,11 +127,12 @@ def _is_plain(function: Handler) -> bool:
 
 
 def _announce_delivering(host: Host) -> None:
-    lacking = [account.missing_secret for account in host._accounts.values()]
-    able = [name for name, account in host._accounts.items() if not account.missing_secret]
+    accounts = host._accounts.values()
+    lacking = [account.missing_secret for account in accounts if account.missing_secret]
+    able = [account.name for account in accounts if not account.missing_secret]
     if not able:
-        raise ConfigError(next(filter(None, lacking), "No account's plugin can be loaded."))
-    for sentence in filter(None, lacking):
+        raise ConfigError(lacking[0]) if lacking else next(iter(host._broken.values()))
+    for sentence in lacking:
         note(sentence)
     note(f"Delivering for {', '.join(able)}.")
 

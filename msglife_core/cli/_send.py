@@ -13,7 +13,7 @@ from .._model.errors import InvalidMessage
 from .._model.log import log
 from .._model.message import MAX_TEXT_LENGTH, Markdown, Message
 from .._model.receipt import Result, Status
-from ._output import note, print_json, say
+from ._output import note, print_json, say, was_logged
 from ._session import AsJson, Exit, duration, new_app, with_host
 
 _EXIT_CODES = {
@@ -64,8 +64,7 @@ def send(
     options = SendOptions(key=key, dry_run=dry_run)
     if ttl is not None:
         options["ttl"] = ttl
-    logged = _Logged()
-    log.addFilter(logged)
+    log.addFilter(_is_news)
 
     async def deliver(host: Host) -> Result:
         return await host.send(to, message, timeout=wait, **options)
@@ -78,32 +77,23 @@ def send(
     if as_json:
         print_json(result)
     else:
-        _report(result, is_told=logged.has(str(result)))
+        _report(result)
     raise typer.Exit(_EXIT_CODES[result.status])
 
 
-class _Logged(logging.Filter):
-    """The owner logs whatever ends undelivered, and this process may be the owner."""
-
-    def __init__(self) -> None:
-        self._lines: list[str] = []
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        if record.levelno >= logging.WARNING:
-            self._lines.append(record.getMessage())
-        return True
-
-    def has(self, beginning: str) -> bool:
-        return any(line.startswith(beginning) for line in self._lines)
+def _is_news(record: logging.LogRecord) -> bool:
+    """Beside a busy bot the queue is seldom empty, and cron would mail each mention of that."""
+    return "another process is delivering" not in record.getMessage()
 
 
-def _report(result: Result, *, is_told: bool) -> None:
+def _report(result: Result) -> None:
     repeat = "Its key was used before, so nothing new went out." if result.duplicate else ""
     if _EXIT_CODES[result.status] is Exit.OK:
         say(f"{result}.", repeat)
     else:
         step = f"See `msglife outbox show {result.id}`." if result.id else ""
-        note("" if is_told else f"{result}.", repeat, step)
+        # The owner logs whatever ends undelivered, and this process may be the owner.
+        note("" if was_logged(str(result)) else f"{result}.", repeat, step)
 
 
 def _read_standard_input() -> str:
