@@ -222,6 +222,7 @@ class Connection:
             if intents.has_unfinished(tx, name) or journal.conversations_waiting(tx, name):
                 return False
             journal.forget_identities(tx, name)
+            accounts.update(tx, name, serving_since=None)
         accounts.update(
             tx,
             name,

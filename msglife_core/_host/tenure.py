@@ -71,13 +71,12 @@ class Tenure:
     async def serve(self, service: Service, until: anyio.Event, on_end: Callable[[], None]) -> None:
         """Receive events and run their turns. `on_end` is called if the source ends."""
         store, intake = self._store, self._intake
-        intake.serving_since = await store.insist(
-            partial(self._note_serving, self._owner.clock.now())
-        )
+        began_at = self._owner.clock.now()
+        await store.insist(partial(self._note_serving, began_at))
         self.dispatcher.gate.want()
         async with anyio.create_task_group() as turns:
             async with anyio.create_task_group() as receiving:
-                receiving.start_soon(self._receive, service, turns, on_end)
+                receiving.start_soon(self._receive, service, began_at, turns, on_end)
                 await until.wait()
                 receiving.cancel_scope.cancel()
             if self.runner:
@@ -135,10 +134,16 @@ class Tenure:
         return False
 
     async def _receive(
-        self, service: Service, turns: anyio.abc.TaskGroup, on_end: Callable[[], None]
+        self,
+        service: Service,
+        began_at: float,
+        turns: anyio.abc.TaskGroup,
+        on_end: Callable[[], None],
     ) -> None:
         while not self.connection.is_ready:
             await self.dispatcher.gate.changed.wait()
+        # Again, since the account may have turned out to be a new bot's.
+        self._intake.serving_since = await self._store.insist(partial(self._note_serving, began_at))
         self.runner = TurnRunner(self._outlet, self.dispatcher, service, self._intake.acks, turns)
         self._intake.wake = self.runner.lanes.wake
         await self.runner.wake_all()
