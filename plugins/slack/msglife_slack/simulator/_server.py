@@ -4,6 +4,7 @@ import json
 import math
 from collections import defaultdict, deque
 
+import anyio
 from aiohttp import web
 
 from msglife_core.sdk import Clock, Json, Operation
@@ -50,6 +51,7 @@ class WebApi(HttpSimulator):
         self.calls: list[str] = []
         """The method of every request."""
         self.throttled = 0
+        self.uploads_stall = False
         self.events = Events(self)
         self.workspace = Workspace(self.clock, self.chats, self.events)
         self.methods = Methods(self, self.workspace, self.events)
@@ -133,6 +135,8 @@ class WebApi(HttpSimulator):
     async def _upload(self, request: web.Request) -> web.StreamResponse:
         self.calls.append("upload")
         file, content = self.workspace.files.get(request.match_info["file"]), await request.read()
+        if self.uploads_stall:
+            await anyio.sleep_forever()
         if self._scripted.get("upload"):
             return self._scripted["upload"].popleft()
         if not file or file.is_complete or len(content) != file.size:

@@ -1,0 +1,24 @@
+"""Real processes under SIGKILL. `MSGLIFE_KILLS=50 pytest -s` gives the README's figures."""
+
+import pytest
+
+from msglife_core.testing import run_campaign
+from msglife_slack.simulator import SlackSimulator
+
+
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize(
+    ("socket_mode", "streamed"), [(True, False), (False, True)], ids=["socket", "http-streamed"]
+)
+async def test_every_message_is_answered_whenever_the_bot_is_killed(socket_mode, streamed):
+    report = await run_campaign(
+        SlackSimulator(socket_mode=socket_mode),
+        kills=2,
+        seed=1,
+        streamed=streamed,
+        account={"lands_within": 0.5, "reconcile_for": 0.5},
+    )
+    print(report)
+
+    assert report.questions
+    assert not report.findings, str(report)

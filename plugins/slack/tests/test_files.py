@@ -1,0 +1,101 @@
+import math
+
+import anyio
+import pytest
+
+from msglife_core import Attachment, Message
+from msglife_core.sdk import DUPLICATE_MARK, PlatformError
+from msglife_core.sdk.simulator import Fault
+from msglife_core.testing import crash
+from msglife_slack.simulator import SlackSimulator
+
+CAPTION = "*chart* for <!here>"
+CHART = Message(CAPTION, attachments=[Attachment(b"bytes", name="chart.png")])
+
+
+def assert_shared_once(slack, channel, result):
+    [message] = slack.chats.from_bot(channel)
+    assert (message.text, message.pinged) == (CAPTION, False)
+    assert message.files == [("chart.png", b"bytes")]
+    assert result.receipt.platform_message_ids == (message.id,)
+
+
+async def test_a_file_counts_as_sent_only_once_it_shows(slack, channel, start_host):
+    slack.methods.share_delay = 0.15
+    async with start_host(slack) as host:
+        assert_shared_once(slack, channel, await host.send(f"bot:{channel}", CHART))
+
+
+async def test_files_keep_their_thread_and_buttons(slack, channel, start_host, send):
+    thread = await slack.new_thread(channel)
+    files = [Attachment(b"x", name=f"{number}.txt") for number in range(11)]
+    async with start_host(slack) as host:
+        await send(host, Message(attachments=files, thread=thread, buttons=["More"]))
+    shown = [(len(m.files), m.thread, len(m.buttons)) for m in slack.chats.from_bot(channel)]
+    assert shown == [(10, thread, 0), (1, thread, 1)]
+
+
+@pytest.mark.parametrize("step", ["files.getUploadURLExternal", "upload", "files.info"])
+async def test_an_error_around_the_share_repeats_nothing(slack, channel, start_host, send, step):
+    slack.fail(step, "file_not_found" if step == "files.info" else "fatal_error")
+    async with start_host(slack) as host:
+        assert_shared_once(slack, channel, await send(host, CHART))
+
+
+@pytest.mark.parametrize("is_shared", [False, True], ids=["uploading", "shared"])
+async def test_a_crash_leaves_one_unmarked_share(slack, channel, start_host, send, is_shared):
+    if is_shared:
+        slack.faults.inject(Fault.POST_THEN_STALL)
+    else:
+        slack.uploads_stall = True
+    async with start_host(slack) as host:
+        await host.enqueue(f"bot:{channel}", CHART, key="chart")
+        while not (slack.chats.texts(channel) if is_shared else "upload" in slack.calls):
+            await anyio.sleep(0.01)
+        await crash(host)
+    slack.uploads_stall = False
+    async with start_host(slack) as host:
+        assert_shared_once(slack, channel, await send(host, CHART, key="chart"))
+
+
+async def test_a_share_that_never_shows_is_sent_again_marked(slack, channel, start_host, bot):
+    slack.methods.share_delay = math.inf
+    async with start_host(slack, timeout=1) as host:
+        await host.enqueue(f"bot:{channel}", CHART)
+        await bot.sees(lambda: "files.info" in slack.calls)
+        slack.methods.share_delay = 0
+        await bot.has_said(channel, f"{CAPTION}\n{DUPLICATE_MARK}", within=600)
+
+
+async def test_nothing_is_uploaded_that_could_not_be_confirmed(slack, start_host, send):
+    slack.scopes.remove("files:read")
+    async with start_host(slack) as host:
+        result = await send(host, CHART)
+    assert result.status == "failed"
+    assert "files:read" in str(result)
+    assert "upload" not in slack.calls
+
+
+async def test_a_received_file_is_fetched_when_it_is_read(slack, bot):
+    direct = await slack.new_direct()
+    async with bot.serving():
+        await slack.upload(direct, "cat.png", b"purr", comment="look")
+        await bot.has_said(direct, "re: look")
+        [file] = bot.turns[0].attachments
+        assert "download" not in slack.calls
+        assert (file.name, file.kind, await file.read()) == ("cat.png", "photo", b"purr")
+
+        slack.scopes.remove("files:read")
+        with pytest.raises(PlatformError, match="files:read"):
+            await file.read()
+
+
+async def test_the_token_is_not_sent_to_a_files_other_host(slack, bot):
+    direct = await slack.new_direct()
+    async with SlackSimulator().running() as elsewhere, bot.serving():
+        url = f"{elsewhere.url}/files-pri/F1"
+        await slack.upload(direct, "plan.doc", b"x", comment="look", url_private=url)
+        await bot.has_said(direct, "re: look")
+        with pytest.raises(PlatformError, match="outside Slack"):
+            await bot.turns[0].attachments[0].read()
+    assert not elsewhere.calls

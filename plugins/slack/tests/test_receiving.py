@@ -1,0 +1,98 @@
+import pytest
+
+from msglife_core import Button, Message
+from msglife_slack.simulator import BOT, OTHER_BOT
+
+MENTION = f"<@{BOT['user']}>"
+
+
+async def test_a_mention_comes_as_two_events_and_is_one_turn(slack, channel, bot):
+    async with bot.serving():
+        question = await slack.say(channel, "hello")
+        await bot.has_said(channel, "re: hello")
+
+    assert [e["payload"]["event"]["type"] for e in slack.events.sent[:2]] == [
+        "message",
+        "app_mention",
+    ]
+    assert slack.chats.from_bot(channel)[0].thread == question.id
+
+
+@pytest.mark.parametrize("is_direct", [True, False])
+async def test_a_reply_can_stand_outside_a_thread(slack, channel, bot, is_direct):
+    place = await slack.new_direct() if is_direct else channel
+    async with bot.serving(reply_in_thread=is_direct):
+        await slack.say(place, "hello")
+        await bot.has_said(place, "re: hello")
+    assert slack.chats.from_bot(place)[0].thread is None
+
+
+async def test_in_a_channel_only_what_is_meant_for_the_bot_is_handled(slack, channel, bot):
+    async with bot.serving() as host:
+        root = (await host.send(f"bot:{channel}", "report")).receipt.primary_id
+        await slack.post(channel, "chatter")
+        await slack.post(channel, f"typed &lt;@{BOT['user']}&gt;")
+        await slack.post(channel, f"{MENTION} has joined", subtype="channel_join")
+        await slack.post(channel, "thanks", thread=root)
+        await bot.sees(lambda: any(turn.text == "thanks" for turn in bot.turns))
+    assert [turn.text for turn in bot.turns] == ["thanks"]
+    assert bot.drops == ["not_addressed"] * 2
+
+
+async def test_the_handler_gets_what_the_person_typed(slack, channel, bot):
+    async with bot.serving(require_mention=False):
+        await slack.post(
+            channel,
+            "a &lt;b&gt; &amp;lt; <http://example.org|example.org> <https://example.org/?a&amp;b> "
+            "<mailto:a@example.org|a@example.org> <https://example.org|docs> <@U0SOMEONE1|name>",
+        )
+        await bot.sees(lambda: bot.turns)
+    assert bot.turns[0].text == (
+        "a <b> &lt; example.org https://example.org/?a&b a@example.org "
+        "docs (https://example.org) <@U0SOMEONE1>"
+    )
+
+
+async def test_an_edit_is_an_event_and_an_unfurl_is_not(slack, channel, bot):
+    async with bot.serving():
+        message = await slack.say(channel, "teh")
+        await bot.has_said(channel, "re: teh")
+        slack.workspace.change(message, {"attachments": [{"title": "unfurled"}]})
+        await slack.rewrite(message, f"{MENTION} the")
+        await bot.has_said(channel, "re: teh", "re: the")
+    assert [turn.events[0].kind for turn in bot.turns] == ["message", "edit"]
+
+
+async def test_another_bots_failure_notice_is_known_without_its_payload(slack, channel, bot):
+    tag = {"event_type": "msglife_failure", "event_payload": {"id": "theirs"}}
+    async with bot.serving(allow_bots=True):
+        await slack.post(channel, f"{MENTION} oops", author=OTHER_BOT, metadata=tag)
+        await slack.post(channel, f"{MENTION} fine", author=OTHER_BOT)
+        await bot.has_said(channel, "re: fine")
+    assert bot.drops == ["failure_notice"]
+
+
+async def test_other_bots_are_ignored_by_default(slack, channel, bot):
+    async with bot.serving():
+        await slack.post(channel, MENTION, author={"bot_id": "B0WEBHOOK1"}, subtype="bot_message")
+        await bot.sees(lambda: bot.drops)
+    assert (bot.drops, bot.turns) == (["bot"], [])
+
+
+async def test_a_click_is_a_turn_without_credentials_unless_it_opens_a_link(slack, channel, bot):
+    buttons = [Button("Docs", url="https://example.org"), Button("Go", "go")]
+    async with bot.serving() as host:
+        await host.send(f"bot:{channel}", Message("Pick", buttons=buttons))
+        [message] = slack.chats.from_bot(channel)
+        for label in ("Docs", "Go", "Go"):
+            await slack.click(message, label)
+        await bot.has_said(channel, "Pick", "re: go", "re: go")
+    assert not bot.turns[0].raw.keys() & {"token", "response_url"}
+
+
+async def test_an_account_with_no_way_to_receive_still_sends(
+    slack, channel, start_host, bot, caplog
+):
+    async with start_host(slack, handler=bot.answer, app_token="") as host:
+        await bot.sees(lambda: "only sends" in caplog.text)
+        assert (await host.send(f"bot:{channel}", "hello")).status == "sent"
