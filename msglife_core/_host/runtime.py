@@ -17,6 +17,7 @@ from .._outbound.bell import Bell
 from .._outbound.owner import Services
 from .._plugins.account import Account
 from .._store import intents, retention, signals
+from .._store.database import LeaseLost
 from . import web
 from .supervisor import Supervisor
 from .tenure import Listen, Tenure
@@ -159,16 +160,19 @@ class Runtime:
                 await database.read(partial(signals.accounts_signalled, among=list(owned)))
             )
         self._is_following = bool(signalled)
+        failures: list[StoreError] = []
         try:
-            for name in signalled:
-                if tenure := owned[name].tenure:
-                    await tenure.read_signals()
-                    owned[name].changed.ring()
+            # Together, so that they share a commit and one account's failure delays no other.
+            async with anyio.create_task_group() as tasks:
+                for name in signalled:
+                    tasks.start_soon(_read_signals, owned[name], failures)
             await self.services.waiters.look_up(
                 database, lambda name: name in signalled or name not in owned
             )
         finally:
             self._is_following = False
+        if failures:
+            raise failures[0]
 
     async def _tidy(self) -> None:
         database, clock = self.services.database, self.services.clock
@@ -198,6 +202,17 @@ class Runtime:
                     )
                     what = "1 message is" if remaining == 1 else f"{remaining} messages are"
                     log.warning("%s still queued for account %s; %s.", what, name, fate)
+
+
+async def _read_signals(supervisor: Supervisor, failures: list[StoreError]) -> None:
+    if tenure := supervisor.tenure:
+        try:
+            await tenure.read_signals()
+        except LeaseLost:
+            """They are the next owner's."""
+        except StoreError as error:
+            failures.append(error)
+        supervisor.changed.ring()
 
 
 def can_receive(account: Account) -> bool:

@@ -27,6 +27,7 @@ class OwnedStore:
         self.read = database.read
         self._database = database
         self._clock = clock
+        self._is_waiting = False
 
     def write(self, work: Work[T]) -> Commit[T]:
         if not self.memory.unsaved:
@@ -50,11 +51,15 @@ class OwnedStore:
         """Write until it commits. `work` must be safe to repeat."""
         for failures in count(1):
             try:
-                return await self.write(work)
+                value = await self.write(work)
             except StoreError as error:
-                if failures == 1:
+                if not self._is_waiting:
+                    self._is_waiting = True
                     log.error("%s Account %s waits for it.", error, self.account)
-                    if on_failure:
-                        on_failure()
+                if failures == 1 and on_failure:
+                    on_failure()
+            else:
+                self._is_waiting = False
+                return value
             await self._clock.sleep(backoff(failures, self._clock.jitter(), first=0.1, longest=5))
         raise AssertionError
