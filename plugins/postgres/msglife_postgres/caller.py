@@ -55,6 +55,8 @@ class CallersTransaction:
     async def write(self, given: object, work: Work[T]) -> T:
         # Django's wrapper has the driver's connection here, and psycopg's has itself.
         connection = getattr(given, "connection", given)
+        if isinstance(connection, psycopg.BaseConnection) and _is_pipelined(connection):
+            raise StoreError("`connection=` is in pipeline mode; enqueue outside that block.")
         if isinstance(connection, psycopg.AsyncConnection):
             with self._explaining(connection):
                 return await self._write_async(connection, work)
@@ -142,3 +144,7 @@ class CallersTransaction:
             explained = explain(error, self.store_name, is_connected=not connection.closed)
             explained.maybe_stored = connection.broken and connection.autocommit
             raise explained from None
+
+
+def _is_pipelined(connection: psycopg.BaseConnection[Any]) -> bool:
+    return not connection.closed and bool(connection.pgconn.pipeline_status)

@@ -1,12 +1,16 @@
 import os
+import sys
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import psycopg
 import pytest
-from wire import Wire
 
 from msglife_core import Host
 from msglife_postgres.testing import Cluster, find_programs, throwaway_store
+
+# For the helpers beside this file, whichever folder pytest starts in.
+sys.path.append(str(Path(__file__).parent))
 
 
 @pytest.fixture
@@ -58,6 +62,8 @@ def sql(server_url, schema):
 
 @pytest.fixture
 async def wire(msglife_store):
+    from wire import Wire
+
     async with Wire(msglife_store) as running:
         yield running
 

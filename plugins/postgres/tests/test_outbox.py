@@ -1,6 +1,7 @@
 """`enqueue(..., connection=)`."""
 
 import asyncio
+import multiprocessing
 import sqlite3
 
 import anyio
@@ -9,7 +10,7 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.rows import dict_row
 
-from msglife_core import Attachment, Message, StoreError
+from msglife_core import Attachment, Message, Outbox, StoreError
 from msglife_core.testing import Fault
 from msglife_postgres import session
 
@@ -82,7 +83,7 @@ async def test_an_async_connection(host, chat, server_url, shows):
     await shows("committed", "in autocommit")
 
 
-async def test_a_django_transaction(host, chat, server_url, shows):
+async def test_a_django_transaction(host, chat, server_url, msglife_store, shows):
     import django
     from django import db
     from django.conf import settings
@@ -108,9 +109,16 @@ async def test_a_django_transaction(host, chat, server_url, shows):
         with pytest.raises(StoreError, match="not open in this thread"):
             order("astray", lambda _: db.connection)
         db.connection.close()
+        with Outbox(msglife_store, {"bot": chat.account()}) as outbox:
+            with db.transaction.atomic():
+                outbox.enqueue(chat.address, "declined", connection=db.connection)
+                db.transaction.set_rollback(True)
+            with db.transaction.atomic():
+                outbox.enqueue(chat.address, "through the outbox", connection=db.connection)
+        db.connection.close()
 
     await anyio.to_thread.run_sync(view)
-    await shows("paid", "paid")
+    await shows("paid", "paid", "through the outbox")
 
 
 async def test_transactions_that_commit_out_of_order_each_wake_the_owner(
@@ -203,16 +211,35 @@ async def test_a_serialization_failure_reaches_the_callers_retry_loop(host, chat
 
 
 async def test_a_connection_that_cannot_reach_the_hosts_is_refused(host, chat, connect, server_url):
-    closed, read_only = connect(), connect()
+    closed, read_only, pipelined = connect(), connect(), connect()
     closed.close()
     read_only.read_only = True
-    with psycopg.connect(make_conninfo(server_url, dbname="template1")) as elsewhere:
+    with (
+        psycopg.connect(make_conninfo(server_url, dbname="template1")) as elsewhere,
+        pipelined.pipeline(),
+    ):
         for connection, complaint in [
             (elsewhere, "another database"),
             (closed, "closed"),
+            (pipelined, "pipeline mode"),
             (read_only, "read-only"),
             (sqlite3.connect(":memory:"), "not sqlite3.Connection"),
         ]:
             with pytest.raises(StoreError, match=complaint):
                 await host.enqueue(chat.address, "lost", connection=connection)
     assert read_only.execute("SELECT 'still usable'").fetchone()
+
+
+def test_an_outbox_works_on_both_sides_of_a_fork(msglife_store, chat, sql):
+    with Outbox(msglife_store, {"bot": chat.account()}) as outbox:
+        for number in range(2):
+            outbox.enqueue(chat.address, "from the parent", key=f"parent-{number}")
+            child = multiprocessing.get_context("fork").Process(
+                target=outbox.enqueue,
+                args=(chat.address, "from a child"),
+                kwargs={"key": f"child-{number}"},
+            )
+            child.start()
+            child.join()
+    keys = [key for (key,) in sql("SELECT key FROM msglife_intents ORDER BY id")]
+    assert keys == ["parent-0", "child-0", "parent-1", "child-1"]
