@@ -35,7 +35,7 @@ class Instant:
 
 async def keep_sending(store: str, names: list[str], seconds: float, ready: Barrier) -> list[float]:
     """Return the latency of each send that ended within the measured time."""
-    latencies = []
+    latencies: list[float] = []
 
     async def sender(number: int) -> None:
         for turn in count(number):

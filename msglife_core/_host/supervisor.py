@@ -27,7 +27,7 @@ from .context import ChannelContext
 from .handover import HandoverRequest
 from .health import Health
 from .takeover import Inheritance, take_over
-from .tenure import Listen, Tenure
+from .tenure import Listen, Tenure, keep_listening
 
 _SECONDS_BETWEEN_CLAIMS = 0.1
 # So that a script's next send finds the channel still open.
@@ -75,6 +75,11 @@ class Supervisor:
             self._services.database,
             HandoverRequest(self.account.name, self._services),
         )
+        standing_listener = anyio.CancelScope()
+        if self._listen and database.assigns_accounts and self._interest() > Interest.PASSING:
+            # A load balancer cannot know the owner, so every machine takes the account's webhooks.
+            listen, self._listen = self._listen, None
+            self._services.tasks.start_soon(self._listen_within, standing_listener, listen)
         try:
             while self._drain is None:
                 interest, awaits_offer = self._declare_interest(), False
@@ -97,6 +102,7 @@ class Supervisor:
                     with anyio.move_on_after(_SECONDS_BETWEEN_CLAIMS if must_ask else math.inf):
                         await self.changed.wait()
         finally:
+            standing_listener.cancel()
             database.declare(self.account.name, Interest.NONE, self.changed.ring)
             with anyio.CancelScope(shield=True):
                 await self.context.close_http()
@@ -168,6 +174,10 @@ class Supervisor:
         interest = self._interest()
         self._services.database.declare(self.account.name, interest, self.changed.ring)
         return interest
+
+    async def _listen_within(self, scope: anyio.CancelScope, listen: Listen) -> None:
+        with scope:
+            await keep_listening(listen, self.account, self._services.clock)
 
     async def _own(self, lease: Lease) -> None:
         services, calls_ended = self._services, True

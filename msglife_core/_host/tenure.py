@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
+from itertools import count
 
 import anyio
 
@@ -12,12 +13,14 @@ from .._inbound.intake import Intake
 from .._inbound.run import preview_key
 from .._inbound.runner import TurnRunner
 from .._inbound.service import Service
+from .._model.clock import Clock
 from .._model.errors import MsglifeError, StoreError
 from .._model.log import log
 from .._outbound.dispatch import Dispatcher
 from .._outbound.new_intents import preview_removal
 from .._outbound.submit import Outlet
 from .._outbound.timers import Timers
+from .._plugins.account import Account
 from .._rules.backoff import backoff
 from .._store import accounts, intents, journal, signals
 from .._store.database import Transaction
@@ -63,7 +66,7 @@ class Tenure:
         tasks.start_soon(self.timers.release_scheduled)
         tasks.start_soon(self.dispatcher.settler.followups.keep_up)
         if listen:
-            tasks.start_soon(self._keep_listening, listen)
+            tasks.start_soon(keep_listening, listen, self._owner.account, self._owner.clock)
         for conversation, key in self.dispatcher.settler.previews.keys():  # noqa: SIM118
             await self._store.insist(partial(self._remove_if_orphaned, conversation, key))
             self.dispatcher.lanes.wake(conversation)
@@ -152,24 +155,6 @@ class Tenure:
             self.source_has_ended = True
             on_end()
 
-    async def _keep_listening(self, listen: Listen) -> None:
-        clock, account, failures = self._owner.clock, self._owner.account, 0
-        while True:
-            try:
-                async with listen():
-                    await anyio.sleep_forever()
-            except OSError as error:
-                failures += 1
-                if failures == 1:
-                    where = account.options.listen
-                    log.warning(
-                        "Account %s cannot listen on %s yet: %s.",
-                        account.name,
-                        where,
-                        error.strerror,
-                    )
-                await clock.sleep(backoff(failures, clock.jitter(), first=0.1, longest=5))
-
     def _remove_if_orphaned(self, conversation: str, key: str, tx: Transaction) -> None:
         account = self._store.account
         adopted = map(preview_key, journal.open_turns(tx, account, conversation))
@@ -193,3 +178,15 @@ class Tenure:
             *((Signal.INBOX, name) for name in journal.conversations_waiting(tx, account)),
             (Signal.ACCOUNT, ""),
         ]
+
+
+async def keep_listening(listen: Listen, account: Account, clock: Clock) -> None:
+    for failures in count(1):
+        try:
+            async with listen():
+                await anyio.sleep_forever()
+        except OSError as error:
+            if failures == 1:
+                name, where = account.name, account.options.listen
+                log.warning("Account %s cannot listen on %s yet: %s.", name, where, error.strerror)
+            await clock.sleep(backoff(failures, clock.jitter(), first=0.1, longest=5))

@@ -2,11 +2,13 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
+import aiohttp
 import anyio
 import pytest
 
@@ -79,6 +81,28 @@ async def test_accounts_are_shared_as_hosts_join_and_leave(msglife_store, sql):
         await until(lambda: shares() == [6])
     assert shares() == []
     assert [chat.texts() for chat in chats.values()] == [["hello"]] * 6
+
+
+async def test_a_host_that_does_not_own_the_account_takes_its_webhooks(start_host, clock):
+    async def shout(turn):
+        return turn.text.upper()
+
+    async def is_delivered(request):
+        with suppress(aiohttp.ClientConnectorError):
+            url = f"http://{address}/bot"
+            async with aiohttp.request(
+                "POST", url, data=request.body, headers=request.headers
+            ) as r:
+                return r.status == 200
+
+    chat = FakeChat(clock, webhook=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    async with start_host(chat, handler=shout), start_host(chat, listen=address):
+        request = chat.webhook_for(await chat.say("room", "hello"))
+        await clock.until(lambda: is_delivered(request), within=0)
+        await clock.until(chat.texts, within=0)
+    assert chat.texts() == ["HELLO"]
 
 
 async def test_claiming_an_owned_account_asks_the_server_nothing(msglife_store, wire):
