@@ -1,0 +1,169 @@
+"""The hooks through which core drives Matrix."""
+
+import hashlib
+from collections.abc import AsyncIterator, Sequence
+
+from msglife_core.sdk import (
+    AckPolicy,
+    Call,
+    Capability,
+    Context,
+    Event,
+    FailureKind,
+    Identity,
+    Inbox,
+    Json,
+    Media,
+    Operation,
+    Part,
+    Prepared,
+    Profile,
+    Rate,
+    RichText,
+    Sent,
+    Verdict,
+    hookimpl,
+)
+
+from . import contents, history, ids
+from .client import Client, required, upload_seconds
+from .errors import refusal
+from .outbound import TYPING_INTERVAL, Outbound
+from .reader import ADDRESSED, Reader
+from .render import to_content
+from .rooms import Rooms
+from .settings import Settings
+from .sync import Sync
+
+_CALL_TIMEOUT = 300
+_PREVIEWS_SHARE = 2 / 3
+
+
+class MatrixChannel:
+    _client: Client
+    _rooms: Rooms
+    _outbound: Outbound
+    _me: str
+    _session: str | None
+    """What the server keeps transaction ids under, or None if it may forget them at any time."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @hookimpl
+    def profile(self) -> Profile:
+        settings = self._settings
+        return Profile(
+            capabilities=(
+                Capability.TEXT,
+                Capability.MEDIA,
+                Capability.PAYLOAD,
+                Capability.SILENT,
+                Capability.REPLY_TO,
+                Capability.THREAD,
+                Capability.ORIGIN_TAG,
+            ),
+            fallbacks=(Capability.NATIVE_QUOTE, Capability.POLL, Capability.BUTTONS),
+            ack_policies=(AckPolicy.AFTER_RECEIVE_RECORD,),
+            max_attachment_bytes=settings.max_attachment_bytes,
+            captions=True,
+            native_alone=True,
+            call_timeout=_CALL_TIMEOUT + upload_seconds(settings.max_attachment_bytes),
+            lands_within=settings.lands_within,
+            # Each preview is an event, and spends the same allowance as a message.
+            preview_interval=max(1, 1 / (settings.messages_per_second * _PREVIEWS_SHARE)),
+            typing_interval=TYPING_INTERVAL,
+        )
+
+    @hookimpl
+    def resolve_address(self, conversation: str) -> str:
+        return ids.canonical(conversation)
+
+    @hookimpl
+    def encode(self, text: RichText, mentions: bool) -> Json:
+        return to_content(text, mentions)
+
+    @hookimpl
+    def fits(self, body: Json) -> bool:
+        return contents.fits(body)
+
+    @hookimpl
+    def validate(self, part: Part) -> None:
+        contents.validate(part)
+
+    @hookimpl
+    async def open(self, context: Context) -> AsyncIterator[None]:
+        self._client = Client(self._settings, context)
+        self._rooms = Rooms(self._client, context.clock)
+        yield
+
+    @hookimpl
+    async def identify(self, context: Context) -> Identity:
+        whoami = await self.probe()
+        self._me = required(whoami, "user_id")
+        self._outbound = Outbound(self._client, self._rooms, context.clock, self._me)
+        # The device's id is not enough: logging out forgets its transactions, and the next
+        # login may take the same id. Only an unchanged token shows that this did not happen.
+        digest = hashlib.sha256(self._settings.token.reveal().encode()).hexdigest()[:16]
+        self._session = f"{whoami['device_id']} {digest}" if whoami.get("device_id") else None
+        return Identity(self._me)
+
+    @hookimpl
+    async def probe(self) -> Json:
+        return await self._client.request("GET", "account", "whoami")
+
+    @hookimpl
+    def rates(self, operation: Operation) -> Sequence[Rate]:
+        if operation is Operation.TYPING:
+            return ()
+        burst = self._settings.message_burst
+        return (Rate("events", burst, per=burst / self._settings.messages_per_second),)
+
+    @hookimpl
+    def prepare(self, call: Call) -> Prepared | None:
+        if call.part.operation is not Operation.SEND:
+            return None
+        window = self._settings.transaction_window if self._session else 0
+        return Prepared(data=self._session, nonce=call.id, repeat_safe_for=window)
+
+    @hookimpl
+    async def send(self, call: Call) -> Sent:
+        if call.maybe_posted and not call.part.is_copy and call.prepared.data != self._session:
+            detail = "it was first tried with another access token, so a repeat could show twice"
+            raise refusal(FailureKind.CONFLICT, detail)
+        return Sent(await self._outbound.send(call))
+
+    @hookimpl
+    async def edit(self, call: Call) -> None:
+        await self._outbound.edit(call)
+
+    @hookimpl
+    async def delete(self, call: Call) -> None:
+        await self._outbound.delete(call)
+
+    @hookimpl
+    async def react(self, call: Call) -> None:
+        await self._outbound.react(call)
+
+    @hookimpl
+    async def typing(self, conversation: str) -> None:
+        await self._outbound.show_typing(conversation)
+
+    @hookimpl
+    async def reconcile_unknown_send(self, call: Call, context: Context) -> Verdict:
+        room = await self._rooms.find(call.conversation)
+        return await history.reconcile(call, room, self._me, self._client, context)
+
+    @hookimpl
+    async def receive(self, inbox: Inbox, context: Context) -> None:
+        settings, client, me = self._settings, self._client, self._me
+        reader = Reader(client, self._rooms, context, me, require_mention=settings.require_mention)
+        await Sync(settings, client, reader, inbox, context, me).run()
+
+    @hookimpl
+    def is_addressed(self, event: Event) -> bool:
+        return bool(event.raw[ADDRESSED])
+
+    @hookimpl
+    def fetch_media(self, media: Media, context: Context) -> AsyncIterator[bytes]:
+        return Client(self._settings, context).download(*media.ref)

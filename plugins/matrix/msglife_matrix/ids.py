@@ -1,0 +1,42 @@
+"""The grammar of Matrix's identifiers."""
+
+import re
+from typing import TypeGuard
+
+from msglife_core.sdk import AddressError
+
+_LONGEST_ID = 255
+_SERVER = r"(?:[A-Za-z0-9](?:[A-Za-z0-9.-]*[A-Za-z0-9])?|\[[0-9A-Fa-f:.]+\])(?::[0-9]{1,5})?"
+
+USER = re.compile(rf"(?<![\w@])@[\w.=/+-]{{1,{_LONGEST_ID}}}:{_SERVER}")
+CONTENT_URI = re.compile(rf"mxc://({_SERVER})/([A-Za-z0-9_-]+)")
+# From room version 12 on, a room's id names no server.
+_ROOM = re.compile(r"![!-~]+")
+_ALIAS = re.compile(rf"#[^\s:]+:{_SERVER}")
+_EVENT = re.compile(r"\$[!-~]+")
+
+
+def is_user(text: object) -> TypeGuard[str]:
+    return _is(USER, text)
+
+
+def is_room(text: object) -> TypeGuard[str]:
+    return _is(_ROOM, text)
+
+
+def is_event(text: object) -> TypeGuard[str]:
+    return _is(_EVENT, text)
+
+
+def canonical(conversation: str) -> str:
+    if is_room(conversation) or _is(_ALIAS, conversation):
+        return conversation
+    what = "a user" if is_user(conversation) else "not a Matrix room"
+    raise AddressError(
+        f"{conversation!r} is {what}; write a room's id, like !abc:example.org, "
+        "or its alias, like #ops:example.org."
+    )
+
+
+def _is(grammar: re.Pattern[str], text: object) -> bool:
+    return isinstance(text, str) and len(text) <= _LONGEST_ID and bool(grammar.fullmatch(text))

@@ -1,0 +1,90 @@
+"""Turning a stretch of a room's timeline into events, asking the server for what it leaves out."""
+
+from attrs import evolve
+
+from msglife_core.sdk import Context, Event, Json, Sent
+
+from . import inbound
+from .client import Client
+from .contents import TRANSACTION
+from .errors import log
+from .rooms import Rooms
+
+ADDRESSED = "dev.msglife.addressed"
+"""Added to `Event.raw`, because finding out takes calls that `is_addressed` cannot make."""
+
+
+class Reader:
+    def __init__(
+        self, client: Client, rooms: Rooms, context: Context, me: str, *, require_mention: bool
+    ) -> None:
+        self._client = client
+        self._rooms = rooms
+        self._context = context
+        self._me = me
+        self._require_mention = require_mention
+        self._warned_of: set[str] = set()
+
+    async def read(
+        self, room: str, timeline: list[Json], members: list[Json], now: float, *, is_group: bool
+    ) -> list[Event]:
+        names = inbound.display_names([*members, *timeline])
+        events = []
+        for raw in timeline:
+            if raw["type"] == "m.room.encryption" and raw.get("state_key") == "":
+                self._rooms.note_encrypted(room)
+            elif raw["type"] == "m.room.encrypted":
+                self._warn_of_encryption(room)
+            elif raw["sender"] == self._me:
+                await self._confirm(room, raw)
+            elif event := inbound.to_event(
+                raw, room, self._me, name=names.get(raw["sender"], ""), now=now
+            ):
+                events.append(await self._complete(event, is_group))
+        return [event for event in events if event]
+
+    async def _complete(self, event: Event, is_group: bool) -> Event | None:
+        if replaced := inbound.relation_of(event.raw).replaces:
+            # A server lets anybody claim to edit any message, and an edit names no thread.
+            original = await self._client.event(event.conversation, replaced)
+            if not original or original["sender"] != event.sender.id or not original["content"]:
+                return None
+            relation = inbound.relation_of(original)
+            event = evolve(event, thread=relation.thread, reply_to=relation.reply_to)
+        if inbound.is_notice(event.raw):
+            # Matrix forbids answering one. Core asks whether it is addressed only in a group.
+            is_group, is_addressed = True, False
+        else:
+            is_open = not (is_group and self._require_mention)
+            is_addressed = is_open or await self._is_addressed(event)
+        return evolve(event, is_group=is_group, raw={**event.raw, ADDRESSED: is_addressed})
+
+    async def _is_addressed(self, event: Event) -> bool:
+        if inbound.mentions(event.raw, self._me):
+            return True
+        if event.reply_to:
+            answered = await self._client.event(event.conversation, event.reply_to)
+            if answered and answered["sender"] == self._me:
+                return True
+        if event.thread:
+            match await self._client.event(event.conversation, event.thread):
+                case {
+                    "unsigned": {"m.relations": {"m.thread": {"current_user_participated": True}}}
+                }:
+                    return True
+        return False
+
+    async def _confirm(self, room: str, own: Json) -> None:
+        transaction = own["content"].get(TRANSACTION)
+        if isinstance(transaction, str) and not inbound.relation_of(own).replaces:
+            await self._context.confirm(room, transaction, Sent(own["event_id"]))
+
+    def _warn_of_encryption(self, room: str) -> None:
+        if room not in self._warned_of:
+            self._warned_of.add(room)
+            log.warning(
+                "Account %s cannot read messages in %r: they are end-to-end encrypted, "
+                "which msglife does not support.",
+                self._context.account,
+                room,
+            )

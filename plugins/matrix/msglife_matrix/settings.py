@@ -1,0 +1,56 @@
+"""What a Matrix account can be configured with."""
+
+import re
+from typing import Any
+
+from attrs import Attribute, field, frozen
+from attrs.validators import ge, gt
+
+from msglife_core.sdk import Secret
+
+from . import ids
+
+
+def _base_url(url: str) -> str:
+    return url.partition("/_matrix")[0].rstrip("/")
+
+
+@frozen(kw_only=True)
+class Settings:
+    token: Secret = field()
+    """The access token of a device that only this account uses."""
+    homeserver: str = field(default="", converter=_base_url)
+    """Where the client API is served. Only the process that delivers needs it."""
+    require_mention: bool = True
+    """In a room of more than two, handle only what is addressed to the bot."""
+    accept_invites: tuple[str, ...] = field(default=())
+    """The users whose invitations are accepted, and the rooms to which they are, or `*`."""
+    message_burst: int = field(default=10, validator=ge(1))
+    messages_per_second: float = field(default=0.2, validator=gt(0))
+    """With `message_burst`, the server's allowance. The defaults are Synapse's."""
+    max_attachment_bytes: int = field(default=50 * 1024 * 1024, validator=gt(0))
+    transaction_window: float = field(default=23 * 3600, validator=ge(0))
+    """Seconds for which the server is trusted to know a transaction id. Synapse keeps 24 hours."""
+    lands_within: float = field(default=120, validator=ge(0))
+    """Seconds after which a request that got no answer is trusted not to post any more."""
+    poll_seconds: float = field(default=30, validator=gt(0))
+    timeout: float = field(default=30, validator=gt(0))
+
+    @token.validator
+    def _is_bare(self, _: "Attribute[Any]", token: Secret) -> None:
+        if not re.fullmatch(r"[!-~]*", token.reveal()):
+            raise ValueError('token must be the access token alone, with no "Bearer" or spaces.')
+
+    @homeserver.validator
+    def _is_url(self, _: "Attribute[Any]", url: str) -> None:
+        if (url or self.token) and not re.fullmatch(r"https?://[^/?#@\s]+[^?#\s]*", url):
+            raise ValueError("homeserver must be a URL, such as https://matrix.example.org.")
+
+    @accept_invites.validator
+    def _are_ids(self, _: "Attribute[Any]", entries: tuple[str, ...]) -> None:
+        for entry in entries:
+            if entry != "*" and not ids.is_user(entry) and not ids.is_room(entry):
+                raise ValueError(
+                    f"accept_invites lists {entry!r}, which is neither a user's id, like "
+                    "@ada:example.org, nor a room's."
+                )

@@ -1,0 +1,209 @@
+"""The proxy between a bot and Synapse, and the view that the test kit works through."""
+
+import json
+import math
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any, ClassVar
+
+import aiohttp
+import anyio
+from aiohttp import web
+from yarl import URL
+
+from msglife_core.sdk import Clock, Json, Operation
+from msglife_core.sdk.simulator import ChatMessage, Fault, Injection
+from msglife_core.sdk.simulator.http import HttpSimulator
+
+from ._synapse import Synapse
+from ._user import User
+from ._view import View
+
+_WRITE = re.compile(r"/_matrix/client/v3/rooms/([^/]+)/(send|redact|typing)/")
+_HEADERS = ("Authorization", "Content-Type", "Retry-After")
+_REFUSALS = {
+    Fault.RATE_LIMIT: (429, "M_LIMIT_EXCEEDED", "Too Many Requests"),
+    Fault.AUTH: (401, "M_UNKNOWN_TOKEN", "Invalid access token passed."),
+    Fault.PERMISSION: (403, "M_FORBIDDEN", "User not in room"),
+    Fault.NOT_FOUND: (400, "M_UNKNOWN", "Can't send relation to unknown event"),
+    Fault.INVALID_PAYLOAD: (413, "M_TOO_LARGE", "event too large"),
+}
+
+
+class MatrixSimulator(HttpSimulator):
+    """A new bot and a new person on `server`, or on a Synapse of its own.
+
+    `chats` is read back from the server as the person, after each write of the bot and each
+    `say`. Call `refresh` to see anything else.
+    """
+
+    native_example: ClassVar[Mapping[str, Json]] = {"org.example.ticket": {"number": 7}}
+    server: Synapse
+    bot: User
+    person: User
+
+    def __init__(self, clock: Clock | None = None, server: Synapse | None = None) -> None:
+        super().__init__(clock)
+        self.requests: list[tuple[str, URL]] = []
+        """The method and URL of all that the bot asked."""
+        self.broken: dict[str, Fault] = {}
+        """The fate of any request whose URL matches one of these patterns."""
+        self.lost_answers = 0
+        """Writes that the server carried out, and whose answer the proxy dropped."""
+        self._shared_server = server
+        self._watched: set[str] = set()
+        self._delivered_by: dict[str, list[str]] = {}
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            self.server = self._shared_server or stack.enter_context(Synapse.running())
+            # No limit, since each long poll holds a connection.
+            self._http = aiohttp.ClientSession(
+                self.server.url, connector=aiohttp.TCPConnector(limit=0)
+            )
+            stack.push_async_callback(self._hang_up)
+            self.bot, self.person = await self.new_user("Bot"), await self.new_user("Person")
+            self._view = View(self.chats, self.person, self.bot)
+            await stack.enter_async_context(super().serving())
+            yield
+
+    def account(self) -> dict[str, Any]:
+        return {
+            "plugin": "matrix",
+            "homeserver": self.url,
+            "token": self.bot.token,
+            "message_burst": 1000,
+            "messages_per_second": 1000,
+        }
+
+    async def new_user(self, name: str, *, admin: bool = False) -> User:
+        return await User(self._http).register(self.server, name, admin=admin)
+
+    async def new_room(self, **options: Json) -> str:
+        """A room of the person's, which the bot has not joined. `options` are `createRoom`'s."""
+        room = await self.person.create_room(**options)
+        self._watched.add(room)
+        return room
+
+    async def new_conversation(self, **options: Json) -> str:
+        room = await self.new_room(**options)
+        await self.bot.join(room)
+        return room
+
+    async def new_thread(self, conversation: str) -> str:
+        return await self.person.write(conversation, "A new topic", {"msgtype": "m.notice"})
+
+    async def say(self, conversation: str, text: str, *, thread: str | None = None) -> ChatMessage:
+        extra: Json = {"m.mentions": {"user_ids": [self.bot.id]}}
+        if thread:
+            extra["m.relates_to"] = {"rel_type": "m.thread", "event_id": thread}
+        id = await self.person.write(conversation, text, extra)
+        await self.refresh(conversation)
+        message = self.chats.find(conversation, id)
+        assert message
+        return message
+
+    async def refresh(self, conversation: str) -> None:
+        await self._view.refresh(conversation)
+
+    def add_routes(self, router: web.UrlDispatcher) -> None:
+        router.add_route("*", "/_matrix/{rest:.*}", self._handle)
+
+    def refusal(self, injection: Injection) -> web.StreamResponse:
+        status, errcode, error = _REFUSALS[injection.fault]
+        headers = {"Retry-After": str(math.ceil(injection.seconds))} if status == 429 else {}
+        return web.json_response(
+            {"errcode": errcode, "error": error}, status=status, headers=headers
+        )
+
+    async def _hang_up(self) -> None:
+        with anyio.CancelScope(shield=True):
+            await self._http.close()
+
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
+        self.requests.append((request.method, request.rel_url))
+        body, room, injection = await request.read(), None, None
+        if write := _WRITE.match(request.path):
+            operation = _operation(write[2], json.loads(body))
+            injection = self.faults.draw(operation, write[1])
+            room = None if operation is Operation.TYPING else write[1]
+        for pattern, fault in self.broken.items():
+            if re.search(pattern, str(request.rel_url)):
+                injection = Injection(fault)
+
+        if injection is None:
+            return await self._pass_on(request, body, room)
+        if injection.fault.is_refusal:
+            return self.refusal(injection)
+        if injection.fault.posts_first:
+            self.lost_answers += (await self._pass_on(request, body, room)).status == 200
+        elif injection.fault is Fault.LAND_LATE:
+            self.tasks.start_soon(self._pass_on_late, request, body, room, injection.seconds)
+        if injection.fault.stalls:
+            await anyio.sleep_forever()
+        if injection.fault not in (Fault.ERROR, Fault.POST_THEN_ERROR) and request.transport:
+            request.transport.abort()
+        return self.server_error()
+
+    async def _pass_on(self, request: web.Request, body: bytes, room: str | None) -> web.Response:
+        if room is None:
+            return await self._forward(request, body)
+
+        answers, done = [], anyio.Event()
+
+        async def write() -> None:
+            answers.append(await self._forward(request, body))
+            if answers[0].status == 200 and room in self._watched:
+                await self.refresh(room)
+            done.set()
+
+        # A write goes on when its sender is killed, as it does behind any proxy.
+        self.tasks.start_soon(write)
+        await done.wait()
+        return answers[0]
+
+    async def _pass_on_late(
+        self, request: web.Request, body: bytes, room: str | None, seconds: float
+    ) -> None:
+        await self.clock.sleep(seconds)
+        await self._pass_on(request, body, room)
+
+    async def _forward(self, request: web.Request, body: bytes) -> web.Response:
+        is_sync = request.path.endswith("/sync")
+        if is_sync:
+            self.acknowledged.update(self._delivered_by.pop(request.query.get("since", ""), ()))
+        try:
+            async with self._http.request(
+                request.method, request.rel_url, data=body or None, headers=_passed(request.headers)
+            ) as answer:
+                content = await answer.read()
+        except aiohttp.ClientError:
+            return web.Response(status=502)
+        if is_sync and answer.status == 200:
+            self._note_delivery(json.loads(content))
+        return web.Response(status=answer.status, body=content, headers=_passed(answer.headers))
+
+    def _note_delivery(self, sync: Json) -> None:
+        """Asking for what follows these events is as near as Matrix comes to an ack."""
+        rooms = sync.get("rooms", {}).get("join", {}).values()
+        ids = [event["event_id"] for room in rooms for event in room["timeline"]["events"]]
+        self._delivered_by[sync["next_batch"]] = ids
+
+
+def _operation(verb: str, content: Json) -> Operation:
+    match verb, content.get("m.relates_to", {}).get("rel_type"):
+        case "typing", _:
+            return Operation.TYPING
+        case "redact", _:
+            return Operation.DELETE
+        case _, "m.replace":
+            return Operation.EDIT
+        case _, "m.annotation":
+            return Operation.REACT
+    return Operation.SEND
+
+
+def _passed(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name: headers[name] for name in _HEADERS if name in headers}

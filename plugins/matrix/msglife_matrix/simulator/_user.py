@@ -1,0 +1,90 @@
+"""A user of the test server. It shares no code with the channel, and bypasses the proxy."""
+
+import hmac
+import secrets
+from typing import Any, Self
+
+import aiohttp
+
+from msglife_core.sdk import Json
+
+from ._synapse import Synapse
+
+_REGISTER = "/_synapse/admin/v1/register"
+_PASSWORD = "only on loopback"
+
+
+class User:
+    id = ""
+    token = ""
+    device = ""
+
+    def __init__(self, http: aiohttp.ClientSession) -> None:
+        self._http = http
+
+    async def register(self, server: Synapse, name: str, *, admin: bool = False) -> Self:
+        username = f"{name.lower()}-{secrets.token_hex(4)}"
+        nonce = (await self.call("GET", _REGISTER))["nonce"]
+        signed = "\0".join((nonce, username, _PASSWORD, "admin" if admin else "notadmin"))
+        form = {
+            "nonce": nonce,
+            "username": username,
+            "displayname": name,
+            "password": _PASSWORD,
+            "admin": admin,
+            "mac": hmac.new(
+                server.registration_secret.encode(), signed.encode(), "sha1"
+            ).hexdigest(),
+        }
+        self._adopt(await self.call("POST", _REGISTER, form))
+        return self
+
+    async def log_in_again(self) -> None:
+        """Log out, and in again under the same device id."""
+        await self.call("POST", "logout", {})
+        self.token = ""
+        form = {
+            "type": "m.login.password",
+            "identifier": {"type": "m.id.user", "user": self.id},
+            "password": _PASSWORD,
+            "device_id": self.device,
+        }
+        self._adopt(await self.call("POST", "login", form))
+
+    async def call(self, method: str, path: str, body: Json = None, **query: Any) -> Json:
+        """A relative `path` is in the client API. Bytes go, and anything but JSON comes, raw."""
+        async with self._http.request(
+            method,
+            path if path.startswith("/") else f"/_matrix/client/v3/{path}",
+            params=query,
+            headers={"Authorization": f"Bearer {self.token}"} if self.token else {},
+            data=body if isinstance(body, bytes) else None,
+            json=None if isinstance(body, bytes) else body,
+        ) as response:
+            if response.status != 200:
+                raise RuntimeError(f"{method} {path}: {response.status} {await response.text()}")
+            return await (response.read() if "/download/" in path else response.json())
+
+    async def post(self, room: str, content: Json, type: str = "m.room.message") -> str:
+        path = f"rooms/{room}/send/{type}/{secrets.token_hex(8)}"
+        return str((await self.call("PUT", path, content))["event_id"])
+
+    async def write(self, room: str, text: str, extra: Json = None) -> str:
+        return await self.post(room, {"msgtype": "m.text", "body": text, **(extra or {})})
+
+    async def redact(self, room: str, event_id: str) -> None:
+        await self.call("PUT", f"rooms/{room}/redact/{event_id}/{secrets.token_hex(8)}", {})
+
+    async def create_room(self, **options: Json) -> str:
+        room = await self.call("POST", "createRoom", {"preset": "public_chat", **options})
+        return str(room["room_id"])
+
+    async def join(self, room: str) -> None:
+        await self.call("POST", f"join/{room}", {})
+
+    def _adopt(self, login: Json) -> None:
+        self.id, self.token, self.device = (
+            login["user_id"],
+            login["access_token"],
+            login["device_id"],
+        )
