@@ -32,6 +32,8 @@ _ASKED_WHILE_DOWN = 3
 _MOST_ASKED_WHILE_UP = 12
 _STARTUP_SECONDS = 60
 _NUDGE_SECONDS = 2
+# A bot that dies five times running just as it starts a turn rightly takes that turn for poison.
+_LIVES_PER_LONG_ONE = 4
 
 
 async def run_campaign(
@@ -74,7 +76,9 @@ async def run_campaign(
             try:
                 await campaign.greet(bot)
                 simulator.faults.at_random(faults, seed=seed)
-                for _ in range(kills):
+                for life in range(1, kills + 1):
+                    if life % _LIVES_PER_LONG_ONE == 0:
+                        await campaign.let_it_catch_up(bot)
                     await campaign.talk_then_kill(bot)
                     await anyio.sleep(pause)
                     bot.start()
@@ -93,6 +97,7 @@ class _Campaign:
         self._chance = chance
         self._patience = patience
         self._asked: dict[str, list[int]] = {}
+        self._questions = 0
         self._webhooks: WebhookSender | None = None
 
     async def open_chats(self, count: int, settings: dict[str, Any]) -> None:
@@ -121,6 +126,21 @@ class _Campaign:
             await self._wait(bot, lambda: not self._chats_without("ready go"), math.inf)
             return
         raise bot.failure(f"The bot had not answered every chat after {_STARTUP_SECONDS} s.")
+
+    async def let_it_catch_up(self, bot: BotProcess) -> None:
+        """Wait for the answer to a new question, so that this kill finds the bot in its stride."""
+        earlier = self._questions
+
+        def has_answered() -> bool:
+            texts = (
+                text for chat in self._asked for text in self._simulator.chats.texts(chat)[-3:]
+            )
+            return any((question_answered_by(text) or 0) > earlier for text in texts)
+
+        with anyio.move_on_after(_STARTUP_SECONDS):
+            await self._ask(_ASKED_WHILE_DOWN)
+            while not await self._wait(bot, has_answered, _NUDGE_SECONDS):
+                await self._ask(1)
 
     async def talk_then_kill(self, bot: BotProcess) -> None:
         called = self._next_call()
@@ -173,9 +193,9 @@ class _Campaign:
     async def _ask(self, count: int) -> None:
         for _ in range(count):
             conversation = self._chance.choice(list(self._asked))
-            number = 1 + sum(map(len, self._asked.values()))
-            self._asked[conversation].append(number)
-            await self._say(conversation, f"question {number}")
+            self._questions += 1
+            self._asked[conversation].append(self._questions)
+            await self._say(conversation, f"question {self._questions}")
 
     async def _say(self, conversation: str, text: str) -> None:
         message = await self._simulator.say(conversation, text)
@@ -187,7 +207,7 @@ class _Campaign:
         with anyio.move_on_after(seconds):
             while not predicate():
                 bot.require_alive()
-                await anyio.sleep(0.002)
+                await anyio.sleep(0.004)
             return True
         return False
 
