@@ -1,7 +1,7 @@
 """The client-server API. Each method makes one request, or one for each page."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from urllib.parse import quote
 
 from msglife_core.sdk import Context, FailureKind, File, Json, PlatformError
@@ -32,11 +32,12 @@ class Client:
         body: Json = None,
         query: dict[str, str | int] | None = None,
         timeout: float | None = None,
+        version: str = "v3",
     ) -> Json:
         segments = "/".join(quote(segment, safe="") for segment in path)
         response = await self._context.http.request(
             method,
-            f"{self._base}/client/v3/{segments}",
+            f"{self._base}/client/{version}/{segments}",
             json=body,
             params=query,
             headers=self._headers,
@@ -46,12 +47,13 @@ class Client:
 
     async def event(self, room: str, event_id: str) -> Json:
         """The event, or None if there is none that the bot may see."""
-        try:
-            return await self.request("GET", "rooms", room, "event", event_id)
-        except MatrixError as error:
-            if error.failure.kind in REFUSED_FOR_GOOD:
-                return None
-            raise
+        return await _unless_refused(self.request("GET", "rooms", room, "event", event_id))
+
+    async def latest_in_thread(self, room: str, root: str) -> list[Json]:
+        path = ("rooms", room, "relations", root, "m.thread")
+        query: dict[str, str | int] = {"limit": _PAGE_SIZE}
+        page = await _unless_refused(self.request("GET", *path, query=query, version="v1"))
+        return list(page["chunk"]) if page else []
 
     async def pages(
         self, room: str, only: Json, query: dict[str, str | int]
@@ -85,6 +87,15 @@ def required(answer: Json, key: str) -> str:
     if isinstance(value := answer.get(key), str) and value:
         return value
     raise PlatformError(FailureKind.UNKNOWN, f"the homeserver's answer has no {key}")
+
+
+async def _unless_refused(request: Awaitable[Json]) -> Json:
+    try:
+        return await request
+    except MatrixError as error:
+        if error.failure.kind in REFUSED_FOR_GOOD:
+            return None
+        raise
 
 
 def _answer(response: Response) -> Json:

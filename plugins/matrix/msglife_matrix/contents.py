@@ -8,7 +8,7 @@ from . import ids
 from .render import to_content
 
 TRANSACTION = "dev.msglife.transaction"
-"""Names the part. The server's own `transaction_id` is shown to one device, for one day."""
+"""Names the part. The server's own `transaction_id` is shown only to the sending device."""
 ORIGIN = "dev.msglife.origin"
 VOICE = "org.matrix.msc3245.voice"
 MSGTYPES = {

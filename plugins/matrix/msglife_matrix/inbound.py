@@ -129,7 +129,8 @@ def _pill_for(user: str, content: Json) -> str | None:
 
 
 def _event_id(relation: Json) -> str | None:
-    return id if ids.is_event(id := relation.get("event_id")) else None
+    event_id = relation.get("event_id")
+    return event_id if ids.is_event(event_id) else None
 
 
 def _get(content: Json, key: str, expected: type[T]) -> T:

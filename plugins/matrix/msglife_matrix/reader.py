@@ -62,17 +62,16 @@ class Reader:
     async def _is_addressed(self, event: Event) -> bool:
         if inbound.mentions(event.raw, self._me):
             return True
-        if event.reply_to:
-            answered = await self._client.event(event.conversation, event.reply_to)
+        room = event.conversation
+        for event_id in filter(None, (event.reply_to, event.thread)):
+            answered = await self._client.event(room, event_id)
             if answered and answered["sender"] == self._me:
                 return True
-        if event.thread:
-            match await self._client.event(event.conversation, event.thread):
-                case {
-                    "unsigned": {"m.relations": {"m.thread": {"current_user_participated": True}}}
-                }:
-                    return True
-        return False
+        if not event.thread:
+            return False
+        # Not the root's `current_user_participated`: once asked, Synapse goes on saying no.
+        replies = await self._client.latest_in_thread(room, event.thread)
+        return any(reply["sender"] == self._me for reply in replies)
 
     async def _confirm(self, room: str, own: Json) -> None:
         transaction = own["content"].get(TRANSACTION)

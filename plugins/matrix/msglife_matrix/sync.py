@@ -98,12 +98,13 @@ class Sync:
             state[_ROOM + room] = counts = _member_counts(known, update)
             is_group = not 0 < sum(counts.values()) <= 2
             timeline = update.get("timeline", {})
+            members = update.get("state", {}).get("events", [])
             if since and known is not None:
-                recent, members = timeline.get("events", []), []
+                recent = timeline.get("events", [])
                 await self._fill_gap(room, since, timeline, is_group)
             else:
-                recent, members = await self._since_arrival(room, timeline, horizon, now)
-            members = [*update.get("state", {}).get("events", ()), *members]
+                recent, earlier_members = await self._since_arrival(room, timeline, horizon, now)
+                members += earlier_members
             events += await self._reader.read(room, recent, members, now, is_group=is_group)
 
         state = {

@@ -1,0 +1,260 @@
+import re
+
+import anyio
+import pytest
+
+from msglife_core.sdk import FAILURE_NOTICE
+from msglife_core.testing import Fault, crash
+from msglife_matrix.sync import TIMELINE_LIMIT
+
+ENCRYPTED = [{"type": "m.room.encryption", "content": {"algorithm": "m.megolm.v1.aes-sha2"}}]
+
+
+def mentioning(user):
+    return {"m.mentions": {"user_ids": [user.id]}}
+
+
+def in_thread(root):
+    return {"m.relates_to": {"rel_type": "m.thread", "event_id": root}}
+
+
+def editing(original, text):
+    return {
+        "m.new_content": {"msgtype": "m.text", "body": text},
+        "m.relates_to": {"rel_type": "m.replace", "event_id": original},
+    }
+
+
+async def membership(matrix, room):
+    return await matrix.person.call("GET", f"rooms/{room}/state/m.room.member/{matrix.bot.id}")
+
+
+def asked(matrix, pattern):
+    return sum(bool(re.search(pattern, str(url))) for _, url in matrix.requests)
+
+
+@pytest.fixture
+def listen(bot):
+    """A handler that does not answer, which spares the server."""
+
+    async def listen(turn):
+        bot.turns.append(turn)
+
+    return listen
+
+
+async def test_a_first_start_answers_no_history(serve, matrix, room, bot, until):
+    await matrix.person.write(room, "long ago")
+    await anyio.sleep(1)
+    async with serve():
+        await matrix.person.write(room, "now")
+        await until(lambda: bot.turns)
+
+    (turn,) = bot.turns
+    assert (turn.text, turn.sender.id, turn.sender.name) == ("now", matrix.person.id, "Person")
+
+
+async def test_gaps_are_filled_in_order_even_if_a_crash_cuts_the_filling(
+    serve, start_host, matrix, room, bot, listen, until, monkeypatch
+):
+    monkeypatch.setattr("msglife_matrix.client._PAGE_SIZE", 3)
+    async with serve():
+        pass
+    # A room joined meanwhile is read backwards, as far as the bot's arrival.
+    joined = await matrix.new_room()
+    await matrix.person.write(joined, "before the bot came")
+    await matrix.bot.join(joined)
+    said = [str(number) for number in range(TIMELINE_LIMIT + 7)]
+    for text in said:
+        await matrix.person.write(room, text)
+        await matrix.person.write(joined, text)
+
+    # Only a walk's first page starts from a sync token.
+    matrix.broken[later_page := r"dir=f&from=t"] = Fault.STALL
+    async with start_host(matrix, handler=listen) as host:
+        await until(lambda: asked(matrix, later_page) and len(bot.turns) == 3)
+        await matrix.clock.settle()
+        await crash(host)
+    matrix.broken.clear()
+    async with serve(listen):
+        await until(lambda: len({(t.address, t.text) for t in bot.turns}) >= 2 * len(said))
+
+    for each in (room, joined):
+        assert [turn.text for turn in bot.turns if turn.address == f"bot:{each}"] == said
+    assert {turn.sender.name for turn in bot.turns} == {"Person"}
+
+
+async def test_a_refused_sync_token_loses_and_repeats_nothing(serve, matrix, room, bot, until):
+    async with serve():
+        await matrix.person.write(room, "one")
+        await until(lambda: matrix.chats.texts(room))
+    await matrix.person.write(room, "two")
+    matrix.broken["timeout=0&since="] = Fault.INVALID_PAYLOAD
+    async with serve():
+        await until(lambda: len(matrix.chats.texts(room)) == 2)
+
+    assert bot.heard == ["one", "two"]
+
+
+async def test_a_poll_that_is_never_answered_is_replaced(serve, matrix, room, bot, clock, until):
+    async with serve(poll_seconds=0.1, timeout=1.5):
+        matrix.broken["/sync"] = Fault.STALL
+        polls = asked(matrix, "/sync")
+        await until(lambda: asked(matrix, "/sync") > polls)
+        matrix.broken.clear()
+        await matrix.person.write(room, "still there?")
+        await until(lambda: bot.turns)
+
+    assert bot.heard == ["still there?"]
+
+
+async def test_in_a_group_only_what_is_addressed_is_handled(serve, matrix, room, bot, until):
+    person, third = matrix.person, await matrix.new_user("Third")
+    async with serve():
+        await person.write(room, "just us")
+        await until(lambda: matrix.chats.texts(room))
+        await third.join(room)
+        root = await person.write(room, "chatter")
+        await person.write(room, "for another", mentioning(third))
+        await person.write(room, "a thread without the bot", in_thread(root))
+        await until(lambda: len(bot.dropped) == 3)
+        await person.write(
+            room, f"{matrix.bot.id}: join in", mentioning(matrix.bot) | in_thread(root)
+        )
+        await until(lambda: len(matrix.chats.texts(room)) == 2)
+
+    # What it knows of the room survives a restart.
+    async with serve():
+        answer = matrix.chats.from_bot(room)[0].id
+        await person.write(room, "more chatter")
+        await person.write(room, "go on", in_thread(root))
+        await person.write(room, "why?", {"m.relates_to": {"m.in_reply_to": {"event_id": answer}}})
+        await until(lambda: len(matrix.chats.texts(room)) == 4)
+
+    assert bot.heard == ["just us", "join in", "go on", "why?"]
+    assert [message.thread for message in matrix.chats.from_bot(room)] == [None, root, root, None]
+    assert [reason for _, reason in bot.dropped] == ["not_addressed"] * 4
+
+
+async def test_without_require_mention_a_group_is_heard_whole(serve, matrix, room, bot, until):
+    await (await matrix.new_user("Third")).join(room)
+    async with serve(require_mention=False):
+        await matrix.person.write(room, "chatter")
+        await until(lambda: bot.turns)
+
+    assert bot.heard == ["chatter"]
+
+
+async def test_notices_are_never_answered_even_if_bots_are(serve, matrix, room, bot, until):
+    tag = {"dev.msglife.transaction": "theirs"}
+    async with serve(allow_bots=True):
+        await matrix.person.write(room, "notice", {"msgtype": "m.notice"})
+        await matrix.person.write(room, "failed", tag | {"dev.msglife.origin": FAILURE_NOTICE})
+        await matrix.person.write(room, "from a bot", tag)
+        await until(lambda: bot.turns and len(bot.dropped) == 2)
+
+    assert bot.dropped == [("notice", "not_addressed"), ("failed", "failure_notice")]
+    assert [(turn.text, turn.sender.is_bot) for turn in bot.turns] == [("from a bot", True)]
+
+
+async def test_an_edit_is_answered_in_its_thread_and_only_its_authors_counts(
+    serve, matrix, room, bot, until
+):
+    async with serve():
+        root = await matrix.new_thread(room)
+        original = await matrix.person.write(room, "teh", in_thread(root))
+        await until(lambda: matrix.chats.texts(room))
+        await matrix.person.write(room, "* x", editing(matrix.chats.from_bot(room)[0].id, "forged"))
+        await matrix.person.write(room, "* the", editing(original, "the"))
+        await until(lambda: len(matrix.chats.texts(room)) == 2)
+
+    assert bot.heard == ["teh", "the"]
+    assert {(m.thread, m.reply_to) for m in matrix.chats.from_bot(room)} == {(root, original)}
+
+
+async def test_an_attachment_is_fetched_when_it_is_read(serve, matrix, room, until):
+    async def describe(turn):
+        (file,) = turn.attachments
+        return f"{turn.text}: {file.name} {await file.read()}"
+
+    upload = await matrix.person.call("POST", "/_matrix/media/v3/upload", b"a,b")
+    content = {"msgtype": "m.file", "filename": "q1.csv", "url": upload["content_uri"]}
+    async with serve(describe):
+        await matrix.person.write(room, "figures", content)
+        await until(lambda: matrix.chats.texts(room))
+
+    assert matrix.chats.texts(room) == ["figures: q1.csv b'a,b'"]
+
+
+async def test_typing_ends_with_the_answer(serve, matrix, room, until):
+    async def is_typing():
+        sync = await matrix.person.call("GET", "sync", filter=next(filters))
+        events = sync["rooms"]["join"][room]["ephemeral"]["events"]
+        return any(matrix.bot.id in event["content"].get("user_ids", ()) for event in events)
+
+    async def think(turn):
+        await until(is_typing)
+        return "done"
+
+    # The server answers a sync that it has seen before from its cache.
+    filters = (f'{{"room": {{"timeline": {{"limit": {n}}}}}}}' for n in range(1, 100_000))
+    async with serve(think):
+        await matrix.person.write(room, "think")
+        await until(lambda: matrix.chats.texts(room))
+        assert not await is_typing()
+
+
+async def test_an_invitation_waits_until_its_sender_is_welcome(serve, matrix, bot, until):
+    room = await matrix.new_room(preset="private_chat")
+    await matrix.person.write(room, "before the invitation")
+    async with serve(accept_invites=["@somebody:localhost"]):
+        await matrix.person.call("POST", f"rooms/{room}/invite", {"user_id": matrix.bot.id})
+        await matrix.person.write(room, "are you coming?")
+        await until(lambda: asked(matrix, "/sync") > 2)
+    assert (await membership(matrix, room))["membership"] == "invite"
+
+    async with serve(accept_invites=[matrix.person.id]):
+        await until(lambda: matrix.chats.texts(room))
+
+    assert bot.heard == ["are you coming?"]
+
+
+async def test_a_join_that_fails_is_tried_again_and_blocks_nothing(
+    serve, matrix, room, bot, clock, until
+):
+    matrix.broken["/join/"] = Fault.ERROR
+    async with serve(accept_invites=["*"]):
+        invited = await matrix.new_room(invite=[matrix.bot.id])
+        await matrix.person.write(invited, "welcome")
+        await until(lambda: asked(matrix, "/join/"))
+        await matrix.person.write(room, "meanwhile")
+        await until(lambda: matrix.chats.texts(room))
+        matrix.broken.clear()
+        clock.jump(61)
+        await matrix.person.write(room, "later")
+        await until(lambda: matrix.chats.texts(invited))
+
+    assert asked(matrix, "/join/") == 2
+
+
+async def test_an_invitation_to_an_encrypted_room_is_declined_with_a_reason(serve, matrix, until):
+    async def has_left():
+        return (await membership(matrix, room))["membership"] == "leave"
+
+    async with serve(accept_invites=["*"]):
+        room = await matrix.new_room(invite=[matrix.bot.id], initial_state=ENCRYPTED)
+        await until(has_left)
+
+    assert "end-to-end encryption" in (await membership(matrix, room))["reason"]
+
+
+async def test_encrypted_messages_are_reported_once(serve, matrix, bot, until, caplog):
+    room = await matrix.new_conversation(initial_state=ENCRYPTED)
+    async with serve():
+        for _ in range(2):
+            await matrix.person.post(room, {"ciphertext": "AwgA"}, "m.room.encrypted")
+        await matrix.person.write(room, "plain")
+        await until(lambda: "the room is end-to-end encrypted" in caplog.text)
+
+    assert caplog.text.count("cannot read messages") == 1
+    assert (bot.heard, matrix.faults.requests) == (["plain"], [])
