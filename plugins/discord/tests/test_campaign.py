@@ -16,8 +16,8 @@ pytestmark = pytest.mark.timeout(1800)
 long = pytest.mark.skipif("MSGLIFE_KILLS" not in os.environ, reason="Set MSGLIFE_KILLS to run it.")
 
 
-async def campaign(simulator, seed, **options):
-    report = await run_campaign(simulator, 3, seed, faults=LOST_ANSWERS, **options)
+async def campaign(simulator, folder, seed, **options):
+    report = await run_campaign(simulator, 3, seed, faults=LOST_ANSWERS, folder=folder, **options)
     requests = simulator.requests
     nonces = Counter(r.form["nonce"] for r in requests if r.form and "nonce" in r.form)
     scans = sum(request.route == "/channels/{channel_id}" for request in requests)
@@ -25,30 +25,35 @@ async def campaign(simulator, seed, **options):
         f"{report}\n{len(nonces)} messages, {nonces.total() - len(nonces)} repeated requests, "
         f"{scans} looks at history, {simulator.gateway.identifies} sessions"
     )
-    assert not report.findings
-    assert not report.marked
     return report
 
 
-async def test_kills_lose_and_repeat_nothing():
-    assert not (await campaign(DiscordSimulator(), seed=1)).held
+def assert_once_and_in_order(report):
+    assert not report.findings
+    assert (report.marked, report.held) == (0, 0)
+
+
+async def test_kills_lose_and_repeat_nothing(tmp_path):
+    assert_once_and_in_order(await campaign(DiscordSimulator(), tmp_path, seed=1))
 
 
 @long
-async def test_nor_when_each_restart_finds_nonces_and_session_expired():
+async def test_nor_when_each_restart_finds_nonces_and_session_expired(tmp_path):
     simulator = DiscordSimulator()
     simulator.messages.nonce_window = simulator.gateway.session_lifetime = 3
     account = {"nonce_window": 2.5, "lands_within": 0.5}
-    assert not (await campaign(simulator, seed=2, account=account, pause=3.5)).held
+    assert_once_and_in_order(
+        await campaign(simulator, tmp_path, seed=2, account=account, pause=3.5)
+    )
 
 
 @long
-async def test_nor_when_answers_are_streamed():
-    assert not (await campaign(DiscordSimulator(), seed=3, streamed=True)).held
+async def test_nor_when_answers_are_streamed(tmp_path):
+    assert_once_and_in_order(await campaign(DiscordSimulator(), tmp_path, seed=3, streamed=True))
 
 
 @long
-async def test_without_history_or_nonces_doubt_is_held_and_nothing_is_repeated():
+async def test_without_history_or_nonces_doubt_is_held_and_nothing_is_repeated(tmp_path):
     class WithoutHistory(DiscordSimulator):
         async def new_conversation(self):
             conversation = await super().new_conversation()
@@ -58,4 +63,6 @@ async def test_without_history_or_nonces_doubt_is_held_and_nothing_is_repeated()
     simulator = WithoutHistory()
     simulator.messages.nonce_window = 0
     account = {"nonce_window": 0, "lands_within": 0.5, "reconcile_for": 0.5, "link_replies": False}
-    await campaign(simulator, seed=4, account=account)
+    report = await campaign(simulator, tmp_path, seed=4, account=account)
+    # Order is not promised here, since a conversation moves on past a held message.
+    assert (report.lost, report.repeated, report.marked, report.mixed_wordings) == (0, 0, 0, 0)
