@@ -238,8 +238,8 @@ class Connection:
             self._gate.changed.ring()
 
     def _report_open(self) -> None:
-        failure, identity = self._gate.last_failure, self._context.identity
-        if self._gate.breaker.is_tripped and failure:
+        failure, identity = self._gate.trouble, self._context.identity
+        if failure:
             self._health.report(AccountState.UNREACHABLE, failure.detail)
         elif self._receive_trouble:
             self._health.report(AccountState.UNREACHABLE, self._receive_trouble)

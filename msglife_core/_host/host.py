@@ -252,13 +252,17 @@ class Host:
         self, account: str, body: bytes, headers: Mapping[str, str]
     ) -> WebhookResponse:
         """Verify and journal a platform's request, and say what to answer. Give the raw body."""
-        return await web.handle_webhook(self._supervisor(account), body, headers)
+        supervisor = self._runtime.supervisors.get(account)
+        if supervisor is None:
+            return WebhookResponse(503 if account in self._broken else 404)
+        return await web.handle_webhook(supervisor, body, headers)
 
     async def open_media(
         self, account: str, token: str, *, head: bool = False
     ) -> MediaResponse | None:
         """The attachment at `PUBLIC_URL/ACCOUNT/media/TOKEN/NAME`, or None for a 404."""
-        return await web.open_media(self._supervisor(account), token, head)
+        supervisor = self._runtime.supervisors.get(account)
+        return await web.open_media(supervisor, token, head) if supervisor else None
 
     async def add_account(self, name: str, settings: object) -> None:
         """Add an account, or give one new settings, such as a token. Its queue is kept."""

@@ -160,16 +160,30 @@ class Http:
 
     async def download_public(self, url: str) -> AsyncIterator[bytes]:
         """`download`, for a URL that a sender typed: it reaches only public addresses."""
-        guarded = Http(proxy=self._proxy, redact=self._redact, public_only=True)
-        async with aclosing(guarded):
+        async with self._guarded() as guarded:
             async for chunk in guarded.download(url):
                 yield chunk
 
     @asynccontextmanager
     async def websocket(
-        self, url: str, *, headers: Mapping[str, str] | None = None, ping: float | None = None
+        self,
+        url: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        ping: float | None = None,
+        public_only: bool = False,
     ) -> AsyncIterator[WebSocket]:
-        """Connect. With `ping`, a peer that is silent for about that long is dropped."""
+        """Connect. With `ping`, a peer that is silent for about that long is dropped.
+
+        `public_only` is for a URL that a stranger chose.
+        """
+        if public_only:
+            async with (
+                self._guarded() as http,
+                http.websocket(url, headers=headers, ping=ping) as ws,
+            ):
+                yield ws
+            return
         try:
             socket = await self._session.ws_connect(url, headers=headers, heartbeat=ping)
         except _TRANSPORT_ERRORS as error:
@@ -180,6 +194,9 @@ class Http:
             yield wrapped
         finally:
             await wrapped.close()
+
+    def _guarded(self) -> aclosing[Http]:
+        return aclosing(Http(proxy=self._proxy, redact=self._redact, public_only=True))
 
     async def _chunks(self, response: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
         try:

@@ -38,7 +38,7 @@ class WebSocket:
             raise SocketClosed(frame.data if frame.type is aiohttp.WSMsgType.CLOSE else None)
         try:
             return json.loads(frame.data)
-        except ValueError:
+        except (ValueError, RecursionError):
             raise PlatformError(FailureKind.UNKNOWN, "a frame that is not JSON") from None
 
     async def close(self, code: int = _LEAVING) -> None:

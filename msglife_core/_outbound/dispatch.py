@@ -115,7 +115,7 @@ class Dispatcher:
         try:
             call, progress = self.attempter.begin_at_once(bound)
         except Exception:
-            # The usual path meets the same error, and records it.
+            # The usual path can wait for it, or record its error.
             self.gate.give_back(permit)
             return None
         return _Begun(evolve(bound, progress=progress), call, permit)

@@ -16,6 +16,8 @@ from .breaker import Breaker
 from .owner import Owner
 from .pacing import Pacer
 
+_LONG_HOLD = 60
+
 
 class Permit:
     """The right to make one call. Hold it until the outcome is stored."""
@@ -52,7 +54,8 @@ class Gate:
         self.is_wanted = False
         self.is_opening = True
         """Closed, but not for any known reason."""
-        self.last_failure: Failure | None = None
+        self.trouble: Failure | None = None
+        """Why the whole account is getting nowhere: an outage, or a spent quota."""
         self.auth_failure: Failure | None = None
         self._owner = owner
         self._unstored_outcomes = 0
@@ -156,12 +159,15 @@ class Gate:
             self.changed.ring()
 
     def note_call(self, permit: Permit, failure: Failure | None) -> None:
-        was_tripped = self.breaker.is_tripped
+        was_tripped, trouble = self.breaker.is_tripped, self.trouble
         self.breaker.note_call(permit.conversation, failure, was_trial=permit.is_trial)
         if failure:
-            self.last_failure = failure
             self.heed(failure, permit.conversation)
-        if self.breaker.is_tripped != was_tripped:
+        is_long_hold = (
+            failure and failure.scope == ACCOUNT_SCOPE and (failure.retry_after or 0) >= _LONG_HOLD
+        )
+        self.trouble = failure if is_long_hold or self.breaker.is_tripped else None
+        if self.breaker.is_tripped != was_tripped or self.trouble != trouble:
             self.changed.ring()
 
     def heed(self, failure: Failure, conversation: str) -> None:

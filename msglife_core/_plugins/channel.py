@@ -94,6 +94,9 @@ class Channel:
 
     def prepare_at_once(self, call: Call, context: Context) -> Prepared | None:
         prepared: Prepared | None = self._hook.prepare(call=call, context=context)
+        if inspect.iscoroutine(prepared):
+            prepared.close()
+            raise BlockingIOError("this part cannot be prepared without waiting")
         return prepared
 
     async def prepare(self, call: Call, context: Context) -> Prepared | None:

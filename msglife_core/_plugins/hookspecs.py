@@ -102,7 +102,8 @@ class ChannelHooks(Protocol):
 
         Called for every operation, and again only when all earlier attempts are proved not
         to have posted; `call.prepared` and `call.last_failure` are then the previous ones.
-        It must not post. As a plain function it saves an idle conversation one commit.
+        It must not post. As a plain function it saves an idle conversation one commit; it may
+        then still return a coroutine, for a part that has to wait.
         """
 
     @_channel_hook
