@@ -1,0 +1,153 @@
+"""The hooks through which core drives Nostr."""
+
+import math
+from collections.abc import AsyncIterator, Sequence
+
+import anyio
+
+from msglife_core.sdk import (
+    AckPolicy,
+    Call,
+    Capability,
+    Context,
+    Identity,
+    Inbox,
+    Part,
+    Prepared,
+    Profile,
+    Rate,
+    Sent,
+    Unresolved,
+    Verdict,
+    hookimpl,
+)
+
+from . import addresses, render
+from .directory import Directory
+from .errors import combine
+from .events import Signer
+from .listener import Listener, Opener
+from .pool import Pool
+from .relay import Relay
+from .settings import Settings
+
+
+class NostrChannel:
+    _signer: Signer
+    _pool: Pool
+    _directory: Directory
+    _stamps: render.Stamps
+    _opener: Opener
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    @hookimpl
+    def profile(self) -> Profile:
+        return Profile(
+            capabilities=(Capability.TEXT, Capability.REPLY_TO, Capability.ORIGIN_TAG),
+            fallbacks=(Capability.NATIVE_QUOTE, Capability.POLL, Capability.BUTTONS),
+            ack_policies=(AckPolicy.AFTER_RECEIVE_RECORD,),
+            # Absence is never proved, so these only say how long to look before holding.
+            lands_within=30,
+            reconcile_for=30,
+        )
+
+    @hookimpl
+    def resolve_address(self, conversation: str) -> str:
+        return addresses.canonical(conversation)
+
+    @hookimpl
+    def fits(self, body: str) -> bool:
+        return render.size_of(body) <= self._settings.max_text_bytes
+
+    @hookimpl
+    def validate(self, part: Part) -> None:
+        render.validate(part)
+
+    @hookimpl
+    async def open(self, context: Context) -> AsyncIterator[None]:
+        self._signer = Signer(self._settings.secret_key.reveal())
+        for spelling in self._signer.secret_spellings():
+            context.conceal(spelling)
+        self._stamps = render.Stamps(context)
+        self._opener = Opener(self._signer)
+        async with Pool(self._settings, self._signer, context.http).running() as self._pool:
+            self._directory = Directory(self._settings, self._signer, self._pool, context.clock)
+            yield
+
+    @hookimpl
+    def identify(self) -> Identity:
+        return Identity(addresses.to_npub(self._signer.pubkey))
+
+    @hookimpl
+    async def probe(self) -> None:
+        answers = await self._pool.ask(self._own_relays(), Relay.check)
+        if not answers.results:
+            raise combine(answers.failures, self._settings.relays)
+
+    @hookimpl
+    def rates(self, conversation: str) -> Sequence[Rate]:
+        # Each message takes a second of its own, so any faster would run into the future.
+        return (Rate(addresses.to_hex(conversation), 5, per=5),)
+
+    @hookimpl
+    def prepare(self, call: Call) -> Prepared:
+        # After a refusal the wraps are new and the rumor is not, in case a relay kept it anyway.
+        earlier = call.prepared.data
+        created_at = earlier["created_at"] if earlier else self._stamps.next(call)
+        rumor = render.to_rumor(call, self._signer.pubkey, created_at)
+        data = {
+            "id": rumor.id,
+            "created_at": created_at,
+            "wrap": self._signer.wrap(rumor, addresses.to_hex(call.conversation)),
+        }
+        if self._settings.keep_copy:
+            data["copy"] = self._signer.wrap(rumor, self._signer.pubkey)
+        return Prepared(data, repeat_safe_for=math.inf)
+
+    @hookimpl
+    async def send(self, call: Call) -> Sent:
+        data, recipient = call.prepared.data, addresses.to_hex(call.conversation)
+        answers = await self._pool.publish(await self._directory.relays_of(recipient), data["wrap"])
+        if not answers.results:
+            self._directory.doubt(recipient)
+            raise combine(answers.failures, self._settings.relays, scope=recipient)
+        if "copy" in data:
+            self._pool.publish_unattended(self._own_relays(), data["copy"])
+        return Sent(data["id"])
+
+    @hookimpl
+    async def delete(self, call: Call) -> None:
+        """Ask the person's client to hide it. No relay can tell what the request is."""
+        await self.send(call)
+
+    @hookimpl
+    async def reconcile_unknown_send(self, call: Call) -> Verdict:
+        wrap_id = call.prepared.data["wrap"]["id"]
+
+        async def has_it(relay: Relay) -> bool:
+            found = await relay.query({"ids": [wrap_id]})
+            return any(isinstance(event, dict) and event.get("id") == wrap_id for event in found)
+
+        relays = await self._directory.relays_of(addresses.to_hex(call.conversation))
+        answers = await self._pool.ask(relays, has_it, suffices=bool)
+        if any(answers.results.values()):
+            return Sent(call.prepared.data["id"])
+        return Unresolved("no relay shows it, but a relay may show a wrap to its recipient alone")
+
+    @hookimpl
+    async def receive(self, inbox: Inbox, context: Context) -> None:
+        async with anyio.create_task_group() as tasks:
+            if self._settings.announce:
+                tasks.start_soon(self._directory.keep_announcing)
+            pubkey = self._signer.pubkey
+            await Listener(self._settings, pubkey, self._pool, self._opener, inbox, context).run()
+
+    @hookimpl
+    def is_addressed(self) -> bool:
+        """The bot writes to one person at a time, so it could not answer a group."""
+        return False
+
+    def _own_relays(self) -> list[Relay]:
+        return [self._pool.configured(url) for url in self._settings.relays]

@@ -1,0 +1,67 @@
+"""What a relay's refusal means, and what the refusals of several add up to."""
+
+from collections.abc import Mapping
+
+from msglife_core.sdk import Failure, FailureKind, PlatformError, Posted, classify
+
+_REFUSALS = {
+    "rate-limited": FailureKind.RATE_LIMIT,
+    "auth-required": FailureKind.AUTH,
+    "blocked": FailureKind.PERMISSION,
+    "restricted": FailureKind.PERMISSION,
+    "pow": FailureKind.PERMISSION,
+    "mute": FailureKind.PERMISSION,
+    "invalid": FailureKind.INVALID_PAYLOAD,
+}
+# Whatever leaves most hope comes first, since one relay is enough.
+_PRECEDENCE = (
+    FailureKind.UNKNOWN,
+    FailureKind.RATE_LIMIT,
+    FailureKind.TRANSIENT,
+    FailureKind.INVALID_PAYLOAD,
+    FailureKind.PERMISSION,
+    FailureKind.AUTH,
+)
+_LONGEST_REASON = 200
+
+
+def prefix_of(reason: str) -> str:
+    return reason.partition(":")[0]
+
+
+def refusal(reason: str) -> PlatformError:
+    """For the reason in an `OK` or a `CLOSED`. After `error:`, the event may be stored."""
+    printable = "".join(filter(str.isprintable, reason[:_LONGEST_REASON]))
+    return classify(_REFUSALS, prefix_of(reason), detail=printable or "refused, with no reason")
+
+
+def unreached(detail: str) -> PlatformError:
+    return PlatformError(FailureKind.TRANSIENT, detail, posted=Posted.NO)
+
+
+def is_final(failure: Failure) -> bool:
+    """Whether asking that relay again would draw the same answer."""
+    return _PRECEDENCE.index(failure.kind) > _PRECEDENCE.index(FailureKind.TRANSIENT)
+
+
+def describe(failures: Mapping[str, Failure]) -> str:
+    return "; ".join(f"{url}: {failure.detail}" for url, failure in sorted(failures.items()))
+
+
+def combine(
+    failures: Mapping[str, Failure], own_relays: tuple[str, ...], scope: str | None = None
+) -> PlatformError:
+    """The failure of a call that failed on each of these relays.
+
+    It is confined to `scope` unless every relay of the bot's own is among them. Otherwise
+    anybody could pause the account, by listing a relay that refuses the bot.
+    """
+    kind = min((failure.kind for failure in failures.values()), key=_PRECEDENCE.index)
+    may_have_posted = any(failure.posted is Posted.MAYBE for failure in failures.values())
+    is_general = all(url in failures for url in own_relays)
+    return PlatformError(
+        FailureKind.PERMISSION if kind is FailureKind.AUTH and not is_general else kind,
+        describe(failures),
+        posted=Posted.MAYBE if may_have_posted else Posted.NO,
+        scope=None if is_general else scope,
+    )

@@ -1,0 +1,89 @@
+"""Signing, wrapping and unwrapping. All the cryptography is nostr-sdk's."""
+
+import json
+from collections.abc import Sequence
+from enum import IntEnum
+
+import nostr_sdk as sdk
+from attrs import asdict, frozen
+
+from msglife_core.sdk import Json
+
+Tags = Sequence[Sequence[str]]
+
+
+class Kind(IntEnum):
+    DELETION = 5
+    CHAT = 14
+    FILE = 15
+    GIFT_WRAP = 1059
+    RELAY_LIST = 10050
+    AUTH = 22242
+
+
+@frozen
+class Rumor:
+    """A message as its reader sees it: an event that is never signed, so that it cannot leak."""
+
+    pubkey: str
+    created_at: int
+    kind: int
+    tags: Tags
+    content: str
+
+    @property
+    def id(self) -> str:
+        """Always computed. A sender could claim the id of somebody else's message."""
+        return str(self.unsigned().id().to_hex())
+
+    def unsigned(self) -> sdk.UnsignedEvent:
+        return sdk.UnsignedEvent.from_json(json.dumps(asdict(self))).ensure_id()
+
+
+class Signer:
+    """One key, which stays inside."""
+
+    def __init__(self, secret_key: str) -> None:
+        self._keys = sdk.Keys.parse(secret_key)
+        self.pubkey: str = self._keys.public_key().to_hex()
+
+    def secret_spellings(self) -> tuple[str, str]:
+        secret = self._keys.secret_key()
+        return secret.to_hex(), secret.to_bech32()
+
+    def sign(self, kind: Kind, tags: Tags, *, after: int = 0) -> Json:
+        """A public event. It bears the real time, which relays check, or else follows `after`."""
+        at = max(sdk.Timestamp.now().as_secs(), after + 1)
+        return json.loads(
+            Rumor(self.pubkey, at, kind, tags, "").unsigned().sign(self._keys).as_json()
+        )
+
+    def wrap(self, rumor: Rumor, reader: str) -> Json:
+        """Seal and wrap it. Each call gives another event, with a random time and author."""
+        wrap = sdk.nip59_make_gift_wrap(self._keys, sdk.PublicKey.parse(reader), rumor.unsigned())
+        return json.loads(wrap.as_json())
+
+    def unwrap(self, wrap: Json) -> Rumor | None:
+        """The rumor, if the wrap is for this key and its author signed the seal."""
+        try:
+            gift = sdk.UnwrappedGift.from_gift_wrap(self._keys, _parse(wrap))
+        except sdk.NostrSdkError:
+            return None
+        found = json.loads(gift.rumor().as_json())
+        return Rumor(*(found[name] for name in ("pubkey", "created_at", "kind", "tags", "content")))
+
+
+def is_signed(event: Json, author: str, kind: Kind) -> bool:
+    """Relays are not trusted to have checked a signature, or to have applied a filter."""
+    try:
+        return bool(_parse(event).verify()) and (event["pubkey"], event["kind"]) == (author, kind)
+    except sdk.NostrSdkError:
+        return False
+
+
+def tag_values(tags: Tags, name: str) -> list[str]:
+    return [tag[1] for tag in tags if len(tag) > 1 and tag[0] == name]
+
+
+def _parse(event: Json) -> sdk.Event:
+    return sdk.Event.from_json(json.dumps(event))

@@ -1,0 +1,200 @@
+"""Receiving from all of the bot's relays, and making up for what each has missed."""
+
+import hashlib
+import logging
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Sequence
+
+import anyio
+import anyio.to_thread
+from attrs import frozen
+
+from msglife_core.sdk import Context, Event, Failure, Inbox, Json, PlatformError
+
+from .errors import combine
+from .events import Kind, Signer
+from .inbound import to_event
+from .pool import Pool
+from .relay import Relay, Subscription
+from .settings import Settings
+
+log = logging.getLogger("msglife.nostr")
+
+_DAY = 24 * 3600
+# A wrap is backdated by up to two days. The third is for slow clocks, and senders who retry.
+_LOOK_BACK = 3 * _DAY
+# The journal knows an event again for 30 days.
+_SURELY_REMEMBERED = 29 * _DAY
+_SLOWEST_CLOCK = 900
+_PAGE = 500
+_MOST_REMEMBERED_WRAPS = 100_000
+# A relay can drop a subscription, or one of its events, and not say so.
+_RENEW_EVERY = 3600
+_WAIT_FOR_OTHER_RELAYS = 5
+_LONGEST_WAIT = 60
+_CURSOR = "heard "
+
+
+@frozen
+class _Opened:
+    digest: bytes
+    event: Event | None
+
+
+class Opener:
+    """Unwraps each wrap once, although every relay and every look-back brings it again."""
+
+    def __init__(self, signer: Signer) -> None:
+        self._signer = signer
+        self._journalled: OrderedDict[bytes, None] = OrderedDict()
+
+    async def open(self, wraps: Sequence[Json]) -> list[_Opened]:
+        # Not by id, which a relay could put on anything.
+        by_digest = {hashlib.sha256(ascii(sorted(w.items())).encode()).digest(): w for w in wraps}
+        new = {digest: w for digest, w in by_digest.items() if digest not in self._journalled}
+        if len(new) > 1:
+            return await anyio.to_thread.run_sync(self._unwrap, new)
+        return self._unwrap(new)
+
+    def note_journalled(self, batch: Sequence[_Opened]) -> None:
+        self._journalled.update((opened.digest, None) for opened in batch)
+        while len(self._journalled) > _MOST_REMEMBERED_WRAPS:
+            self._journalled.popitem(last=False)
+
+    def _unwrap(self, wraps: dict[bytes, Json]) -> list[_Opened]:
+        rumors = {digest: self._signer.unwrap(wrap) for digest, wrap in wraps.items()}
+        return [
+            _Opened(digest, to_event(rumor, self._signer.pubkey) if rumor else None)
+            for digest, rumor in rumors.items()
+        ]
+
+
+class Listener:
+    def __init__(
+        self,
+        settings: Settings,
+        pubkey: str,
+        pool: Pool,
+        opener: Opener,
+        inbox: Inbox,
+        context: Context,
+    ) -> None:
+        self._settings = settings
+        self._wraps_for_us = {"kinds": [Kind.GIFT_WRAP], "#p": [pubkey]}
+        self._pool = pool
+        self._opener = opener
+        self._inbox = inbox
+        self._context = context
+        self._clock = context.clock
+        self._down: dict[str, Failure] = {}
+        self._starting = set(settings.relays)
+        self._all_have_started = anyio.Event()
+        self._missed: list[_Opened] = []
+        self._journalling = anyio.Lock()
+        cursors = [at for key, at in context.state.items() if key.startswith(_CURSOR)]
+        self._last_heard: float = max(cursors, default=0)
+
+    async def run(self) -> None:
+        """Listen until every relay is down at once, which is for core to report."""
+        async with anyio.create_task_group() as tasks:
+            for url in self._settings.relays:
+                tasks.start_soon(self._follow, url)
+
+    async def _follow(self, url: str) -> None:
+        wait = 1.0
+        while True:
+            began = self._clock.monotonic()
+            try:
+                await self._listen(self._pool.configured(url))
+            except PlatformError as error:
+                was_down, self._down[url] = url in self._down, error.failure
+                if len(self._down) == len(self._settings.relays):
+                    raise combine(self._down, self._settings.relays) from None
+                if not was_down:
+                    log.warning("Not receiving from %s for now: %s", url, error.failure.detail)
+                self._note_started(url)
+                lasted = self._clock.monotonic() - began
+                wait = 1 if lasted > _LONGEST_WAIT else min(wait * 2, _LONGEST_WAIT)
+                await self._clock.sleep(wait * (1 + self._clock.jitter()) / 2)
+
+    async def _listen(self, relay: Relay) -> None:
+        await relay.introduce()
+        heard_until = self._context.state.get(_CURSOR + relay.url, 0)
+        since = max(int(max(heard_until, self._horizon())) - _LOOK_BACK, 0)
+        wanted = {**self._wraps_for_us, "since": since}
+        # Subscribing comes first, so that nothing falls between history and what is new.
+        async with relay.subscribe({**wanted, "limit": 1}) as live:
+            await self._catch_up(relay, wanted, live)
+            renew_at = self._clock.monotonic() + _RENEW_EVERY
+            while self._clock.monotonic() < renew_at:
+                wraps = []
+                with anyio.move_on_after(self._settings.heartbeat):
+                    wraps.append(await live.next())
+                if not wraps:
+                    await relay.check()
+                wraps += await live.waiting()
+                batch = await self._opener.open(_well_formed(wraps))
+                async with self._journalling:
+                    await self._journal(batch, relay.url, leeway=_SLOWEST_CLOCK)
+
+    async def _catch_up(self, relay: Relay, wanted: Json, live: Subscription) -> None:
+        missed = []
+        async for page in _history(relay, wanted):
+            missed += await self._opener.open(page)
+            self._inbox.alive()
+        # History is no snapshot: it can hold a message that is later than one of these.
+        missed += await self._opener.open(_well_formed(await live.waiting()))
+        self._down.pop(relay.url, None)
+
+        # Each relay may hold a part of a conversation, so theirs are put in order together.
+        self._missed += missed
+        self._note_started(relay.url)
+        with anyio.move_on_after(_WAIT_FOR_OTHER_RELAYS):
+            await self._all_have_started.wait()
+        self._all_have_started.set()
+        async with self._journalling:
+            batch = sorted(self._missed, key=lambda o: (o.event and o.event.sent_at) or 0)
+            await self._journal(batch, relay.url)
+            del self._missed[: len(batch)]
+
+    async def _journal(self, batch: list[_Opened], url: str, leeway: float = 0) -> None:
+        """The cursor moves last, so a crash on the way leaves the gap to be read again."""
+        horizon, now = self._horizon() - leeway, self._clock.now()
+        events = [o.event for o in batch if o.event and (o.event.sent_at or 0) >= horizon]
+        while len(events) > _PAGE:
+            await self._inbox.accept(events[:_PAGE])
+            del events[:_PAGE]
+        await self._inbox.accept(events, state={_CURSOR + url: now})
+        self._last_heard = now
+        self._opener.note_journalled(batch)
+
+    def _horizon(self) -> int:
+        """What was written earlier is history, or was handled and may since be forgotten."""
+        forgotten = min(self._last_heard, self._clock.now() - _SURELY_REMEMBERED)
+        return int(max(self._inbox.serving_since, forgotten))
+
+    def _note_started(self, url: str) -> None:
+        self._starting.discard(url)
+        if not self._starting:
+            self._all_have_started.set()
+
+
+async def _history(relay: Relay, wanted: Json) -> AsyncIterator[list[Json]]:
+    """Page backwards. A short page proves nothing, since relays cap `limit` without a word."""
+    bounds: dict[str, int] = {}
+    while True:
+        page = _well_formed(await relay.query({**wanted, **bounds, "limit": _PAGE}))
+        until = bounds.get("until")
+        times = [w["created_at"] for w in page if until is None or w["created_at"] <= until]
+        if not times:
+            return
+        yield page
+        # The oldest second is asked for again, as the page may have ended inside it.
+        oldest = min(times)
+        bounds["until"] = oldest - 1 if oldest == until else oldest
+        if bounds["until"] < wanted["since"]:
+            return
+
+
+def _well_formed(wraps: list[Json]) -> list[Json]:
+    return [w for w in wraps if isinstance(w, dict) and isinstance(w.get("created_at"), int)]

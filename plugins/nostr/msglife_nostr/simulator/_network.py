@@ -1,0 +1,94 @@
+"""The view that tests have of the relays and their people."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
+from typing import Any
+
+import anyio
+from anyio.abc import TaskStatus
+from nostr_sdk import Keys
+
+from msglife_core.sdk import Clock, Json, Operation
+from msglife_core.sdk.http import Http
+from msglife_core.sdk.simulator import ChatMessage, Fault, Injection, Simulator
+
+from ..addresses import to_npub
+from ..events import Kind, tag_values
+from ._person import Person
+from ._relay import ProxiedRelay
+
+
+class NostrSimulator(Simulator):
+    """Faults strike the wraps that the bot sends to people, once for each relay.
+
+    Args:
+        relays: How many the bot has.
+        options: For each of them, as `ProxiedRelay` takes them.
+    """
+
+    # No relay can know that a person does not exist.
+    supported_faults = frozenset(Fault) - {Fault.NOT_FOUND}
+
+    def __init__(self, clock: Clock | None = None, *, relays: int = 1, **options: Any) -> None:
+        super().__init__(clock)
+        self.keys = Keys.generate()
+        self.pubkey: str = self.keys.public_key().to_hex()
+        self.relays: list[ProxiedRelay] = []
+        self.people: dict[str, Person] = {}
+        self._relay_count = relays
+        self._options = options
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        async with aclosing(Http()) as self._http:
+            self.relays = [await self.new_relay(**self._options) for _ in range(self._relay_count)]
+            yield
+
+    def account(self) -> dict[str, Any]:
+        return {
+            "plugin": "nostr",
+            "secret_key": self.keys.secret_key().to_bech32(),
+            "relays": [relay.url for relay in self.relays],
+        }
+
+    async def new_relay(self, **options: Any) -> ProxiedRelay:
+        """Start one. The bot follows a list there only with `allow_private_relays`."""
+        relay = ProxiedRelay(self, self._draw, **options)
+
+        async def run(task_status: TaskStatus[None]) -> None:
+            async with relay.running():
+                task_status.started()
+                await anyio.sleep_forever()
+
+        await self.tasks.start(run)
+        return relay
+
+    async def new_person(
+        self, relays: Sequence[ProxiedRelay] | None = None, *, listed: bool = True
+    ) -> Person:
+        """Somebody who receives on `relays`, by default the bot's, and says so on the bot's."""
+        person = Person(self, self._http, self.pubkey)
+        self.people[person.npub] = person
+        relays = self.relays if relays is None else relays
+        for relay in relays:
+            await person.receive_on(relay)
+        if listed:
+            await person.list_relays([relay.url for relay in relays], on=self.relays)
+        return person
+
+    async def new_conversation(self) -> str:
+        return (await self.new_person()).npub
+
+    async def say(self, conversation: str, text: str, *, thread: str | None = None) -> ChatMessage:
+        person = self.people[conversation]
+        return await person.send(person.write(text), on=self.relays)
+
+    def _draw(self, event: Json) -> Injection | None:
+        if event["kind"] != Kind.GIFT_WRAP:
+            return None
+        person = self.people.get(to_npub(tag_values(event["tags"], "p")[0]))
+        if person is None:
+            return None
+        rumor = person.signer.unwrap(event)
+        is_deletion = rumor and rumor.kind == Kind.DELETION
+        return self.faults.draw(Operation.DELETE if is_deletion else Operation.SEND, person.npub)

@@ -1,0 +1,102 @@
+"""Somebody with a key and a client, who shows only what the relays really deliver."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from anyio.abc import TaskStatus
+from nostr_sdk import Keys
+
+from msglife_core.sdk import Json, PlatformError
+from msglife_core.sdk.http import Http
+from msglife_core.sdk.simulator import ChatMessage, Simulator
+
+from ..addresses import to_npub
+from ..events import Kind, Rumor, Signer, Tags, tag_values
+from ..inbound import to_event
+from ..relay import Relay
+from ._relay import ProxiedRelay
+
+_TIMEOUT = 30
+
+
+class Person:
+    def __init__(self, simulator: Simulator, http: Http, bot: str) -> None:
+        self.keys = Keys.generate()
+        self.signer = Signer(self.keys.secret_key().to_hex())
+        self.npub = to_npub(self.signer.pubkey)
+        self.wraps: defaultdict[str, set[str]] = defaultdict(set)
+        """The wraps in which each message came. A client shows it once, however many there are."""
+        self._simulator = simulator
+        self._http = http
+        self._bot = bot
+        self._connections: dict[ProxiedRelay, Relay] = {}
+        self._wrote_at = self._listed_at = 0
+
+    async def receive_on(self, relay: ProxiedRelay) -> None:
+        await self._simulator.tasks.start(self._read, self._connection(relay))
+
+    async def list_relays(self, urls: Sequence[str], *, on: Sequence[ProxiedRelay]) -> None:
+        tags = [["relay", url] for url in urls]
+        event = self.signer.sign(Kind.RELAY_LIST, tags, after=self._listed_at)
+        self._listed_at = event["created_at"]
+        await self.publish(event, on=on)
+
+    def write(self, text: str, tags: Tags = (), *, at: float | None = None) -> Rumor:
+        """Unless told when, a second or more after the last, as a person types."""
+        if at is None:
+            at = self._wrote_at = max(int(self._simulator.clock.now()), self._wrote_at + 1)
+        return Rumor(self.signer.pubkey, int(at), Kind.CHAT, [["p", self._bot], *tags], text)
+
+    async def send(self, rumor: Rumor, *, on: Sequence[ProxiedRelay]) -> ChatMessage:
+        await self.publish(self.signer.wrap(rumor, self._bot), on=on)
+        return self._show(rumor)
+
+    async def publish(self, event: Json, *, on: Sequence[ProxiedRelay]) -> None:
+        for relay in on:
+            await self._connection(relay).publish(event)
+
+    def _connection(self, relay: ProxiedRelay) -> Relay:
+        if relay not in self._connections or self._connections[relay].has_ended:
+            self._connections[relay] = Relay(relay.direct_url, self.signer, _TIMEOUT)
+            self._simulator.tasks.start_soon(self._connections[relay].run, self._http)
+        return self._connections[relay]
+
+    async def _read(self, relay: Relay, task_status: TaskStatus[None]) -> None:
+        wanted = {"kinds": [Kind.GIFT_WRAP], "#p": [self.signer.pubkey]}
+        async with relay.subscribe(wanted) as wraps:
+            task_status.started()
+            try:
+                while True:
+                    self._take(await wraps.next())
+            except PlatformError:
+                return  # The relay has been shut down.
+
+    def _take(self, wrap: Json) -> None:
+        rumor = self.signer.unwrap(wrap)
+        assert rumor, "The bot sent a wrap that its recipient cannot open."
+        is_new = rumor.id not in self.wraps
+        self.wraps[rumor.id].add(wrap["id"])
+        if rumor.kind == Kind.DELETION:
+            for id in tag_values(rumor.tags, "e"):
+                message = self._simulator.chats.find(self.npub, id)
+                if message and message.from_bot:
+                    message.deleted = True
+        elif is_new:
+            self._show(rumor)
+
+    def _show(self, rumor: Rumor) -> ChatMessage:
+        event = to_event(rumor, self.signer.pubkey)
+        assert event
+        message = ChatMessage(
+            id=event.id,
+            conversation=self.npub,
+            sender=event.sender.id,
+            from_bot=rumor.pubkey == self._bot,
+            at=rumor.created_at,
+            text=rumor.content,
+            reply_to=event.reply_to,
+            pinged=len(tag_values(rumor.tags, "p")) > 1,
+            origin=event.origin,
+            wire=event.raw,
+        )
+        return self._simulator.chats.add(message)
