@@ -1,6 +1,7 @@
 """Backing a store up while it is in use, and restoring one without repeating anything."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -46,7 +47,9 @@ async def restore(
     if backup.resolve() == store.path:
         raise Refused(f"{backup} is the store itself; run `msglife restore --in-place`.")
     await in_thread(sqlite_files.require_backup, backup)
-    store.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # If this fails, so does staging, which says why.
+    with suppress(OSError):
+        store.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with sqlite_files.staging(store.path) as staged:
         await in_thread(sqlite_files.copy, backup, staged)
         restored = await hold_unfinished(SqliteDatabase(staged), clock, on_progress)

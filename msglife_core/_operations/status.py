@@ -1,7 +1,7 @@
 """How each account is doing, and what to do about it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import anyio
@@ -10,7 +10,7 @@ from attrs import evolve
 from .._model.profile import AccountState
 from .._store import accounts, census, intents
 from .._store.accounts import AccountRecord, PausedBy
-from .._store.database import Transaction
+from .._store.database import Database, Transaction
 from .._store.search import Search
 from .desk import Desk
 from .records import AccountStatus, Finding
@@ -24,8 +24,8 @@ async def survey(desk: Desk, only: str | None, patience: float) -> list[AccountS
     counts = await database.read(census.counts)
     with_work = (name for name, count in counts.items() if count.total())
     names = [only] if only else sorted({*desk.outlets, *desk.broken, *with_work})
-    owned = [name for name in names if await database.is_owned(name)]
-    frozen = await _not_responding(desk, owned, patience)
+    owned = await _owned(database, names)
+    frozen = await _not_responding(database, owned, patience)
     stored = await database.read(
         lambda tx: [(accounts.get(tx, name), _due_since(tx, name)) for name in names]
     )
@@ -56,19 +56,20 @@ async def survey(desk: Desk, only: str | None, patience: float) -> list[AccountS
     return statuses
 
 
-async def _not_responding(desk: Desk, owned: list[str], patience: float) -> set[str]:
+async def _owned(database: Database, names: Iterable[str]) -> list[str]:
+    return [name for name in names if await database.is_owned(name)]
+
+
+async def _not_responding(database: Database, owned: list[str], patience: float) -> list[str]:
     """A frozen process keeps its lock and its last state, so each owner is asked for a sign."""
-    if not owned:
-        return set()
-    database, deadline = desk.database, anyio.current_time() + patience
-    await database.write(partial(census.ping, accounts=owned))
-    while silent := (await database.read(census.pings_unanswered)).intersection(owned):
-        gone = [name for name in silent if not await database.is_owned(name)]
-        owned[:] = [name for name in owned if name not in gone]
-        if anyio.current_time() >= deadline:
-            break
+    if silent := owned:
+        await database.write(partial(census.ping, accounts=owned))
+    deadline = anyio.current_time() + patience
+    while silent and anyio.current_time() < deadline:
         await anyio.sleep(_SECONDS_BETWEEN_LOOKS)
-    return silent.intersection(owned)
+        unanswered = await database.read(census.pings_unanswered)
+        silent = await _owned(database, unanswered.intersection(silent))
+    return silent
 
 
 def _due_since(tx: Transaction, account: str) -> float | None:

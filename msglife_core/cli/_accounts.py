@@ -1,10 +1,9 @@
 """`msglife status`, `pause` and `resume`."""
 
 import sys
-from typing import Annotated
 
 import anyio
-import typer
+import click
 from rich.console import Group
 from rich.live import Live
 from rich.table import Table
@@ -14,20 +13,17 @@ from .._host.host import Host
 from .._operations.records import AccountStatus
 from . import _views as views
 from ._output import print_json, say, sentence
-from ._session import AsJson, Exit, duration, new_app, with_host
-
-app = new_app()
+from ._session import Exit, json_option, seconds, with_host
 
 
-@app.command()
+@click.command()
+@click.argument("account", required=False)
+@click.option("--watch", is_flag=True, help="Go on, until Ctrl-C.")
+@click.option("--interval", type=seconds, default=2, help="Between looks, with --watch.")
+@click.option("--liveness", is_flag=True, help="Exit with 0 unless an account is down.")
+@json_option
 def status(
-    account: Annotated[str | None, typer.Argument(help="Only this one.")] = None,
-    watch: Annotated[bool, typer.Option("--watch", help="Go on, until Ctrl-C.")] = False,
-    interval: Annotated[float, duration("Between looks, with --watch.")] = 2,
-    liveness: Annotated[
-        bool, typer.Option("--liveness", help="Exit with 0 unless an account is down.")
-    ] = False,
-    as_json: AsJson = False,
+    account: str | None, watch: bool, interval: float, liveness: bool, as_json: bool
 ) -> None:
     """Show each account's owner, state and waiting work.
 
@@ -55,11 +51,13 @@ def status(
                 live.update(Group(_table(statuses), *map(Text, _advice(statuses))), refresh=True)
                 await anyio.sleep(interval)
 
-    raise typer.Exit(with_host(keep_looking if watch else look))
+    sys.exit(with_host(keep_looking if watch else look))
 
 
-@app.command()
-def pause(account: str, as_json: AsJson = False) -> None:
+@click.command()
+@click.argument("account")
+@json_option
+def pause(account: str, as_json: bool) -> None:
     """Stop an account's sending and receiving. Messages are still accepted, and wait."""
     status = with_host(lambda host: host.operator.pause(account))
     if as_json:
@@ -68,8 +66,10 @@ def pause(account: str, as_json: AsJson = False) -> None:
         say(f"Account {account} is paused. To go on, run `msglife resume {account}`.")
 
 
-@app.command()
-def resume(account: str, as_json: AsJson = False) -> None:
+@click.command()
+@click.argument("account")
+@json_option
+def resume(account: str, as_json: bool) -> None:
     """Lift a pause, an operator's or the platform's. Exits with 1 if it is paused again at once."""
     status = with_host(lambda host: host.operator.resume(account))
     is_paused = status.state == "paused"
@@ -79,7 +79,7 @@ def resume(account: str, as_json: AsJson = False) -> None:
         say(f"Account {account} is {'still paused' if is_paused else 'resumed'}.")
         for line in _advice([status]):
             print(line)
-    raise typer.Exit(Exit.FAILED if is_paused else Exit.OK)
+    sys.exit(Exit.FAILED if is_paused else Exit.OK)
 
 
 def _print(statuses: list[AccountStatus], *, as_json: bool) -> None:

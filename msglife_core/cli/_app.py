@@ -1,18 +1,18 @@
 """The command's root: its options, its table of commands, and how errors end it."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
 
-import typer
-from typer.core import TyperGroup
+import click
 
 from .._model.errors import AddressError, ConfigError, InvalidMessage, MsglifeError, StoreError
 from . import _output
 from ._output import invocation
-from ._session import Exit, new_app
+from ._session import Exit
 
 _MODULES = {
     "run": "_run",
@@ -31,12 +31,13 @@ _MODULES = {
 }
 
 
-class _Commands(Mapping[str, Any]):
+class _Commands(Mapping[str, click.Command]):
     """Imports only the command that is asked for, since `send` starts afresh for each message."""
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> click.Command:
         module = import_module(f"{__package__}.{_MODULES[name]}")
-        return typer.main.get_group(module.app).commands[name]
+        command: click.Command = getattr(module, name.replace("-", "_"))
+        return command
 
     def __iter__(self) -> Iterator[str]:
         return iter(_MODULES)
@@ -45,44 +46,30 @@ class _Commands(Mapping[str, Any]):
         return len(_MODULES)
 
 
-class _Root(TyperGroup):
-    def __init__(self, **settings: Any) -> None:
-        settings["commands"] = _Commands()
-        super().__init__(**settings)
-
-
-app = new_app(cls=_Root)
-
-
-def _show_version(is_asked: bool) -> None:
-    if is_asked:
-        from importlib.metadata import version
-
-        print(f"msglife {version('msglife-core')}")
-        raise typer.Exit
-
-
-@app.callback()
-def root(
-    config: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="By default $MSGLIFE_CONFIG, else msglife.toml if it is here."
-        ),
-    ] = None,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log every step.")] = False,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
-    ] = False,
-) -> None:
+@click.group(
+    commands=_Commands(),
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.option(
+    "--config",
+    type=Path,
+    metavar="FILE",
+    help="By default $MSGLIFE_CONFIG, else msglife.toml if it is here.",
+)
+@click.option("--verbose", "-v", is_flag=True, help="Log every step.")
+@click.version_option(package_name="msglife-core", message="msglife %(version)s")
+def root(config: Path | None, verbose: bool) -> None:
     """The delivery layer under chat bots and AI agents."""
     invocation.config, invocation.is_verbose = config, verbose
 
 
 def main() -> None:
+    # Sparing the collector what was imported saves a short command a tenth of its time.
+    gc.freeze()
+    atexit.register(gc.freeze)
     _output.tolerate_any_text()
     try:
-        app(prog_name="msglife")
+        root(prog_name="msglife")
     except MsglifeError as error:
         if not _output.was_logged(str(error)):
             _output.note(str(error))

@@ -3,27 +3,23 @@
 import shlex
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
 import anyio
-import typer
+import click
 
 from .._host.config import read_config
 from .._host.host import Host
 from .._model.errors import ConfigError
 from . import _views as views
 from ._output import count_of, invocation, print_json, say
-from ._session import AsJson, new_app, with_host
-
-app = new_app()
+from ._session import json_option, with_host
 
 
-@app.command()
-def backup(
-    file: Path,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.argument("file", type=Path)
+@click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
+@json_option
+def backup(file: Path, overwrite: bool, as_json: bool) -> None:
     """Copy the store to a file, while bots go on running."""
 
     async def work(host: Host) -> str:
@@ -38,14 +34,11 @@ def backup(
         say(f"Copied {store}. To go back to it, run `msglife restore {shlex.quote(str(file))}`.")
 
 
-@app.command()
-def restore(
-    file: Annotated[Path | None, typer.Argument(help="What `backup` wrote.")] = None,
-    in_place: Annotated[
-        bool, typer.Option("--in-place", help="Other tools have restored it: only do the holding.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.argument("file", type=Path, required=False)
+@click.option("--in-place", is_flag=True, help="Other tools have restored it: only do the holding.")
+@json_option
+def restore(file: Path | None, in_place: bool, as_json: bool) -> None:
     """Replace the store with a backup, while no bot runs.
 
     What was unfinished in the backup may have been finished since, so it is not repeated: sends

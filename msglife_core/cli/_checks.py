@@ -1,9 +1,9 @@
 """`msglife doctor` and `plugins`."""
 
-from typing import Annotated
+import sys
 
 import anyio
-import typer
+import click
 
 from .._host.config import config_file, read_config
 from .._host.host import Host
@@ -12,16 +12,13 @@ from .._operations.operator import Operator
 from .._operations.records import Finding, PluginInfo
 from . import _views as views
 from ._output import invocation, print_json, say, set_up_logging
-from ._session import AsJson, Exit, duration, new_app
-
-app = new_app()
+from ._session import Exit, json_option, seconds
 
 
-@app.command()
-def doctor(
-    timeout: Annotated[float, duration("How long to wait for each platform.")] = 20,
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.option("--timeout", type=seconds, default=20, help="How long to wait for each platform.")
+@json_option
+def doctor(timeout: float, as_json: bool) -> None:
     """Check the configuration, store, plugins and credentials. Exits with 1 on a fault."""
     set_up_logging()
     findings = anyio.run(_examine, timeout)
@@ -31,7 +28,7 @@ def doctor(
         else:
             mark = "FAULT" if finding.is_fault else "note " if finding.remedy else "ok   "
             say(mark, f"{finding.subject}:", finding.text, finding.remedy)
-    raise typer.Exit(Exit.FAILED if any(finding.is_fault for finding in findings) else Exit.OK)
+    sys.exit(Exit.FAILED if any(finding.is_fault for finding in findings) else Exit.OK)
 
 
 async def _examine(timeout: float) -> list[Finding]:
@@ -55,8 +52,9 @@ async def _examine(timeout: float) -> list[Finding]:
         return [*findings, Finding("store", str(error), is_fault=True)]
 
 
-@app.command()
-def plugins(as_json: AsJson = False) -> None:
+@click.command()
+@json_option
+def plugins(as_json: bool) -> None:
     """List the plugins, with their capabilities and guarantees."""
     for plugin in Operator.plugins():
         print_json(plugin) if as_json else _print_plugin(plugin)

@@ -1,9 +1,10 @@
 """`msglife inbox`."""
 
-from typing import Annotated
+import sys
+from typing import Unpack
 
 import attrs
-import typer
+import click
 
 from .._host.host import Host
 from .._operations.inbox import REASONS, STATUSES, EventFilter
@@ -13,43 +14,42 @@ from . import _views as views
 from ._output import print_json, say
 from ._selection import (
     ROWS_FOR_PEOPLE,
-    Ids,
-    Last,
-    NewerThan,
-    OlderThan,
     act_on_each,
+    ids_argument,
+    last_option,
+    newer_than,
     next_step,
-    one_of,
+    older_than,
     report,
     require_one_way,
+    together,
 )
-from ._session import AsJson, Exit, new_app, with_host
+from ._session import Exit, json_option, with_host
 
-app, inbox = new_app(), new_app(help="See and rerun dead letters and dropped events.")
-app.add_typer(inbox, name="inbox")
+_every = click.option("--all", "every", is_flag=True, help="Every dead letter.")
+_reason = click.option("--reason", type=click.Choice(list(REASONS)), help="Why it was dropped.")
+_filters = together(
+    click.option(
+        "--from", "--account", "source", metavar="WHERE", help="An account, or an address."
+    ),
+    older_than,
+    newer_than,
+)
 
-Reason = Annotated[str | None, one_of(REASONS)]
-Source = Annotated[
-    str | None,
-    typer.Option("--from", "--account", metavar="WHERE", help="An account, or an address."),
-]
-Every = Annotated[bool, typer.Option("--all", help="Every dead letter.")]
+
+@click.group()
+def inbox() -> None:
+    """See and rerun dead letters and dropped events."""
 
 
 @inbox.command("list")
-def list_events(
-    status: Annotated[str | None, one_of(STATUSES)] = None,
-    reason: Reason = None,
-    source: Source = None,
-    older_than: OlderThan = None,
-    newer_than: NewerThan = None,
-    last: Last = None,
-    as_json: AsJson = False,
-) -> None:
+@click.option("--status", type=click.Choice(list(STATUSES)))
+@_reason
+@_filters
+@last_option
+@json_option
+def list_events(last: int | None, as_json: bool, **where: Unpack[EventFilter]) -> None:
     """List events, oldest first. Without --status, those that got no answer."""
-    where = EventFilter(
-        status=status, reason=reason, source=source, older_than=older_than, newer_than=newer_than
-    )
 
     async def work(host: Host) -> None:
         if as_json:
@@ -64,7 +64,9 @@ def list_events(
 
 
 @inbox.command()
-def show(id: int, as_json: AsJson = False) -> None:
+@click.argument("id", type=int)
+@json_option
+def show(id: int, as_json: bool) -> None:
     """Show an event, why it got no answer, and what can be done about it."""
     stored = with_host(lambda host: host.operator.inbox.show(id))
     if as_json:
@@ -94,21 +96,17 @@ def show(id: int, as_json: AsJson = False) -> None:
 
 
 @inbox.command()
-def retry(
-    ids: Ids = None,
-    every: Every = False,
-    reason: Reason = None,
-    source: Source = None,
-    older_than: OlderThan = None,
-    newer_than: NewerThan = None,
-    as_json: AsJson = False,
-) -> None:
+@ids_argument
+@_every
+@_reason
+@_filters
+@json_option
+def retry(ids: tuple[int, ...], every: bool, as_json: bool, **where: Unpack[EventFilter]) -> None:
     """Give dead letters or dropped events to the handler.
 
     Filters choose among the dead letters, or with --reason among the dropped events. A dropped
     event is not checked again, so its sender is answered even if allow_from does not list them.
     """
-    where = EventFilter(reason=reason, source=source, older_than=older_than, newer_than=newer_than)
     require_one_way(ids, where, every)
 
     async def work(host: Host) -> Exit:
@@ -125,20 +123,16 @@ def retry(
             tally = await host.operator.inbox.retry_all(on_progress=on_progress, **where)
         return report(tally, "Queued", "event", "See `msglife status`.", as_json=as_json)
 
-    raise typer.Exit(with_host(work))
+    sys.exit(with_host(work))
 
 
 @inbox.command()
-def dismiss(
-    ids: Ids = None,
-    every: Every = False,
-    source: Source = None,
-    older_than: OlderThan = None,
-    newer_than: NewerThan = None,
-    as_json: AsJson = False,
-) -> None:
+@ids_argument
+@_every
+@_filters
+@json_option
+def dismiss(ids: tuple[int, ...], every: bool, as_json: bool, **where: Unpack[EventFilter]) -> None:
     """Leave dead letters unanswered. They can still be retried for a week."""
-    where = EventFilter(source=source, older_than=older_than, newer_than=newer_than)
     require_one_way(ids, where, every)
 
     async def work(host: Host) -> Exit:
@@ -152,7 +146,7 @@ def dismiss(
             tally = await host.operator.inbox.dismiss_all(on_progress=on_progress, **where)
         return report(tally, "Dismissed", "event", as_json=as_json)
 
-    raise typer.Exit(with_host(work))
+    sys.exit(with_host(work))
 
 
 def _print_json(stored: StoredEvent) -> None:

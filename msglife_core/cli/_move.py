@@ -1,9 +1,7 @@
 """`msglife move`."""
 
-from typing import Annotated
-
 import anyio
-import typer
+import click
 
 from .._host.config import read_config
 from .._model.errors import ConfigError
@@ -12,19 +10,17 @@ from .._store.opening import database_for
 from .._store.sqlite import SqliteDatabase
 from . import _views as views
 from ._output import count_of, invocation, print_json, say
-from ._session import AsJson, new_app
-
-app = new_app()
+from ._session import json_option
 
 
-@app.command()
-def move(
-    url: Annotated[str, typer.Argument(help="An empty store, such as postgresql://HOST/DATABASE.")],
-    as_json: AsJson = False,
-) -> None:
+@click.command()
+@click.argument("url")
+@json_option
+def move(url: str, as_json: bool) -> None:
     """Move the SQLite store to PostgreSQL, whole, while no bot runs.
 
-    The file keeps its data, but can no longer be used. If the move is cut short, run it again.
+    URL is an empty store, such as postgresql://HOST/DATABASE. The file keeps its data, but can no
+    longer be used. If the move is cut short, run it again.
     """
     source, target = database_for(read_config(invocation.config).store), database_for(url)
     if not isinstance(source, SqliteDatabase):

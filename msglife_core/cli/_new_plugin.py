@@ -8,40 +8,33 @@ from collections.abc import Iterator
 from importlib.metadata import distribution
 from pathlib import Path
 from string import Template
-from typing import Annotated
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-import typer
+import click
 
 from .._model.errors import ConfigError
 from .._plugins.loading import CHANNELS, installed
 from ._output import say
-from ._session import new_app
 
 _TEMPLATE = Path(__file__).with_name("_template")
 _NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 _LONGEST_NAME = 24
 
-app = new_app()
 
+@click.command("new-plugin")
+@click.argument("name")
+@click.option("--into", type=Path, metavar="FOLDER", help="By default ./msglife-NAME.")
+@click.option(
+    "--core",
+    type=click.Path(exists=True, path_type=Path),
+    help="msglife-core's checkout or wheel. By default, where it was installed from.",
+)
+def new_plugin(name: str, into: Path | None, core: Path | None) -> None:
+    """Generate a channel plugin, with its simulator and tests.
 
-@app.command("new-plugin")
-def new_plugin(
-    name: Annotated[str, typer.Argument(help="The platform's, such as acme-chat.")],
-    into: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="By default ./msglife-NAME.")
-    ] = None,
-    core: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="PATH",
-            exists=True,
-            help="msglife-core's checkout or wheel. By default, where it was installed from.",
-        ),
-    ] = None,
-) -> None:
-    """Generate a channel plugin, with its simulator and tests."""
+    NAME is the platform's, such as acme-chat.
+    """
     if not _NAME.fullmatch(name) or len(name) > _LONGEST_NAME:
         raise ConfigError(
             f"{name!r} cannot name a plugin; use up to {_LONGEST_NAME} lower-case letters, digits "

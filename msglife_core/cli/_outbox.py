@@ -1,8 +1,9 @@
 """`msglife outbox`."""
 
-from typing import Annotated
+import sys
+from typing import Unpack
 
-import typer
+import click
 
 from .._host.host import Host
 from .._model.errors import ConfigError
@@ -13,45 +14,41 @@ from . import _views as views
 from ._output import count_of, print_json, say
 from ._selection import (
     ROWS_FOR_PEOPLE,
-    Ids,
-    Last,
-    NewerThan,
-    OlderThan,
-    Yes,
     act_on_each,
     confirm,
+    ids_argument,
+    last_option,
+    newer_than,
     next_step,
-    one_of,
+    older_than,
     report,
     require_one_way,
+    together,
+    yes_option,
 )
-from ._session import AsJson, Exit, duration, new_app, with_host
+from ._session import Exit, json_option, seconds, with_host
 
-app, outbox = new_app(), new_app(help="See and mend outbound messages.")
-app.add_typer(outbox, name="outbox")
+_to = click.option("--to", "--account", "to", metavar="WHERE", help="An account, or an address.")
+_filters = together(
+    click.option("--status", type=click.Choice(list(STATUSES))),
+    _to,
+    click.option("--key", help="The key that it was sent with."),
+    older_than,
+    newer_than,
+)
 
-StatusOption = Annotated[str | None, one_of(STATUSES)]
-To = Annotated[
-    str | None,
-    typer.Option("--to", "--account", metavar="WHERE", help="An account, or an address."),
-]
-Key = Annotated[str | None, typer.Option(help="The key that it was sent with.")]
+
+@click.group()
+def outbox() -> None:
+    """See and mend outbound messages."""
 
 
 @outbox.command("list")
-def list_messages(
-    status: StatusOption = None,
-    to: To = None,
-    key: Key = None,
-    older_than: OlderThan = None,
-    newer_than: NewerThan = None,
-    last: Last = None,
-    as_json: AsJson = False,
-) -> None:
+@_filters
+@last_option
+@json_option
+def list_messages(last: int | None, as_json: bool, **where: Unpack[MessageFilter]) -> None:
     """List messages, oldest first."""
-    where = MessageFilter(
-        status=status, to=to, key=key, older_than=older_than, newer_than=newer_than
-    )
 
     async def work(host: Host) -> None:
         if as_json:
@@ -66,7 +63,9 @@ def list_messages(
 
 
 @outbox.command()
-def show(id: int, as_json: AsJson = False) -> None:
+@click.argument("id", type=int)
+@json_option
+def show(id: int, as_json: bool) -> None:
     """Tell a message's whole story, and what can be done about it."""
 
     async def work(host: Host) -> None:
@@ -84,24 +83,16 @@ def show(id: int, as_json: AsJson = False) -> None:
 
 
 @outbox.command()
-def retry(
-    ids: Ids = None,
-    every: Annotated[bool, typer.Option("--all", help="Every failed message.")] = False,
-    status: StatusOption = None,
-    to: To = None,
-    key: Key = None,
-    older_than: OlderThan = None,
-    newer_than: NewerThan = None,
-    as_json: AsJson = False,
-) -> None:
+@ids_argument
+@click.option("--all", "every", is_flag=True, help="Every failed message.")
+@_filters
+@json_option
+def retry(ids: tuple[int, ...], every: bool, as_json: bool, **where: Unpack[MessageFilter]) -> None:
     """Queue failed or held messages again.
 
     A held one goes out marked as a possible duplicate. Filters choose among the failed, unless
     --status says otherwise.
     """
-    where = MessageFilter(
-        status=status, to=to, key=key, older_than=older_than, newer_than=newer_than
-    )
     require_one_way(ids, where, every)
 
     async def work(host: Host) -> Exit:
@@ -114,53 +105,45 @@ def retry(
             tally = await host.operator.outbox.retry_all(on_progress=on_progress, **where)
         return report(tally, "Queued", "message", "See `msglife status`.", as_json=as_json)
 
-    raise typer.Exit(with_host(work))
+    sys.exit(with_host(work))
 
 
 @outbox.command()
+@click.argument("id", type=int)
+@click.argument("message_ids", nargs=-1, metavar="[PLATFORM_ID]...")
+@click.option("--sent", is_flag=True, help="It is in the chat, with this id if you know it.")
+@click.option("--not-sent", is_flag=True, help="It is not there: send it, unmarked.")
+@json_option
 def resolve(
-    id: int,
-    message_ids: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[PLATFORM_ID]...", help="With --sent: its id there, if known."),
-    ] = None,
-    sent: Annotated[bool, typer.Option("--sent", help="It is in the chat.")] = False,
-    not_sent: Annotated[bool, typer.Option("--not-sent", help="It is not: send it.")] = False,
-    as_json: AsJson = False,
+    id: int, message_ids: tuple[str, ...], sent: bool, not_sent: bool, as_json: bool
 ) -> None:
     """Say whether a held message arrived, after looking in the chat."""
     if sent == not_sent or (not_sent and message_ids):
         raise ConfigError("Give either --sent, with the platform's id if known, or --not-sent.")
 
     async def work(host: Host) -> None:
-        message = await host.operator.outbox.resolve(id, sent=sent, message_ids=message_ids or ())
+        message = await host.operator.outbox.resolve(id, sent=sent, message_ids=message_ids)
         await _tell_of(host, message, as_json=as_json)
 
     with_host(work)
 
 
 @outbox.command()
+@ids_argument
+@click.option("--all", "every", is_flag=True, help="Every queued message.")
+@_filters
+@yes_option
+@json_option
 def cancel(
-    ids: Ids = None,
-    every: Annotated[bool, typer.Option("--all", help="Every queued message.")] = False,
-    status: StatusOption = None,
-    to: To = None,
-    key: Key = None,
-    older_than: OlderThan = None,
-    newer_than: NewerThan = None,
-    yes: Yes = False,
-    as_json: AsJson = False,
+    ids: tuple[int, ...], every: bool, yes: bool, as_json: bool, **where: Unpack[MessageFilter]
 ) -> None:
     """Give up queued, held or failed messages for good.
 
     Filters choose among the queued, unless --status says otherwise.
     """
-    where = MessageFilter(
-        status=status, to=to, key=key, older_than=older_than, newer_than=newer_than
-    )
     require_one_way(ids, where, every)
     if not ids and not yes:
-        kind = where["status"] = status or "queued"
+        kind = where["status"] = where["status"] or "queued"
         if count := with_host(lambda host: host.operator.outbox.count(**where)):
             confirm(f"Cancel {count_of(count, f'{kind} message')}?", yes=yes)
 
@@ -174,15 +157,14 @@ def cancel(
             tally = await host.operator.outbox.cancel_all(on_progress=on_progress, **where)
         return report(tally, "Cancelled", "message", as_json=as_json)
 
-    raise typer.Exit(with_host(work))
+    sys.exit(with_host(work))
 
 
 @outbox.command()
-def flush(
-    to: To = None,
-    wait: Annotated[float, duration("How long to wait for the queue to empty.")] = 60,
-    as_json: AsJson = False,
-) -> None:
+@_to
+@click.option("--wait", type=seconds, default=60, help="For the queue to empty.")
+@json_option
+def flush(to: str | None, wait: float, as_json: bool) -> None:
     """Try what is queued now, without its backoff, and wait for it.
 
     If no process delivers for an account, this one does meanwhile. Exits with 1 if a message
@@ -204,27 +186,20 @@ def flush(
             "See `msglife status`." if flushed.undelivered or flushed.remaining else "",
         )
     if flushed.undelivered or flushed.remaining:
-        raise typer.Exit(Exit.FAILED if flushed.undelivered else Exit.QUEUED)
+        sys.exit(Exit.FAILED if flushed.undelivered else Exit.QUEUED)
 
 
 @outbox.command()
-def purge(
-    status: StatusOption = None,
-    to: To = None,
-    key: Key = None,
-    older_than: OlderThan = None,
-    forget_keys: Annotated[
-        bool, typer.Option("--forget-keys", help="Let their keys send again.")
-    ] = False,
-    yes: Yes = False,
-    as_json: AsJson = False,
-) -> None:
+@_filters
+@click.option("--forget-keys", is_flag=True, help="Let their keys send again.")
+@yes_option
+@json_option
+def purge(forget_keys: bool, yes: bool, as_json: bool, **where: Unpack[MessageFilter]) -> None:
     """Remove finished messages now, ahead of retention. Queued and held ones always stay.
 
     One with a key keeps its row, without its content, so that the key still stops a repeat.
     """
-    where = MessageFilter(status=status, to=to, key=key, older_than=older_than)
-    if status in ("queued", "scheduled", "held"):
+    if (status := where["status"]) in ("queued", "scheduled", "held"):
         raise ConfigError(
             f"A {status} message is never purged; "
             f"first run `msglife outbox cancel --status {status}`."

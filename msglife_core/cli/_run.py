@@ -9,10 +9,10 @@ import sys
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import anyio
-import typer
+import click
 
 from .._host.config import config_file
 from .._host.host import Host
@@ -25,40 +25,31 @@ from .._plugins.account import Account
 from .._plugins.hookspecs import hookimpl
 from .._plugins.settings import did_you_mean, variable_for
 from ._output import invocation, note, set_up_logging
-from ._session import duration, new_app, until_signalled
+from ._session import seconds, until_signalled
 
 _MOST_STRANGERS_REMEMBERED = 10_000
 
-app = new_app()
 
+@click.command()
+@click.argument("handler", required=False)
+@click.option("--deliver-only", is_flag=True, help="Send what others queue, and receive nothing.")
+@click.option("--interrupt", multiple=True, help="A command, like /stop, that cancels the turn.")
+@click.option("--debounce", type=seconds, default=0, help="Closer messages form one turn.")
+@click.option("--prefix", default="", help="Put before every reply.")
+@click.option("--attempts", type=click.IntRange(1), default=3, help="How often a turn may fail.")
+@click.option("--timeout", type=seconds, default=600, help="For one run of the handler.")
+@click.option("--concurrency", type=click.IntRange(1), default=64, help="Most handlers at once.")
+@click.option("--failure-notice", default=FAILURE_NOTICE_TEXT, help="Sent if a turn is given up.")
+@click.option("--grace", type=seconds, default=5, help="On stopping, for turns to finish.")
+@click.option("--drain", type=seconds, default=5, help="On stopping, to send what is due.")
+def run(handler: str | None, deliver_only: bool, drain: float, **options: Any) -> None:
+    """Run a bot, until SIGTERM or Ctrl-C.
 
-@app.command()
-def run(
-    handler: Annotated[
-        str | None, typer.Argument(help="module:function, from this folder. Without it, echo.")
-    ] = None,
-    deliver_only: Annotated[
-        bool, typer.Option("--deliver-only", help="Send what others queue, and receive nothing.")
-    ] = False,
-    interrupt: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COMMAND", help="It cancels the running turn, as /stop might."),
-    ] = None,
-    debounce: Annotated[float, duration("Messages less far apart form one turn.")] = 0,
-    prefix: Annotated[str, typer.Option(help="Put before every reply.")] = "",
-    attempts: Annotated[int, typer.Option(min=1, help="How often a turn may fail.")] = 3,
-    timeout: Annotated[float, duration("For one run of the handler.")] = 600,
-    concurrency: Annotated[int, typer.Option(min=1, help="The most handlers at once.")] = 64,
-    failure_notice: Annotated[
-        str, typer.Option(help="What a person is told when their turn is given up.")
-    ] = FAILURE_NOTICE_TEXT,
-    grace: Annotated[float, duration("On stopping, for running turns to finish.")] = 5,
-    drain: Annotated[float, duration("On stopping, to send what is due.")] = 5,
-) -> None:
-    """Run a bot, until SIGTERM or Ctrl-C."""
+    HANDLER is module:function, imported from this folder. Without it, the bot echoes.
+    """
     if deliver_only and handler:
         raise ConfigError("--deliver-only receives nothing, so it takes no handler.")
-    if not timeout:
+    if not options["timeout"]:
         raise ConfigError("--timeout must be more than 0.")
     # Also for what the configuration names, and for what the handler imports later.
     sys.path.insert(0, str(Path.cwd()))
@@ -74,17 +65,7 @@ def run(
                 if deliver_only:
                     _announce_delivering(host)
                     await anyio.sleep_forever()
-                await host.serve(
-                    answer,
-                    interrupt=interrupt,
-                    debounce=debounce,
-                    prefix=prefix,
-                    attempts=attempts,
-                    timeout=timeout,
-                    concurrency=concurrency,
-                    failure_notice=failure_notice,
-                    grace=grace,
-                )
+                await host.serve(answer, **options)
 
     anyio.run(serve)
 

@@ -1,43 +1,44 @@
 """What `outbox` and `inbox` share: filters, and acting on ids or on all that match."""
 
 import sys
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from typing import Annotated, Any
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
-import typer
+import click
 
 from .._host.host import Host
 from .._model.errors import ConfigError
 from .._operations.records import Refused, Tally
-from .._plugins.settings import did_you_mean
 from ._output import count_of, note, print_json, say
-from ._session import Exit, duration
+from ._session import Exit, seconds
+
+Command = TypeVar("Command", bound=Callable[..., None])
 
 ROWS_FOR_PEOPLE = 20
 _REFUSALS_SHOWN = 10
 
-Ids = Annotated[list[int] | None, typer.Argument(metavar="[ID]...", show_default=False)]
-OlderThan = Annotated[float | None, duration("Only those at least this old, such as 7d.")]
-NewerThan = Annotated[float | None, duration("Only those younger than this, such as 2h.")]
-Last = Annotated[
-    int | None,
-    typer.Option(
-        min=1, metavar="N", help=f"The newest N. A table has {ROWS_FOR_PEOPLE}, and JSON has all."
-    ),
-]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+ids_argument = click.argument("ids", type=int, nargs=-1)
+older_than = click.option("--older-than", type=seconds, help="Only those this old, such as 7d.")
+newer_than = click.option("--newer-than", type=seconds, help="Only those younger than this.")
+last_option = click.option(
+    "--last",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"The newest N. A table has {ROWS_FOR_PEOPLE}, and JSON has all.",
+)
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
-def one_of(choices: Collection[str]) -> Any:
-    def parse(given: str) -> str:
-        if given not in choices:
-            raise typer.BadParameter(f"{given!r} is not known{did_you_mean(given, choices)}")
-        return given
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
 
-    return typer.Option(parser=parse, metavar="NAME", help=f"One of {', '.join(choices)}.")
+    return decorate
 
 
-def require_one_way(ids: Sequence[int] | None, where: Mapping[str, object], every: bool) -> None:
+def require_one_way(ids: Sequence[int], where: Mapping[str, object], every: bool) -> None:
     """Acting on everything is never the default."""
     if bool(ids) == (every or any(value is not None for value in where.values())):
         raise ConfigError("Give either ids, or filters such as --status, or --all.")
@@ -49,7 +50,7 @@ def confirm(question: str, *, yes: bool) -> None:
         return
     if not (sys.stdin and sys.stdin.isatty()):
         raise ConfigError(f"{question} Add --yes to go ahead.")
-    typer.confirm(question, abort=True, err=True)
+    click.confirm(question, abort=True, err=True)
 
 
 async def act_on_each(ids: Sequence[int], act: Callable[[int], Awaitable[None]]) -> Exit:

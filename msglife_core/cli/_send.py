@@ -3,9 +3,9 @@
 import io
 import logging
 import sys
-from typing import Annotated
+from typing import Unpack
 
-import typer
+import click
 
 from .._host.host import Host
 from .._live.options import SendOptions
@@ -14,7 +14,7 @@ from .._model.log import log
 from .._model.message import MAX_TEXT_LENGTH, Markdown, Message
 from .._model.receipt import Result, Status
 from ._output import note, print_json, say, was_logged
-from ._session import AsJson, Exit, duration, new_app, with_host
+from ._session import Exit, json_option, seconds, with_host
 
 _EXIT_CODES = {
     Status.SENT: Exit.OK,
@@ -26,27 +26,36 @@ _EXIT_CODES = {
 }
 _NOT_UTF8 = "Standard input is not UTF-8 text; convert it, or send it as a file with --attach."
 
-app = new_app()
 
-
-@app.command()
+@click.command()
+@click.argument("to")
+@click.argument("text", required=False)
+@click.option("--attach", multiple=True, metavar="FILE", help="A path or a URL. Repeat for more.")
+@click.option("--key", help="Send nothing if this was used before.")
+@click.option("--markdown", is_flag=True, help="Format the text.")
+@click.option("--thread", metavar="ID", help="Post in this thread.")
+@click.option("--reply-to", metavar="ID", help="Answer this message.")
+@click.option("--silent", is_flag=True, help="Notify nobody.")
+@click.option("--ttl", type=seconds, default="24h", help="How long to keep trying.")
+@click.option("--wait", type=seconds, default=30, help="For delivery. With 0, only store it.")
+@click.option("--dry-run", is_flag=True, help="Only check it.")
+@json_option
 def send(
-    to: Annotated[str, typer.Argument(help="account:conversation, such as console:me.")],
-    text: Annotated[str | None, typer.Argument(help="Without it, or as -, standard input.")] = None,
-    attach: Annotated[
-        list[str] | None, typer.Option(metavar="FILE", help="A path or a URL. Repeat it for more.")
-    ] = None,
-    key: Annotated[str | None, typer.Option(help="Send nothing if this was used before.")] = None,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Format the text.")] = False,
-    thread: Annotated[str | None, typer.Option(metavar="ID", help="Post in this thread.")] = None,
-    reply_to: Annotated[str | None, typer.Option(metavar="ID", help="Answer a message.")] = None,
-    silent: Annotated[bool, typer.Option("--silent", help="Notify nobody.")] = False,
-    ttl: Annotated[float | None, duration("How long to keep trying; 24h by default.")] = None,
-    wait: Annotated[float, duration("How long to wait for it. With 0, only store it.")] = 30,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check it.")] = False,
-    as_json: AsJson = False,
+    to: str,
+    text: str | None,
+    attach: tuple[str, ...],
+    markdown: bool,
+    thread: str | None,
+    reply_to: str | None,
+    silent: bool,
+    wait: float,
+    as_json: bool,
+    **options: Unpack[SendOptions],
 ) -> None:
     """Store a message, and wait for it to be delivered.
+
+    TO is account:conversation, such as console:me. Without TEXT, or with -, it reads standard
+    input.
 
     Exits with 0 if it is sent or suppressed, 1 if it failed, 2 for bad input, 3 if it is still
     queued, and 4 if it may or may not have arrived.
@@ -56,14 +65,11 @@ def send(
     words = _read_standard_input() if text is None or text == "-" else text
     message = Message(
         Markdown(words) if markdown else words,
-        attachments=attach or (),
+        attachments=attach,
         thread=thread,
         reply_to=reply_to,
         silent=silent,
     )
-    options = SendOptions(key=key, dry_run=dry_run)
-    if ttl is not None:
-        options["ttl"] = ttl
     log.addFilter(_is_news)
 
     async def deliver(host: Host) -> Result:
@@ -71,14 +77,14 @@ def send(
 
     try:
         result = with_host(deliver, chat_on_stderr=as_json)
-    except typer.Exit:
+    except click.exceptions.Exit:
         note("Stopped waiting. If it was stored it still goes out; see `msglife outbox list`.")
         raise
     if as_json:
         print_json(result)
     else:
         _report(result)
-    raise typer.Exit(_EXIT_CODES[result.status])
+    sys.exit(_EXIT_CODES[result.status])
 
 
 def _is_news(record: logging.LogRecord) -> bool:

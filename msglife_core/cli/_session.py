@@ -7,10 +7,10 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from enum import IntEnum
-from typing import Annotated, Any, TypeVar
+from typing import TypeVar
 
 import anyio
-import typer
+import click
 
 from .._host.host import Host
 from ._output import invocation, set_up_logging
@@ -31,30 +31,14 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
-def new_app(**settings: Any) -> typer.Typer:
-    """Without Rich, which would read markup in what was typed, and is slow to import."""
-    return typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
-        **settings,
-    )
-
-
-def duration(help: str) -> Any:
-    """An option in seconds, which also takes a unit."""
-    return typer.Option(parser=_seconds, metavar="SECONDS", help=help)
-
-
-def _seconds(given: object) -> float:
+def seconds(given: object) -> float:
+    """The type of an option that is a time, in seconds or with a unit."""
     if match := _DURATION.fullmatch(str(given).strip()):
         return float(match[1]) * _UNITS[match[2]]
-    raise typer.BadParameter(f"{given!r} is not a time such as 90, 15m, 12h or 7d.")
+    raise click.BadParameter(f"{given!r} is not a time such as 90, 15m, 12h or 7d.")
 
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
 
 def with_host(work: Callable[[Host], Awaitable[T]], *, chat_on_stderr: bool = False) -> T:
@@ -67,7 +51,7 @@ def with_host(work: Callable[[Host], Awaitable[T]], *, chat_on_stderr: bool = Fa
         async with Host.from_config(invocation.config, worker=False, drain=0) as host:
             with until_signalled():
                 return await work(host)
-        raise typer.Exit(Exit.INTERRUPTED)
+        raise click.exceptions.Exit(Exit.INTERRUPTED)
 
     set_up_logging()
     with redirect_stdout(sys.stderr) if chat_on_stderr else nullcontext():

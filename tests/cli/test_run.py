@@ -47,6 +47,16 @@ async def test_the_line_that_it_prints_admits_a_refused_sender(msglife, platform
     await until(lambda: "> in" in platform.rooms["42"])
 
 
+async def test_a_config_as_windows_saves_it_with_an_id_typed_as_a_number(msglife, platform, until):
+    config = msglife.folder / "msglife.toml"
+    text = config.read_text().replace('["ann"]', "[1001]").replace("\n", "\r\n")
+    config.write_bytes(text.encode("utf-8-sig"))
+    await msglife.bot()
+    platform.say("hi", sender="1001")
+
+    await until(lambda: platform.rooms["room"] == ["hi"])
+
+
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 async def test_a_signal_lets_calls_in_flight_finish(msglife, platform, until, stop):
     bot = await msglife.bot("run", "--drain", "0")

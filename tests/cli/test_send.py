@@ -49,8 +49,8 @@ async def test_json_is_alone_on_standard_output_and_no_slow_module_is_imported(m
 
     assert [record["to"] for record in sent.records] == ["console:me"]
     imported = {line.rpartition("|")[2].strip() for line in sent.err.splitlines()}
-    assert {"hello", "typer"} <= imported
-    assert not imported & {"rich", "aiohttp", "markdown_it", "msglife_core._operations"}
+    assert {"hello", "click"} <= imported
+    assert not imported & {"rich", "pydantic", "aiohttp", "markdown_it", "msglife_core._operations"}
 
 
 async def test_ctrl_c_lets_the_call_finish(msglife, platform, until):
