@@ -61,6 +61,9 @@ def description():
 async def test_every_kind_of_request_is_valid(description, serve, simulator, channel, to, clock):
     async def ask(turn):
         await clock.sleep(10)
+        # The link has expired by then, and must be renewed.
+        clock.skew(2 * 86_400)
+        await turn.attachments[0].read()
         return f"chose {await turn.ask('Which?', ['Left', 'Right'])}"
 
     simulator.faults.inject(Fault.HANG_UP)
@@ -80,7 +83,7 @@ async def test_every_kind_of_request_is_valid(description, serve, simulator, cha
         (await host.delete(to, first)).raise_for_status()
 
         simulator.gateway.lose_sessions()
-        await simulator.say(channel, "ask me")
+        await simulator.say(channel, "ask me", files=[("a.txt", b"1")])
         await clock.until(lambda: "Which?" in simulator.chats.texts(channel))
         await simulator.click(simulator.chats.from_bot(channel)[-1], "Left")
         await clock.until(lambda: any("callback" in r.route for r in simulator.requests), within=0)
@@ -89,7 +92,7 @@ async def test_every_kind_of_request_is_valid(description, serve, simulator, cha
         description.check_request(request)
         if request.answer is not None:
             description.check_answer(request)
-    assert len({(request.method, request.route) for request in simulator.requests}) == 14
+    assert len({(request.method, request.route) for request in simulator.requests}) == 15
 
 
 @pytest.mark.parametrize(
