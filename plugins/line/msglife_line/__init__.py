@@ -1,0 +1,6 @@
+"""The LINE channel for msglife."""
+
+from .channel import LineChannel
+from .settings import Settings
+
+__all__ = ["LineChannel", "Settings"]

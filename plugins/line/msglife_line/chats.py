@@ -1,0 +1,53 @@
+"""Chats' ids, and what is remembered of their messages, since LINE offers no history."""
+
+import re
+from collections import OrderedDict
+from collections.abc import Sequence
+
+from msglife_core.sdk import AddressError, Context
+
+_ID = re.compile("[UCR][0-9a-f]{32}")
+_MOST_QUOTE_TOKENS = 10_000
+_MOST_OWN_IDS = 100
+
+
+def canonical(conversation: str) -> str:
+    spelling = conversation.capitalize()
+    if not _ID.fullmatch(spelling):
+        raise AddressError(
+            f"{conversation!r} is not a LINE chat. Expected the id that a webhook gave: U for a "
+            "person, C for a group or R for a room, and 32 hexadecimal digits."
+        )
+    return spelling
+
+
+def is_group(conversation: str) -> bool:
+    return not conversation.startswith("U")
+
+
+def own_ids(conversation: str, context: Context) -> list[str]:
+    """The bot's latest messages in a group, where quoting one addresses the bot."""
+    ids: list[str] = context.state.get(f"sent:{conversation}", [])
+    return ids
+
+
+def note_own(conversation: str, ids: Sequence[str], context: Context) -> None:
+    if is_group(conversation):
+        latest = [*own_ids(conversation, context), *ids][-_MOST_OWN_IDS:]
+        context.state[f"sent:{conversation}"] = latest
+
+
+class QuoteTokens:
+    """LINE quotes a message by a token that came with it, never by its id."""
+
+    def __init__(self) -> None:
+        self._tokens: OrderedDict[tuple[str, str | None], str] = OrderedDict()
+
+    def note(self, conversation: str, message_id: str | None, token: str | None) -> None:
+        if token:
+            self._tokens[conversation, message_id] = token
+            if len(self._tokens) > _MOST_QUOTE_TOKENS:
+                self._tokens.popitem(last=False)
+
+    def find(self, conversation: str, message_id: str) -> str | None:
+        return self._tokens.get((conversation, message_id))

@@ -1,0 +1,58 @@
+"""What LINE's refusals mean: their kind, and whether anything was posted."""
+
+import json
+
+from msglife_core.sdk import FailureKind, Json, PlatformError, Posted, classify
+from msglife_core.sdk.http import Response
+
+_REFUSALS = {
+    400: FailureKind.INVALID_PAYLOAD,
+    401: FailureKind.AUTH,
+    403: FailureKind.PERMISSION,
+    404: FailureKind.NOT_FOUND,
+    413: FailureKind.INVALID_PAYLOAD,
+    429: FailureKind.RATE_LIMIT,
+}
+
+
+class InvalidReplyToken(PlatformError):
+    """The token is used or has expired. LINE does not say which."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(FailureKind.NOT_FOUND, detail, posted=Posted.NO)
+
+
+class QuotaSpent(PlatformError):
+    """No push is left this month, or those that are left are reserved for a broadcast."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(FailureKind.RATE_LIMIT, detail, posted=Posted.NO)
+
+
+def body_of(response: Response) -> dict[str, Json]:
+    """Empty if it is not a JSON object, as from a gateway in front of the API."""
+    try:
+        body = json.loads(response.body)
+    except ValueError:
+        return {}
+    return body if isinstance(body, dict) else {}
+
+
+def error_for(response: Response) -> PlatformError:
+    body = body_of(response)
+    message = str(body.get("message", "no explanation"))
+    detail = f"LINE answered {response.status}: {message}"
+    for item in body.get("details") or ():
+        detail += f"; {item.get('property')}: {item.get('message')}"
+
+    # LINE has no error codes, so only the words tell these from others of the same status.
+    match response.status:
+        case 400 if message.startswith("Invalid reply token"):
+            return InvalidReplyToken(detail)
+        case 400 if message.startswith("Failed to send messages"):
+            return PlatformError(FailureKind.NOT_FOUND, detail, posted=Posted.NO)
+        case 409:
+            return PlatformError(FailureKind.CONFLICT, detail)
+        case 429 if "monthly limit" in message:
+            return QuotaSpent(detail)
+    return classify(_REFUSALS, response.status, detail=detail)

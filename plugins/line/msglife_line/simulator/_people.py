@@ -1,0 +1,156 @@
+"""The people's side of LINE: their chats, what they do, and the webhooks that tell of it."""
+
+import base64
+import hmac
+import json
+import secrets
+from itertools import count
+from typing import Any
+
+from attrs import define
+
+from msglife_core.sdk import Clock, Json, WebhookRequest, utf16_length
+from msglife_core.sdk.simulator import ChatMessage
+from msglife_core.sdk.simulator.http import HttpSimulator
+
+BOT_ID = "U" + "b0" * 16
+PERSON = "U" + "a1" * 16
+"""Who speaks in a group, unless a test names somebody else."""
+BOT_MENTION = "@Bot 🤖"
+
+_TOKEN_LIFE = 60
+_OLDEST_REDELIVERY = 20 * 60
+_MEDIA_TYPES = {"jpg": "image", "png": "image", "mp4": "video", "m4a": "audio"}
+
+
+@define
+class ReplyToken:
+    conversation: str
+    issued_at: float
+    expires_at: float
+    is_used: bool = False
+
+
+class People(HttpSimulator):
+    channel_secret = "5ec2e75ec2e75ec2e75ec2e75ec2e700"
+
+    def __init__(self, clock: Clock | None = None) -> None:
+        super().__init__(clock)
+        self.members: dict[str, int] = {}
+        """How many people each chat has, which is what a push to it costs."""
+        self.blocked: set[str] = set()
+        """Chats whose person has blocked the bot. LINE accepts pushes to them, and shows none."""
+        self.reply_tokens: dict[str, ReplyToken] = {}
+        self._quotable: dict[tuple[str, str], str] = {}
+        self._contents: dict[str, bytes] = {}
+        self._numbers = count(500_000_000_000_000_001)
+
+    async def new_conversation(self) -> str:
+        return self._new_chat("U", members=1)
+
+    async def new_group(self, members: int = 3) -> str:
+        return self._new_chat("C", members)
+
+    async def say(
+        self,
+        conversation: str,
+        text: str,
+        *,
+        thread: str | None = None,
+        sender: str | None = None,
+        mention: bool = False,
+        quoting: ChatMessage | None = None,
+    ) -> ChatMessage:
+        """Have a person write. Give the result to `webhook_for`, and that to the host."""
+        content: Json = {"type": "text", "text": f"{BOT_MENTION} {text}" if mention else text}
+        if mention:
+            span = {"index": 0, "length": utf16_length(BOT_MENTION)}
+            bot = {"type": "user", "userId": BOT_ID, "isSelf": True}
+            content["mention"] = {"mentionees": [span | bot]}
+        if quoting:
+            content["quotedMessageId"] = quoting.id
+        return self._write(conversation, content, sender)
+
+    async def share(self, conversation: str, files: dict[str, bytes]) -> list[ChatMessage]:
+        """One message for each file. Several photos form a set."""
+        messages, album = [], secrets.token_hex(8)
+        for index, (name, data) in enumerate(files.items(), start=1):
+            kind = _MEDIA_TYPES.get(name.rpartition(".")[2], "file")
+            content: Json = {"type": kind, "contentProvider": {"type": "line"}}
+            if kind == "file":
+                content = {"type": kind, "fileName": name, "fileSize": len(data)}
+            elif kind == "image" and len(files) > 1:
+                content["imageSet"] = {"id": album, "index": index, "total": len(files)}
+            messages.append(self._write(conversation, content, None))
+            self._contents[messages[-1].id] = data
+        return messages
+
+    async def edit(self, message: ChatMessage, text: str) -> WebhookRequest:
+        message.edit(text)
+        content = message.wire["message"] | {"text": text}
+        event = self.event("messageEdited", message.conversation, message.sender, message=content)
+        return self.webhook(event)
+
+    async def click(self, message: ChatMessage, label: str) -> WebhookRequest:
+        (value,) = (button.value for button in message.buttons if button.label == label)
+        return self.webhook(self.event("postback", message.conversation, postback={"data": value}))
+
+    def event(self, kind: str, conversation: str, sender: str | None = None, **more: Any) -> Json:
+        """Any event, with a reply token of its own."""
+        source = {"type": "user", "userId": conversation}
+        if not conversation.startswith("U"):
+            source = {"type": "group", "groupId": conversation, "userId": sender or PERSON}
+        token, now = secrets.token_hex(16), self.clock.now()
+        self.reply_tokens[token] = ReplyToken(conversation, now, now + _TOKEN_LIFE)
+        return {
+            "type": kind,
+            "mode": "active",
+            "timestamp": int(now * 1000),
+            "source": source,
+            "webhookEventId": secrets.token_hex(13).upper(),
+            "deliveryContext": {"isRedelivery": False},
+            "replyToken": token,
+            **more,
+        }
+
+    def webhook(self, *events: Json) -> WebhookRequest:
+        """The signed request that carries these. With none, it is the console's "Verify"."""
+        body = json.dumps({"destination": BOT_ID, "events": events}, ensure_ascii=False).encode()
+        signature = base64.b64encode(hmac.digest(self.channel_secret.encode(), body, "sha256"))
+        headers = {"Content-Type": "application/json", "X-Line-Signature": signature.decode()}
+        return WebhookRequest(body, headers)
+
+    def webhook_for(self, message: ChatMessage) -> WebhookRequest:
+        return self.webhook(message.wire)
+
+    def redelivery_of(self, message: ChatMessage) -> WebhookRequest:
+        """The same event again, which gives its reply token another minute unless it is old."""
+        token = self.reply_tokens[message.wire["replyToken"]]
+        token.expires_at = min(self.clock.now() + _TOKEN_LIFE, token.issued_at + _OLDEST_REDELIVERY)
+        return self.webhook(message.wire | {"deliveryContext": {"isRedelivery": True}})
+
+    def _new_chat(self, prefix: str, members: int) -> str:
+        conversation = f"{prefix}{next(self._numbers):032x}"
+        self.members[conversation] = members
+        return conversation
+
+    def _new_ids(self, conversation: str, kind: str) -> dict[str, str]:
+        ids = {"id": str(next(self._numbers))}
+        if kind not in ("audio", "file", "location"):
+            ids["quoteToken"] = f"quote-{ids['id']}"
+            self._quotable[conversation, ids["quoteToken"]] = ids["id"]
+        return ids
+
+    def _write(self, conversation: str, content: Json, sender: str | None) -> ChatMessage:
+        content |= self._new_ids(conversation, content["type"])
+        event = self.event("message", conversation, sender, message=content)
+        message = ChatMessage(
+            id=content["id"],
+            conversation=conversation,
+            sender=event["source"]["userId"],
+            from_bot=False,
+            at=self.clock.now(),
+            text=content.get("text", ""),
+            wire=event,
+        )
+        return self.chats.add(message)

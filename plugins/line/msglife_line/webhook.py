@@ -1,0 +1,65 @@
+"""Verifying LINE's requests, and noticing when it would make none."""
+
+import base64
+import hmac
+import json
+
+from msglife_core.sdk import (
+    Context,
+    Event,
+    FailureKind,
+    Inbox,
+    PlatformError,
+    Secret,
+    WebhookRequest,
+    same_secret,
+)
+
+from .client import Client
+from .inbound import events_of
+from .settings import Settings
+
+_CHECK_EVERY = 300
+_CHECK_AGAIN_AFTER = 30
+
+
+def is_signed(request: WebhookRequest, secret: Secret) -> bool:
+    digest = hmac.digest(secret.reveal().encode(), request.body, "sha256")
+    signature = base64.b64encode(digest).decode()
+    # Anybody can sign with an empty key.
+    return bool(secret) and same_secret(request.headers.get("x-line-signature"), signature)
+
+
+def read(request: WebhookRequest, now: float) -> list[Event] | None:
+    """The request's events, or None if it is not a webhook's."""
+    try:
+        body = json.loads(request.body)
+    except ValueError:
+        return None
+    match body:
+        case {"destination": str(bot_id), "events": list(items)}:
+            return events_of(items, bot_id, now)
+    return None
+
+
+async def watch(settings: Settings, inbox: Inbox, context: Context) -> None:
+    """Raise while the bot cannot hear, which from this side looks like a quiet day."""
+    while not (trouble := await _trouble(settings, context)):
+        inbox.alive()
+        await context.clock.sleep(_CHECK_EVERY)
+    # Not a ConfigError, which would stop the account's sends too.
+    raise PlatformError(FailureKind.PERMISSION, trouble, retry_after=_CHECK_AGAIN_AFTER)
+
+
+async def _trouble(settings: Settings, context: Context) -> str | None:
+    if not settings.channel_secret:
+        return "It can send, but needs a channel_secret to receive."
+    try:
+        webhook = await Client(settings, context).get("channel/webhook/endpoint")
+    except PlatformError as error:
+        if error.failure.kind is not FailureKind.NOT_FOUND:
+            raise
+        return "It can send, but has no webhook URL. Set one in the LINE Developers Console."
+    if not webhook["active"]:
+        return 'It can send, but "Use webhook" is off in the LINE Developers Console.'
+    return None
