@@ -1,0 +1,6 @@
+"""A stateful stand-in for Zalo's Bot API, on loopback."""
+
+from ._server import ZaloSimulator
+from ._updates import BOT_ID
+
+__all__ = ["BOT_ID", "ZaloSimulator"]

@@ -1,0 +1,104 @@
+"""The people's side of Zalo: their chats, and the updates that tell of what they write."""
+
+import json
+from collections import deque
+from itertools import count
+
+import anyio
+
+from msglife_core.sdk import Clock, Json, WebhookRequest
+from msglife_core.sdk.simulator import ChatMessage
+from msglife_core.sdk.simulator.http import HttpSimulator
+
+BOT_ID = "1000000000000000001"
+WEBHOOK_SECRET = "simulated-webhook-secret"
+
+
+class Updates(HttpSimulator):
+    def __init__(self, clock: Clock | None, *, repeats_updates: bool) -> None:
+        super().__init__(clock)
+        self.repeats_updates = repeats_updates
+        self.wraps_webhooks = True
+        """False sends an update bare, without the documented envelope."""
+        self.photo_field = "photo_url"
+        """Also reported as `photo`."""
+        self.webhook_url: str | None = None
+        self.webhook_secret = WEBHOOK_SECRET
+        self._chat_types: dict[str, str] = {}
+        self._strangers: set[str] = set()
+        self._photos: dict[str, bytes] = {}
+        self._waiting: deque[Json] = deque()
+        self._last_polled: Json = None
+        self._arrival: anyio.Event | None = None
+        self._numbers = count(0xA000_0000_0000_0000_0001)
+
+    async def new_conversation(self, *, group: bool = False, has_written: bool = True) -> str:
+        """Zalo refuses to send to a person who has not written to the bot."""
+        conversation = self._new_id()
+        self._chat_types[conversation] = "GROUP" if group else "PRIVATE"
+        if not has_written:
+            self._strangers.add(conversation)
+        return conversation
+
+    async def say(
+        self,
+        conversation: str,
+        text: str,
+        *,
+        thread: str | None = None,
+        sender: str | None = None,
+        is_bot: bool = False,
+        photo: bytes | None = None,
+        message_id: str | None = None,
+    ) -> ChatMessage:
+        id, sender, now = message_id or self._new_id(), sender or conversation, self.clock.now()
+        kind, content = "text", {"text": text}
+        if photo is not None:
+            self._photos[id] = photo
+            kind, content = "image", {self.photo_field: f"{self.url}/photos/{id}", "caption": text}
+        message = {
+            "message_id": id,
+            "date": int(now * 1000),
+            "from": {"id": sender, "display_name": "Người dùng", "is_bot": is_bot},
+            "chat": {"id": conversation, "chat_type": self._chat_types[conversation]},
+            **content,
+        }
+        update = {"event_name": f"message.{kind}.received", "message": message}
+        self._strangers.discard(conversation)
+        self.offer(update)
+        said = ChatMessage(
+            id=id, conversation=conversation, sender=sender, from_bot=False, at=now, text=text
+        )
+        said.wire = update
+        # An echo of the bot's own message is no second message.
+        return said if self.chats.find(conversation, id) else self.chats.add(said)
+
+    def offer(self, update: Json) -> None:
+        """Queue any update for polling. With a webhook, nothing is queued."""
+        if not self.webhook_url:
+            self._waiting.append(update)
+            if self._arrival:
+                self._arrival.set()
+
+    def webhook(self, update: Json) -> WebhookRequest:
+        body = {"ok": True, "result": update} if self.wraps_webhooks else update
+        headers = {
+            "Content-Type": "application/json",
+            "X-Bot-Api-Secret-Token": self.webhook_secret,
+        }
+        return WebhookRequest(json.dumps(body).encode(), headers)
+
+    async def _next_update(self, seconds: float) -> Json:
+        if not self._waiting and self.repeats_updates and self._last_polled:
+            return self._last_polled
+        with anyio.move_on_after(seconds):
+            while not self._waiting:
+                if not self._arrival or self._arrival.is_set():
+                    self._arrival = anyio.Event()
+                await self._arrival.wait()
+            self._last_polled = self._waiting.popleft()
+            return self._last_polled
+        return None
+
+    def _new_id(self) -> str:
+        return f"{next(self._numbers):020x}"

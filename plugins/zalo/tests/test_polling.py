@@ -1,0 +1,146 @@
+"""Polling, whether Zalo forgets an update that it has returned or keeps returning it."""
+
+import pytest
+
+from msglife_core.testing import crash, wait_idle
+from msglife_zalo.simulator import BOT_ID
+
+
+@pytest.fixture(params=[False, True], ids=["forgets", "repeats"])
+def either(request, zalo):
+    zalo.repeats_updates = request.param
+
+
+async def test_downtime_is_made_up_in_order_and_nothing_twice(
+    either, zalo, chat, serve, answered, clock
+):
+    async with serve() as host:
+        await zalo.say(chat.id, "one")
+        await answered("one")
+        await wait_idle(host, clock)
+        await crash(host)
+    clock.jump(3600)
+    async with serve():
+        await clock.advance(3)
+    for text in ("two", "three"):
+        await zalo.say(chat.id, text)
+    clock.jump(3600)
+    async with serve():
+        await answered("one", "two", "three")
+
+
+async def test_a_first_start_skips_old_messages(either, zalo, chat, serve, answered, clock):
+    await zalo.say(chat.id, "yesterday")
+    clock.jump(86400)
+    await zalo.say(chat.id, "just now")
+    async with serve():
+        await answered("just now")
+
+
+async def test_an_update_is_kept_until_the_journal_takes_it(
+    either, zalo, chat, serve, answered, start_host
+):
+    async with serve():
+        start_host.store.fail_writes(3, containing="precious")
+        await zalo.say(chat.id, "precious")
+        await zalo.say(chat.id, "next")
+        await answered("precious", "next")
+
+    assert start_host.store.failed_writes == 3
+
+
+async def test_a_crash_before_the_journal_loses_an_update_that_zalo_forgot(
+    zalo, chat, serve, answered, start_host, clock
+):
+    async with serve() as host:
+        start_host.store.fail_writes(containing="unlucky")
+        await zalo.say(chat.id, "unlucky")
+        await clock.until(lambda: start_host.store.failed_writes)
+        await crash(host)
+    start_host.store.heal()
+    async with serve():
+        await zalo.say(chat.id, "next")
+        await answered("next")
+
+
+@pytest.mark.parametrize("is_message", [True, False])
+async def test_a_repeated_update_is_polled_once_a_second(zalo, chat, serve, clock, is_message):
+    zalo.repeats_updates = True
+    async with serve():
+        if is_message:
+            await zalo.say(chat.id, "again")
+        else:
+            zalo.offer({"event_name": "something.new"})
+        started = clock.monotonic()
+        await clock.until(lambda: zalo.calls["getUpdates"] >= 12)
+
+    assert clock.monotonic() - started >= 9
+    assert chat.texts() == ["again"] * is_message
+
+
+async def test_an_idle_poll_is_no_trouble(zalo, chat, serve, answered, clock, parrot):
+    async with serve(poll_timeout=1):
+        await clock.until(lambda: zalo.calls["getUpdates"] >= 3, within=0)
+        assert parrot.health == "bot.simulated"
+        await zalo.say(chat.id, "hello")
+        await answered("hello")
+
+
+async def test_the_same_id_in_two_chats_is_two_messages(zalo, chat, serve, answered, parrot):
+    async with serve():
+        await zalo.say(await zalo.new_conversation(group=True), "there", message_id="1")
+        await zalo.say(chat.id, "here", message_id="1")
+        await answered("here")
+
+    assert {(t.text, t.events[0].is_group) for t in parrot.turns} == {
+        ("there", True),
+        ("here", False),
+    }
+
+
+async def test_unreadable_updates_hold_nothing_up(zalo, chat, serve, answered):
+    for update in ({"event_name": "message.text.received"}, {"message": 5}, ["a list"], "text"):
+        zalo.offer(update)
+    await zalo.say(chat.id, "hello")
+    async with serve():
+        await answered("hello")
+
+
+async def test_echoes_and_other_bots_start_no_turn(zalo, chat, serve, answered, parrot):
+    async with serve() as host:
+        sent = await host.send(chat.to, "mine")
+        await zalo.say(chat.id, "by id", message_id=sent.receipt.primary_id)
+        await zalo.say(chat.id, "by sender", sender=BOT_ID)
+        await zalo.say(chat.id, "a bot", sender="other", is_bot=True)
+        await zalo.say(chat.id, "a person")
+        await answered("mine", "a person")
+
+    assert parrot.drops == [("by id", "echo"), ("by sender", "echo"), ("a bot", "bot")]
+
+
+@pytest.mark.parametrize("field", ["photo", "photo_url"])
+async def test_a_photo_can_be_read(zalo, chat, serve, answered, parrot, field):
+    zalo.photo_field = field
+    async with serve():
+        await zalo.say(chat.id, "look", photo=b"JPEG")
+        await answered("look")
+        assert await parrot.turns[0].attachments[0].read() == b"JPEG"
+
+
+async def test_a_photos_url_cannot_lead_to_another_private_address(
+    zalo, chat, serve, answered, parrot, public
+):
+    message = await zalo.say(chat.id, "look", photo=b"JPEG")
+    message.wire["message"]["photo_url"] = f"{public['public_url']}/bot"
+    async with serve(**public, poll=True):
+        await answered("look")
+        with pytest.raises(Exception, match="not a public address"):
+            await parrot.turns[0].attachments[0].read()
+
+
+async def test_somebody_elses_webhook_is_named_and_left(zalo, serve, clock, parrot):
+    zalo.webhook_url = "https://other.invalid/hook"
+    async with serve():
+        await clock.until(lambda: "Set public_url" in parrot.health)
+
+    assert zalo.webhook_url == "https://other.invalid/hook"
