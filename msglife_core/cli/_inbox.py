@@ -1,6 +1,7 @@
 """`msglife inbox`."""
 
 import sys
+from collections.abc import AsyncIterator
 from typing import Unpack
 
 import attrs
@@ -13,13 +14,13 @@ from .._store.journal import EventState
 from . import _views as views
 from ._output import print_json, say
 from ._selection import (
-    ROWS_FOR_PEOPLE,
     act_on_each,
     ids_argument,
     last_option,
     newer_than,
     next_step,
     older_than,
+    print_rows,
     report,
     require_one_way,
     together,
@@ -51,16 +52,10 @@ def inbox() -> None:
 def list_events(last: int | None, as_json: bool, **where: Unpack[EventFilter]) -> None:
     """List events, oldest first. Without --status, those that got no answer."""
 
-    async def work(host: Host) -> None:
-        if as_json:
-            async for stored in host.operator.inbox.list(last=last, **where):
-                _print_json(stored)
-        else:
-            rows = last or ROWS_FOR_PEOPLE
-            found = [e async for e in host.operator.inbox.list(last=rows + 1, **where)]
-            _print_list(found[-rows:], has_more=len(found) > rows)
+    def rows(host: Host, last: int | None) -> AsyncIterator[StoredEvent]:
+        return host.operator.inbox.list(last=last, **where)
 
-    with_host(work)
+    print_rows(rows, last, _print_json if as_json else None, _print_list)
 
 
 @inbox.command()
@@ -156,7 +151,7 @@ def _print_json(stored: StoredEvent) -> None:
     print_json(stored, text=stored.event.text, event=event)
 
 
-def _print_list(events: list[StoredEvent], *, has_more: bool) -> None:
+def _print_list(events: list[StoredEvent], has_more: bool) -> None:
     if not events:
         return say("No event matches.")
     views.print_table(

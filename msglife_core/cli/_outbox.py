@@ -1,6 +1,7 @@
 """`msglife outbox`."""
 
 import sys
+from collections.abc import AsyncIterator
 from typing import Unpack
 
 import click
@@ -13,7 +14,6 @@ from .._operations.records import Flushed, StoredMessage
 from . import _views as views
 from ._output import count_of, print_json, say
 from ._selection import (
-    ROWS_FOR_PEOPLE,
     act_on_each,
     confirm,
     ids_argument,
@@ -21,6 +21,7 @@ from ._selection import (
     newer_than,
     next_step,
     older_than,
+    print_rows,
     report,
     require_one_way,
     together,
@@ -50,16 +51,10 @@ def outbox() -> None:
 def list_messages(last: int | None, as_json: bool, **where: Unpack[MessageFilter]) -> None:
     """List messages, oldest first."""
 
-    async def work(host: Host) -> None:
-        if as_json:
-            async for message in host.operator.outbox.list(last=last, **where):
-                print_json(message)
-        else:
-            rows = last or ROWS_FOR_PEOPLE
-            found = [m async for m in host.operator.outbox.list(last=rows + 1, **where)]
-            _print_list(found[-rows:], has_more=len(found) > rows)
+    def rows(host: Host, last: int | None) -> AsyncIterator[StoredMessage]:
+        return host.operator.outbox.list(last=last, **where)
 
-    with_host(work)
+    print_rows(rows, last, print_json if as_json else None, _print_list)
 
 
 @outbox.command()
@@ -217,7 +212,7 @@ def purge(forget_keys: bool, yes: bool, as_json: bool, **where: Unpack[MessageFi
     with_host(work)
 
 
-def _print_list(messages: list[StoredMessage], *, has_more: bool) -> None:
+def _print_list(messages: list[StoredMessage], has_more: bool) -> None:
     if not messages:
         return say("No message matches.")
     views.print_table(

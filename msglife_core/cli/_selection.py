@@ -1,7 +1,7 @@
 """What `outbox` and `inbox` share: filters, and acting on ids or on all that match."""
 
 import sys
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -10,11 +10,12 @@ from .._host.host import Host
 from .._model.errors import ConfigError
 from .._operations.records import Refused, Tally
 from ._output import count_of, note, print_json, say
-from ._session import Exit, seconds
+from ._session import Exit, seconds, with_host
 
+Row = TypeVar("Row")
 Command = TypeVar("Command", bound=Callable[..., None])
 
-ROWS_FOR_PEOPLE = 20
+_ROWS_FOR_PEOPLE = 20
 _REFUSALS_SHOWN = 10
 
 ids_argument = click.argument("ids", type=int, nargs=-1)
@@ -24,7 +25,7 @@ last_option = click.option(
     "--last",
     type=click.IntRange(1),
     metavar="N",
-    help=f"The newest N. A table has {ROWS_FOR_PEOPLE}, and JSON has all.",
+    help=f"The newest N. A table has {_ROWS_FOR_PEOPLE}, and JSON has all.",
 )
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
@@ -36,6 +37,26 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
         return command
 
     return decorate
+
+
+def print_rows(
+    rows: Callable[[Host, int | None], AsyncIterator[Row]],
+    last: int | None,
+    print_each: Callable[[Row], None] | None,
+    print_table: Callable[[list[Row], bool], None],
+) -> None:
+    """Stream them to `print_each`, or else make a table that is told if there are earlier ones."""
+
+    async def work(host: Host) -> None:
+        if print_each:
+            async for row in rows(host, last):
+                print_each(row)
+        else:
+            shown = last or _ROWS_FOR_PEOPLE
+            found = [row async for row in rows(host, shown + 1)]
+            print_table(found[-shown:], len(found) > shown)
+
+    with_host(work)
 
 
 def require_one_way(ids: Sequence[int], where: Mapping[str, object], every: bool) -> None:
