@@ -125,8 +125,9 @@ class Campaign:
                     await self._cause(trouble, self._chance.choice(self._machines))
                     await self._until_even()
                 self._is_talking = False
-            with suppress(TimeoutError):
-                await self._until(lambda: not self._report(troubles).lost and not self._queued())
+            with anyio.move_on_after(_PATIENCE):
+                while self._report(troubles).lost or self._queued():
+                    await anyio.sleep(0.5)
             return self._report(troubles)
 
     def _report(self, troubles):
