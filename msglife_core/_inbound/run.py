@@ -73,6 +73,8 @@ class Run:
         )
         self.scope = anyio.CancelScope()
         """Around the handler."""
+        self.is_suspect = self.first.crashes >= journal.CRASHES_BEFORE_ISOLATION
+        """It runs alone, so that another crash can be blamed on it."""
         self.is_timed_out = False
         self.interrupted_by: Entry | None = None
         self._deadline = math.inf
@@ -97,8 +99,7 @@ class Run:
         )
 
     async def take_seat(self) -> None:
-        alone = self.first.crashes >= journal.CRASHES_BEFORE_ISOLATION
-        self._seats = await self.station.service.seats.take(alone=alone)
+        self._seats = await self.station.service.seats.take(alone=self.is_suspect)
         self._deadline = self.station.clock.monotonic() + self.station.service.timeout
 
     def leave_seat(self) -> None:

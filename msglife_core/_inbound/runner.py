@@ -140,6 +140,8 @@ class TurnRunner:
         if run.first.failures >= self._service.attempts:
             await self._give_up(run, run.first.detail)
             return True
+        if run.is_suspect:
+            await self._outlast_a_crash_loop(run)
         await run.take_seat()
         self._running.add(run.lane)
         try:
@@ -162,6 +164,12 @@ class TurnRunner:
             with self.lanes.aside(run.lane):
                 await clock.sleep(backoff(failures, clock.jitter(), longest=5))
         return False
+
+    async def _outlast_a_crash_loop(self, run: Run) -> None:
+        """Processes that die young, whatever they run, must not be held against this turn."""
+        clock, seconds = self._owner.clock, 2.0 ** min(run.first.failures, 4)
+        with self.lanes.aside(run.lane):
+            await clock.sleep(min(self._started_at + seconds - clock.now(), seconds))
 
     async def _call_handler(self, run: Run) -> Rendered | str:
         """The reply, or why there is none."""

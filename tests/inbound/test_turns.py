@@ -159,6 +159,21 @@ async def test_a_turn_that_kills_the_process_is_blamed_and_its_bystander_is_not(
     assert crashes == [1, 2, 3, 4, 5]
 
 
+async def test_processes_that_keep_dying_young_give_up_no_turn(start_host, chat, clock):
+    async def handler(turn):
+        await clock.sleep(0.9)
+        return "answer"
+
+    await chat.say("room", "hi")
+    for _ in range(8):
+        async with start_host(chat, handler=handler) as host:
+            await clock.advance(0.2)
+            await crash(host)
+    async with start_host(chat, handler=handler):
+        await clock.until(chat.texts)
+    assert chat.texts() == ["answer"]
+
+
 async def test_a_clean_stop_costs_no_attempt(start_host, chat, clock):
     async def handler(turn):
         attempts.append(turn.attempt)
