@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import urlsplit
 
-from nostr_sdk import Keys, Nip19Profile, NostrSdkError, PublicKey
+from nostr_sdk import Keys, Nip19Profile, NostrSdkError, PublicKey  # type: ignore[import-untyped]
 
 from msglife_core.sdk import AddressError
 

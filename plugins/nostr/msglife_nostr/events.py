@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from enum import IntEnum
 
-import nostr_sdk as sdk
+import nostr_sdk as sdk  # type: ignore[import-untyped]
 from attrs import asdict, frozen
 
 from msglife_core.sdk import Json

@@ -119,7 +119,7 @@ class Listener:
 
     async def _listen(self, relay: Relay) -> None:
         await relay.introduce()
-        heard_until = self._context.state.get(_CURSOR + relay.url, 0)
+        heard_until = min(self._context.state.get(_CURSOR + relay.url, 0), self._clock.now())
         since = max(int(max(heard_until, self._horizon())) - _LOOK_BACK, 0)
         wanted = {**self._wraps_for_us, "since": since}
         # Subscribing comes first, so that nothing falls between history and what is new.

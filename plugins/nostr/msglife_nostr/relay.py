@@ -23,7 +23,8 @@ _IDLE_SECONDS = 120
 # Some relays demand authentication first, and send their challenge just afterwards.
 _CHALLENGE_SECONDS = 1
 _MOST_UNREAD_FRAMES = 10_000
-_NO_EVENT = {"ids": ["0" * 64], "limit": 1}
+# A relay that guards wraps refuses a filter that leaves the kind open.
+_NO_EVENT = {"ids": ["0" * 64], "kinds": [Kind.RELAY_LIST], "limit": 1}
 
 
 class _Replies:

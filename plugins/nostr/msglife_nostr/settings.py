@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import Attribute, field, frozen
 from attrs.validators import ge, gt, le
-from nostr_sdk import Keys, NostrSdkError
+from nostr_sdk import Keys, NostrSdkError  # type: ignore[import-untyped]
 
 from msglife_core.sdk import Secret
 

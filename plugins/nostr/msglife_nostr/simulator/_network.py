@@ -6,7 +6,7 @@ from typing import Any
 
 import anyio
 from anyio.abc import TaskStatus
-from nostr_sdk import Keys
+from nostr_sdk import Keys  # type: ignore[import-untyped]
 
 from msglife_core.sdk import Clock, Json, Operation
 from msglife_core.sdk.http import Http

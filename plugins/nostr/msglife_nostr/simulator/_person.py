@@ -1,10 +1,12 @@
 """Somebody with a key and a client, who shows only what the relays really deliver."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 
+import nostr_sdk as sdk  # type: ignore[import-untyped]
 from anyio.abc import TaskStatus
-from nostr_sdk import Keys
+from attrs import asdict
 
 from msglife_core.sdk import Json, PlatformError
 from msglife_core.sdk.http import Http
@@ -17,11 +19,13 @@ from ..relay import Relay
 from ._relay import ProxiedRelay
 
 _TIMEOUT = 30
+_SEAL = 13
+_MOST_BACKDATING = 2 * 24 * 3600
 
 
 class Person:
     def __init__(self, simulator: Simulator, http: Http, bot: str) -> None:
-        self.keys = Keys.generate()
+        self.keys = sdk.Keys.generate()
         self.signer = Signer(self.keys.secret_key().to_hex())
         self.npub = to_npub(self.signer.pubkey)
         self.wraps: defaultdict[str, set[str]] = defaultdict(set)
@@ -47,8 +51,29 @@ class Person:
             at = self._wrote_at = max(int(self._simulator.clock.now()), self._wrote_at + 1)
         return Rumor(self.signer.pubkey, int(at), Kind.CHAT, [["p", self._bot], *tags], text)
 
+    def wrap(
+        self,
+        rumor: Rumor,
+        *,
+        at: float | None = None,
+        claims: Json = None,
+        seal_claims: Json = None,
+    ) -> Json:
+        """Backdated from the simulator's clock. The claims are forged into the two layers."""
+        clock, bot = self._simulator.clock, sdk.PublicKey.parse(self._bot)
+
+        def enclose(inner: Json, kind: int, keys: sdk.Keys, tags: list[sdk.Tag]) -> Json:
+            stamp = at or clock.now() - clock.jitter() * _MOST_BACKDATING
+            event = sdk.EventBuilder(sdk.Kind(kind), keys.nip44_encrypt(bot, json.dumps(inner)))
+            event = event.tags(tags).custom_created_at(sdk.Timestamp.from_secs(int(stamp)))
+            return json.loads(event.finalize(keys).as_json())
+
+        seal = enclose({"id": rumor.id, **asdict(rumor), **(claims or {})}, _SEAL, self.keys, [])
+        seal.update(seal_claims or {})
+        return enclose(seal, Kind.GIFT_WRAP, sdk.Keys.generate(), [sdk.Tag.public_key(bot)])
+
     async def send(self, rumor: Rumor, *, on: Sequence[ProxiedRelay]) -> ChatMessage:
-        await self.publish(self.signer.wrap(rumor, self._bot), on=on)
+        await self.publish(self.wrap(rumor), on=on)
         return self._show(rumor)
 
     async def publish(self, event: Json, *, on: Sequence[ProxiedRelay]) -> None:

@@ -7,7 +7,7 @@ from typing import Self
 
 import aiohttp
 import anyio
-import nostr_sdk as sdk
+import nostr_sdk as sdk  # type: ignore[import-untyped]
 from aiohttp import web
 
 from msglife_core.sdk import Json

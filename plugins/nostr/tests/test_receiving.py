@@ -1,0 +1,244 @@
+import time
+
+import pytest
+from attrs import evolve
+
+from msglife_core.sdk import FAILURE_NOTICE, DropReason
+from msglife_nostr.events import Kind
+
+DAY = 24 * 3600
+two_relays = pytest.mark.parametrize("network", [{"relays": 2}])
+
+
+async def test_a_wrap_backdated_by_two_days_is_heard_live_and_after_downtime(
+    serve, person, relay, heard
+):
+    long_ago = time.time() - 2 * DAY - 60
+    async with serve():
+        await person.publish(person.wrap(person.write("live"), at=long_ago), on=[relay])
+        assert await heard() == ["live"]
+    await person.publish(person.wrap(person.write("missed"), at=long_ago), on=[relay])
+    async with serve():
+        assert await heard() == ["live", "missed"]
+
+
+async def test_a_first_start_answers_no_history(serve, person, relay, clock, heard):
+    await person.send(person.write("old", at=clock.now() - 5), on=[relay])
+    for _ in range(2):
+        async with serve():
+            assert await heard() == []
+
+
+async def test_a_person_whose_clock_is_slow_is_heard_on_a_first_start(
+    serve, person, relay, clock, heard
+):
+    async with serve():
+        await person.send(person.write("late", at=clock.now() - 300), on=[relay])
+        await person.send(person.write("ancient", at=clock.now() - DAY), on=[relay])
+        assert await heard() == ["late"]
+
+
+@pytest.mark.parametrize("network", [{"page": 4}])
+async def test_a_backlog_longer_than_a_page_is_answered_in_order(serve, simulator, person, heard):
+    async with serve():
+        pass
+    texts = [f"message {number}" for number in range(25)]
+    for text in texts:
+        await simulator.say(person.npub, text)
+    async with serve():
+        assert await heard() == texts
+
+
+@pytest.mark.parametrize("network", [{"page": 3}])
+async def test_paging_gets_past_a_second_that_fills_a_page(serve, person, relay, heard):
+    async with serve():
+        pass
+    crowded = time.time() - 3 * DAY + 600
+    times = [crowded - 1, crowded, crowded, crowded, crowded + 1]
+    for number, at in enumerate(times):
+        await person.publish(person.wrap(person.write(str(number)), at=at), on=[relay])
+    async with serve():
+        assert await heard() == ["0", "1", "2", "3", "4"]
+
+
+@two_relays
+async def test_what_each_relay_holds_is_put_in_one_order(serve, simulator, person, heard):
+    async with serve():
+        pass
+    for number in range(6):
+        await person.send(person.write(str(number)), on=[simulator.relays[number % 2]])
+    async with serve():
+        assert await heard() == list("012345")
+
+
+@two_relays
+async def test_a_message_is_handled_once_however_it_is_wrapped(serve, simulator, person, heard):
+    async with serve():
+        rumor = person.write("hello")
+        for _ in range(2):
+            await person.send(rumor, on=simulator.relays)
+        assert await heard() == ["hello"]
+
+
+@two_relays
+async def test_a_relay_that_was_down_for_days_is_read_from_where_it_was_left(
+    serve, simulator, person, clock, turns, heard
+):
+    flaky = simulator.relays[1]
+    async with serve():
+        flaky.go_offline()
+        await person.publish(person.wrap(person.write("only there"), at=clock.now()), on=[flaky])
+        clock.skew(5 * DAY)
+        assert await heard() == []
+    async with serve():
+        flaky.online = True
+        await clock.until(lambda: turns[-1].text == "only there")
+
+
+async def test_when_every_relay_is_down_health_says_so_and_nothing_is_missed(
+    serve, simulator, relay, person, watcher, clock, turns
+):
+    async with serve():
+        relay.go_offline()
+        await simulator.say(person.npub, "meanwhile")
+        await clock.until(lambda: watcher.states[-1][0] == "unreachable")
+        assert relay.url in watcher.states[-1][1]
+        relay.online = True
+        await clock.until(lambda: turns and watcher.states[-1][0] == "ready")
+    assert [turn.text for turn in turns] == ["meanwhile"]
+
+
+async def test_a_relay_that_falls_silent_is_noticed(serve, simulator, relay, person, clock, turns):
+    async with serve(heartbeat=0.1, timeout=1):
+        connections = relay.connections
+        relay.rewrite = lambda frame: [frame] if relay.connections > connections else []
+        await simulator.say(person.npub, "hello?")
+        await clock.until(lambda: turns, within=30)
+
+
+async def test_an_event_that_a_relay_drops_is_found_within_the_hour(
+    serve, simulator, relay, person, clock, turns, eventually
+):
+    dropped = []
+    async with serve(heartbeat=0.1, announce=False):
+        relay.rewrite = lambda frame: (
+            dropped.append(frame) or [] if frame[0] == "EVENT" else [frame]
+        )
+        await simulator.say(person.npub, "hello?")
+        await eventually(lambda: dropped)
+        relay.rewrite = lambda frame: [frame]
+        clock.jump(3600)
+        await eventually(lambda: turns)
+
+
+async def test_what_the_journal_has_forgotten_is_not_answered_again(
+    serve, start_host, simulator, person, relay, clock, heard
+):
+    async with serve():
+        await simulator.say(person.npub, "answered")
+        await heard()
+        clock.skew(60)
+        await heard()
+    clock.skew(60)
+    await simulator.say(person.npub, "missed")
+    clock.jump(40 * DAY)
+    async with start_host(simulator):
+        await clock.advance(2 * 3600)  # Retention runs.
+
+    async with serve():
+        assert await heard() == ["answered", "missed"]
+
+
+async def test_nobody_can_write_in_anothers_name(serve, simulator, person, relay, heard):
+    victim = (await simulator.new_person()).signer.pubkey
+    async with serve():
+        for forged in (
+            person.wrap(person.write("rumor"), claims={"pubkey": victim}),
+            person.wrap(
+                person.write("both"), claims={"pubkey": victim}, seal_claims={"pubkey": victim}
+            ),
+            person.wrap(person.write("unsigned"), seal_claims={"sig": "0" * 128}),
+        ):
+            await person.publish(forged, on=[relay])
+        assert await heard() == []
+
+
+async def test_a_claimed_id_does_not_shut_out_the_real_message(serve, person, relay, heard):
+    async with serve():
+        real = person.write("real")
+        await person.publish(
+            person.wrap(person.write("squatter"), claims={"id": real.id}), on=[relay]
+        )
+        await person.send(real, on=[relay])
+        assert await heard() == ["squatter", "real"]
+
+
+async def test_rubbish_stops_nothing(serve, simulator, person, relay, heard):
+    async with serve():
+        for rubbish in (
+            person.signer.sign(Kind.GIFT_WRAP, [["p", simulator.pubkey]]),
+            person.wrap(person.write("no text"), claims={"content": 5}),
+            person.wrap(person.write("no tags"), claims={"tags": [[]]}),
+            person.wrap(evolve(person.write("+"), kind=7)),
+            person.wrap(person.write("odd tags", [["p"], ["p", "x"], ["e", "\0"]])),
+            person.wrap(person.write("far future", at=2**64 - 1)),
+        ):
+            await person.publish(rubbish, on=[relay])
+        assert set(await heard()) - {"no tags"} == {"odd tags", "far future"}
+
+
+async def test_a_reply_names_its_question_and_sorts_after_it(
+    serve, simulator, person, relay, clock, shows
+):
+    async def answer(turn):
+        return "answer"
+
+    async with serve(answer):
+        question = await person.send(person.write("?", at=clock.now() + 90), on=[relay])
+        await shows(person, ["answer"])
+
+    (reply,) = simulator.chats.from_bot(person.npub)
+    assert (reply.reply_to, reply.at) == (question.id, question.at + 1)
+
+
+async def test_allow_from_takes_npubs(serve, simulator, start_host, person, watcher, eventually):
+    stranger = await simulator.new_person()
+
+    async def answer(turn):
+        return "welcome"
+
+    async with serve():
+        pass
+    async with start_host(simulator, [watcher], handler=answer, allow_from=[person.npub]):
+        await simulator.say(stranger.npub, "let me in")
+        await simulator.say(person.npub, "hello")
+        await eventually(lambda: simulator.chats.texts(person.npub) and watcher.dropped)
+    assert ("let me in", DropReason.NOT_ALLOWED) in watcher.dropped
+
+
+async def test_what_the_handler_must_not_see_is_dropped_with_a_reason(
+    serve, simulator, person, to, relay, watcher, heard, eventually
+):
+    third = (await simulator.new_person()).signer.pubkey
+    async with serve() as host:
+        await host.send(to, "ours")
+        await person.send(person.write("group", [["p", third]]), on=[relay])
+        await person.send(person.write("bot", [["msglife", "1"]]), on=[relay])
+        await person.send(person.write("notice", [["msglife", "2", FAILURE_NOTICE]]), on=[relay])
+        assert await heard() == []
+        await eventually(lambda: len(watcher.dropped) == 4)
+
+    assert dict(watcher.dropped) == {
+        "ours": DropReason.ECHO,
+        "group": DropReason.NOT_ADDRESSED,
+        "bot": DropReason.BOT,
+        "notice": DropReason.FAILURE_NOTICE,
+    }
+
+
+async def test_a_file_arrives_as_its_rumor(serve, person, relay, turns, heard):
+    rumor = evolve(person.write("ciphertext's URL", [["file-type", "image/png"]]), kind=Kind.FILE)
+    async with serve():
+        await person.send(rumor, on=[relay])
+        assert await heard() == [""]
+    assert turns[0].raw["content"] == "ciphertext's URL"
