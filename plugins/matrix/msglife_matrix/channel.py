@@ -43,6 +43,7 @@ class MatrixChannel:
     _client: Client
     _rooms: Rooms
     _outbound: Outbound
+    _reader: Reader
     _me: str
     _session: str | None
     """What the server keeps transaction ids under, or None if it may forget them at any time."""
@@ -102,6 +103,13 @@ class MatrixChannel:
         whoami = await self.probe()
         self._me = required(whoami, "user_id")
         self._outbound = Outbound(self._client, self._rooms, context.clock, self._me)
+        self._reader = Reader(
+            self._client,
+            self._rooms,
+            context,
+            self._me,
+            require_mention=self._settings.require_mention,
+        )
         # The device's id is not enough: logging out forgets its transactions, and the next
         # login may take the same id. Only an unchanged token shows that this did not happen.
         digest = hashlib.sha256(self._settings.token.reveal().encode()).hexdigest()[:16]
@@ -156,9 +164,7 @@ class MatrixChannel:
 
     @hookimpl
     async def receive(self, inbox: Inbox, context: Context) -> None:
-        settings, client, me = self._settings, self._client, self._me
-        reader = Reader(client, self._rooms, context, me, require_mention=settings.require_mention)
-        await Sync(settings, client, reader, inbox, context, me).run()
+        await Sync(self._settings, self._client, self._reader, inbox, context, self._me).run()
 
     @hookimpl
     def is_addressed(self, event: Event) -> bool:

@@ -1,8 +1,10 @@
 """Turning a stretch of a room's timeline into events, asking the server for what it leaves out."""
 
+from collections.abc import Awaitable, Callable
+
 from attrs import evolve
 
-from msglife_core.sdk import Context, Event, Json, Sent
+from msglife_core.sdk import Context, Event, Json, PlatformError, Sent
 
 from . import inbound
 from .client import Client
@@ -12,6 +14,8 @@ from .rooms import Rooms
 
 ADDRESSED = "dev.msglife.addressed"
 """Added to `Event.raw`, because finding out takes calls that `is_addressed` cannot make."""
+
+_PATIENCE = 60
 
 
 class Reader:
@@ -24,6 +28,7 @@ class Reader:
         self._me = me
         self._require_mention = require_mention
         self._warned_of: set[str] = set()
+        self._failing_since: dict[tuple[object, str], float] = {}
 
     async def read(
         self, room: str, timeline: list[Json], members: list[Json], now: float, *, is_group: bool
@@ -46,7 +51,7 @@ class Reader:
     async def _complete(self, event: Event, is_group: bool) -> Event | None:
         if replaced := inbound.relation_of(event.raw).replaces:
             # A server lets anybody claim to edit any message, and an edit names no thread.
-            original = await self._client.event(event.conversation, replaced)
+            original = await self._look_up(self._client.event, event.conversation, replaced)
             if not original or original["sender"] != event.sender.id or not original["content"]:
                 return None
             relation = inbound.relation_of(original)
@@ -64,14 +69,31 @@ class Reader:
             return True
         room = event.conversation
         for event_id in filter(None, (event.reply_to, event.thread)):
-            answered = await self._client.event(room, event_id)
+            answered = await self._look_up(self._client.event, room, event_id)
             if answered and answered["sender"] == self._me:
                 return True
         if not event.thread:
             return False
         # Not the root's `current_user_participated`: once asked, Synapse goes on saying no.
-        replies = await self._client.latest_in_thread(room, event.thread)
-        return any(reply["sender"] == self._me for reply in replies)
+        replies = await self._look_up(self._client.latest_in_thread, room, event.thread)
+        return any(reply["sender"] == self._me for reply in replies or ())
+
+    async def _look_up(
+        self, ask: Callable[[str, str], Awaitable[Json]], room: str, event_id: str
+    ) -> Json:
+        """A failure has the sync repeated, but one odd id must not stop it for ever."""
+        key, now = (ask, event_id), self._context.clock.monotonic()
+        try:
+            answer = await ask(room, event_id)
+        except PlatformError as error:
+            if now - self._failing_since.setdefault(key, now) < _PATIENCE:
+                raise
+            log.warning(
+                "Event %r in %r cannot be read, and is taken as absent: %s", event_id, room, error
+            )
+            return None
+        self._failing_since.pop(key, None)
+        return answer
 
     async def _confirm(self, room: str, own: Json) -> None:
         transaction = own["content"].get(TRANSACTION)

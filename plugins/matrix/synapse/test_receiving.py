@@ -136,6 +136,24 @@ async def test_in_a_group_only_what_is_addressed_is_handled(serve, matrix, room,
     assert [reason for _, reason in bot.dropped] == ["not_addressed"] * 4
 
 
+async def test_a_reference_that_cannot_be_looked_up_stops_the_sync_only_for_a_while(
+    serve, matrix, room, bot, clock, until
+):
+    await (await matrix.new_user("Third")).join(room)
+    matrix.broken["/event/"] = Fault.ERROR
+    async with serve():
+        await matrix.person.write(
+            room, "odd", {"m.relates_to": {"m.in_reply_to": {"event_id": "$a/b"}}}
+        )
+        await matrix.person.write(room, "next", mentioning(matrix.bot))
+        await until(lambda: asked(matrix, "/event/") > 1)
+        assert not bot.dropped
+        clock.jump(61)
+        await until(lambda: bot.turns)
+
+    assert (bot.dropped, bot.heard) == ([("odd", "not_addressed")], ["next"])
+
+
 async def test_without_require_mention_a_group_is_heard_whole(serve, matrix, room, bot, until):
     await (await matrix.new_user("Third")).join(room)
     async with serve(require_mention=False):
