@@ -1,6 +1,7 @@
 """The least server that the Telegram plugin will talk to, so that the client is what is timed.
 
-`/bot<token>/getUpdates` hands out as many messages as `/feed/<count>/<chats>` asked for.
+`/bot<token>/getUpdates` hands out as many messages as `/feed/<count>/<chats>` asked for, and
+`/until/<count>` answers once that many messages have been sent to it.
 """
 
 import asyncio
@@ -8,23 +9,31 @@ import json
 import subprocess
 import sys
 import time
+import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import cast
 
 TOKEN = "1:benchmark"
 _BATCH = 100
+_CHAT = {"id": 1, "type": "private"}
 
 
 class Platform:
     def __init__(self) -> None:
-        self.messages = self.handed_out = self.to_hand_out = 0
-        self.chats = 1
+        self.messages = self.fed = 0
+        self.unconfirmed = self.chats = 1
         self.polls: list[Connection] = []
+        self.watchers: dict[int, Connection] = {}
 
-    def updates(self) -> list[object]:
-        first, self.handed_out = self.handed_out, min(self.handed_out + _BATCH, self.to_hand_out)
-        return [self._update(number) for number in range(first + 1, self.handed_out + 1)]
+    def tell_watchers(self) -> None:
+        for count in [count for count in self.watchers if count <= self.messages]:
+            self.watchers.pop(count).answer(self.messages)
+
+    def updates(self, offset: int) -> list[object]:
+        self.unconfirmed = max(self.unconfirmed, offset)
+        numbers = range(self.unconfirmed, self.fed + 1)[:_BATCH]
+        return [self._update(number) for number in numbers]
 
     def _update(self, number: int) -> object:
         person = {"id": number % self.chats + 1, "first_name": "Person", "is_bot": False}
@@ -61,21 +70,29 @@ class Connection(asyncio.Protocol):
         match self._path.split(b"/")[1:]:
             case [_, b"getMe"]:
                 self.answer({"id": 1, "is_bot": True, "username": "benchmark_bot"})
-            case [_, b"getUpdates"] if platform.handed_out < platform.to_hand_out:
-                self.answer(platform.updates())
-            case [_, b"getUpdates"] if json.loads(body).get("timeout"):
-                platform.polls.append(self)
             case [_, b"getUpdates"]:
-                self.answer([])
+                asked = json.loads(body)
+                if (updates := platform.updates(asked.get("offset") or 0)) or not asked.get(
+                    "timeout"
+                ):
+                    self.answer(updates)
+                else:
+                    platform.polls.append(self)
             case [b"feed", count, chats]:
-                platform.to_hand_out += int(count)
+                platform.fed += int(count)
                 platform.chats = int(chats)
                 while platform.polls:
-                    platform.polls.pop().answer([])
+                    platform.polls.pop().answer(platform.updates(0))
+                self.answer(True)
+            case [b"until", count]:
+                platform.watchers[int(count)] = self
+                platform.tell_watchers()
+            case [_, b"deleteWebhook" | b"sendChatAction"]:
                 self.answer(True)
             case _:
                 platform.messages += 1
-                self.answer({"message_id": platform.messages})
+                platform.tell_watchers()
+                self.answer({"message_id": platform.messages, "date": 1, "chat": _CHAT})
 
     def answer(self, result: object) -> None:
         body = json.dumps({"ok": True, "result": result}).encode()
@@ -92,6 +109,15 @@ def running() -> Iterator[str]:
             yield process.stdout.readline().strip()
         finally:
             process.kill()
+
+
+def tell(url: str, *words: object) -> int:
+    with urllib.request.urlopen("/".join([url, *map(str, words)]), timeout=300) as response:
+        return int(json.load(response)["result"])
+
+
+def account(url: str) -> dict[str, object]:
+    return {"plugin": "telegram", "token": TOKEN, "api_url": url, "pace": False, "allow_from": "*"}
 
 
 async def _serve() -> None:

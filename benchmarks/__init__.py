@@ -1,0 +1,1 @@
+"""`python -m benchmarks` measures msglife beside its peers. docs/benchmarks.md has the method."""
