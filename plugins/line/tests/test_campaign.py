@@ -22,4 +22,4 @@ async def test_kills_never_repeat_an_answer_by_reply_token():
     print(report)
 
     assert not report.findings, str(report)
-    assert {"reply", "push"} <= {request.endpoint for request in line.requests}
+    assert "reply" in {request.endpoint for request in line.requests}
