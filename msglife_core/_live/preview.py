@@ -94,9 +94,13 @@ class LivePreview:
         if self.may_exist:
             self._has_drafts = False
             account, now = self._outlet.account.name, self._outlet.services.clock.now()
-            await self._outlet.submit(
-                preview_removal(account, self._conversation, now, key=self.key)
-            )
+            removal = preview_removal(account, self._conversation, now, key=self.key)
+            try:
+                await self._outlet.submit(removal)
+            except StoreError:
+                # Without a dispatcher, the next owner finds the preview orphaned.
+                if dispatcher := self._outlet.dispatcher:
+                    dispatcher.owner.tasks.start_soon(dispatcher.insist_on, removal)
 
     def _is_possible(self) -> bool:
         if not self._is_enabled or not self._outlet.dispatcher:

@@ -53,6 +53,7 @@ class Dispatcher:
         self._at_gate: dict[Lane, Operation] = {}
         # The wall clock's lead over the steady one, as of each conversation's last attempt.
         self._clock_leads: dict[str, float] = {}
+        self._lead_at_takeover = owner.clock.now() - owner.clock.monotonic()
         # By token. A cut commit may have stored these as sending, but they are in no doubt.
         self._never_called: dict[str, Call] = {}
 
@@ -65,6 +66,11 @@ class Dispatcher:
         elif intent.progress.state is State.PENDING:
             self.lanes.wake(intent.conversation)
         return commit
+
+    async def insist_on(self, intent: Intent) -> None:
+        """Store an intent that does no harm twice, however long the store is away."""
+        await self.owner.store.insist(lambda tx: intents.insert(tx, intent))
+        self.lanes.wake(intent.conversation)
 
     def accept_unstored(self, intent: Intent) -> None:
         self.unstored.setdefault(intent.conversation, deque()).append(intent)
@@ -270,11 +276,10 @@ class Dispatcher:
 
     async def _noticed_clock_jump(self, lane: Lane, intent: Intent) -> bool:
         """A suspend counts too, since the steady clock stands still for it."""
-        before, now = self._clock_leads.get(lane.conversation), self.owner.clock.now()
+        before = self._clock_leads.get(lane.conversation, self._lead_at_takeover)
+        now = self.owner.clock.now()
         self._note_clock(lane)
-        moved = (
-            before is not None and abs(self._clock_leads[lane.conversation] - before) > _CLOCK_JUMP
-        )
+        moved = abs(self._clock_leads[lane.conversation] - before) > _CLOCK_JUMP
         if not moved and now >= intent.progress.attempts.last_maybe_at - _CLOCK_JUMP:
             return False
         await self.settler.record(intent, ladder.after_clock_jump(intent.progress, now))

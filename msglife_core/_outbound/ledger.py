@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 
-from .._model.intent import UNSETTLED, Intent, Progress, Role, State
+from attrs import evolve
+
+from .._model.intent import UNSETTLED, Attempts, Intent, Progress, Role, State
 from .._model.part import Operation, Part
 from .._plugins.channel import Channel
-from .._store import followups, intents
+from .._store import followups, intents, signals
 from .._store.database import Transaction
 from .._store.followups import Followup
+from .._store.signals import Signal
 from .followups import is_lost_preview, owed_for
 from .new_intents import preview_removal
+
+_SECONDS_BETWEEN_REMOVALS = 300
 
 
 def enter(
@@ -26,6 +31,8 @@ def enter(
         return intents.save(tx, intent, progress, now, parts)
     if leaves_no_row(intent, progress):
         intents.remove(tx, intent.id)
+        if intent.role is Role.CLEANUP and progress.state is State.ABANDONED:
+            _remove_later(tx, intent, progress, now)
         return True
     if not intents.save(tx, intent, progress, now, parts):
         return False
@@ -34,6 +41,16 @@ def enter(
     if removal := stale_preview_removal(intent, progress, now):
         intents.insert(tx, removal)
     return True
+
+
+def _remove_later(tx: Transaction, removal: Intent, progress: Progress, now: float) -> None:
+    """An unanswered removal steps out of its conversation's way, and comes back for one try."""
+    due_at = now + _SECONDS_BETWEEN_REMOVALS
+    if due_at < removal.expires_at:
+        spent = Attempts(progress.attempts.count, maybes=progress.attempts.maybes)
+        later = Progress(State.SCHEDULED, due_at, attempts=spent)
+        intents.insert(tx, evolve(removal, progress=later, preview=None))
+        signals.leave(tx, removal.account, Signal.OUTBOX, removal.conversation)
 
 
 def leaves_no_row(intent: Intent, progress: Progress) -> bool:

@@ -21,7 +21,7 @@ from . import ledger
 from .echoes import EchoCache
 from .followups import Followups, is_lost_preview, owed_for
 from .gate import Gate
-from .layout import fall_back
+from .layout import can_mark, fall_back
 from .owner import Owner
 from .previews import PreviewBook
 
@@ -135,13 +135,17 @@ class Settler:
         # Other parts in its place could stand beside an original that did arrive, unmarked.
         if is_repeat and part.operation is Operation.SEND:
             return None
+        is_final_edit = part.operation is Operation.EDIT and intent.progress.replaces
+        afresh = evolve(part, operation=Operation.SEND, target=None)
+        # The preview may say this already, and stays if the rest of the final does not arrive.
+        if is_repeat and is_final_edit and failure.kind is not FailureKind.NOT_FOUND:
+            has_room = can_mark(afresh, self._channel, intent.conversation)
+            return ("sending a marked copy", [evolve(afresh, is_copy=True)]) if has_room else None
         if failure.kind is FailureKind.INVALID_PAYLOAD:
             room = intent.on_unknown is OnUnknown.RESEND or part.is_copy
             if plain := fall_back(part, self._channel, room_for_mark=room):
                 return "falling back to plain text", plain
-        if part.operation is Operation.EDIT and intent.progress.replaces:
-            return "sending it afresh", [evolve(part, operation=Operation.SEND, target=None)]
-        return None
+        return ("sending it afresh", [afresh]) if is_final_edit else None
 
     async def _conclude(self, intent: Intent) -> None:
         progress, owner = intent.progress, self._owner

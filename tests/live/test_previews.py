@@ -3,7 +3,7 @@ import math
 
 import pytest
 
-from msglife_core import InvalidMessage, Markdown, Message, hookimpl
+from msglife_core import InvalidMessage, Markdown, Message, StoreError, hookimpl
 from msglife_core.sdk import DUPLICATE_MARK, Operation
 from msglife_core.testing import FakeChat, Fault
 
@@ -266,3 +266,40 @@ async def test_killed_at_any_step_of_a_streamed_reply_the_chat_ends_whole(
         if not start_host.store.crashed:
             break
     assert step > 8
+
+
+async def test_a_preview_is_removed_after_an_outage_that_outlasts_its_removal(
+    start_host, chat, clock, stream
+):
+    chat.faults.inject(Fault.ERROR, operation=Operation.DELETE, times=11)
+    async with start_host(chat) as host:
+        await finished(host, chat, clock, stream(then=lambda: host.send(chat.address, "news")))
+        await finished(host, chat, clock, "next")
+        assert chat.texts()[1:] == ["news", WHOLE, "next"]
+        await clock.until(lambda: chat.texts() == ["news", WHOLE, "next"], within=3600)
+
+
+async def test_a_preview_whose_final_cannot_be_stored_goes_once_the_store_is_back(
+    start_host, chat, clock, stream
+):
+    async def fill_the_disk():
+        await clock.sleep(2)
+        start_host.store.fail_writes()
+
+    async with start_host(chat) as host:
+        with pytest.raises(StoreError):
+            await clock.run(host.send(chat.address, stream(then=fill_the_disk)))
+        assert chat.texts() == [WHOLE]
+        start_host.store.heal()
+        await clock.until(lambda: not chat.texts())
+
+
+async def test_a_final_that_the_preview_may_already_show_is_marked(start_host, chat, clock, stream):
+    async def lose_an_answer_then_refuse():
+        await clock.sleep(2)
+        chat.faults.inject(Fault.POST_THEN_ERROR, operation=Operation.EDIT)
+        chat.faults.inject(Fault.PERMISSION, operation=Operation.EDIT)
+
+    async with start_host(chat) as host:
+        await finished(host, chat, clock, stream(then=lose_an_answer_then_refuse))
+    assert chat.texts() == [f"{WHOLE}\n{DUPLICATE_MARK}"]

@@ -216,3 +216,19 @@ async def test_an_edit_that_is_never_answered_is_held_and_frees_its_conversation
         chat.faults.inject(Fault.HANG_UP, operation=Operation.EDIT, times=math.inf)
         result = await clock.run(host.edit(chat.address, id, "two", timeout=3600))
     assert result.status == "unknown_after_send"
+
+
+async def test_a_clock_jump_after_a_restart_does_not_make_absence_a_proof(start_host, clock):
+    chat = FakeChat(clock, reconciles=True)
+    chat.faults.inject(Fault.LAND_LATE, seconds=60)
+    start_host.store.fail_writes(containing="unknown_after_send")
+    async with start_host(chat) as host:
+        await host.enqueue(chat.address, "hello")
+        await clock.until(lambda: start_host.store.failed_writes)
+        await crash(host)
+    async with start_host(chat):
+        await clock.advance(1)
+        clock.skew(600)
+        start_host.store.heal()
+        await clock.advance(200)
+    assert chat.texts() == ["hello"]
