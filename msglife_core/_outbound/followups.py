@@ -7,7 +7,7 @@ import anyio
 from attrs import evolve
 
 from .._model.failure import Failure
-from .._model.intent import Intent, Progress, Role, State
+from .._model.intent import UNSETTLED, Intent, Progress, Role, State
 from .._model.log import log
 from .._model.part import Operation
 from .._model.receipt import Receipt
@@ -89,10 +89,13 @@ class Followups:
                 is_done = failure is None
                 if failure or failures:
                     await self._note_side_effect(intent, failure)
+            elif intent.progress.state in (*UNSETTLED, State.SENT):
+                # It was confirmed or retried before anybody could be told.
+                is_done = True
             else:
                 is_done = await self._owner.observers.message_undelivered(intent.result())
             if intent.id is not None:
-                await self._store_outcome(intent.id, kind, 0 if is_done else failures + 1)
+                await self._store_outcome(intent, kind, 0 if is_done else failures + 1)
         finally:
             self.running.discard((intent.token, kind))
 
@@ -138,16 +141,20 @@ class Followups:
             if intent.id is not None:
                 await self._owner.store.insist(lambda tx: intents.save(tx, intent, progress, now))
             intent.progress = progress
+            intent.revision += 1
 
-    async def _store_outcome(self, id: int, kind: FollowupKind, failures: int) -> None:
-        store, clock = self._owner.store, self._owner.clock
+    async def _store_outcome(self, intent: Intent, kind: FollowupKind, failures: int) -> None:
+        store, clock, id = self._owner.store, self._owner.clock, intent.id
+        assert id is not None
         if failures:
             due_at = clock.now() + backoff(failures, clock.jitter(), first=1, longest=_LONGEST_WAIT)
             again = Followup(id, kind, failures, due_at)
             await store.insist(lambda tx: followups.owe(tx, store.account, again))
             self.bell.ring()
-        else:
-            await store.insist(lambda tx: followups.discharge(tx, id, kind))
+        elif not await store.insist(
+            lambda tx: followups.discharge_as_of(tx, id, kind, intent.revision)
+        ):
+            self.bell.ring()
 
 
 def _if_still_owed(followup: Followup, tx: Transaction) -> Intent | None:

@@ -33,6 +33,15 @@ def discharge(tx: Transaction, intent: int, kind: FollowupKind) -> None:
     tx.execute("DELETE FROM msglife_followups WHERE intent = ? AND kind = ?", (intent, kind.value))
 
 
+def discharge_as_of(tx: Transaction, intent: int, kind: FollowupKind, revision: int) -> bool:
+    """False if the intent has settled anew since, for the hook has yet to hear of that."""
+    sql = """DELETE FROM msglife_followups WHERE intent = ? AND kind = ? AND NOT EXISTS (
+                 SELECT 1 FROM msglife_intents
+                 WHERE id = ? AND revision > ? AND settled_at IS NOT NULL
+             ) RETURNING intent"""
+    return bool(tx.execute(sql, (intent, kind.value, intent, revision)))
+
+
 def earliest(tx: Transaction, account: str, kind: FollowupKind, limit: int) -> list[Followup]:
     rows = tx.execute(
         """SELECT intent, failures, due_at FROM msglife_followups

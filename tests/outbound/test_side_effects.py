@@ -1,7 +1,7 @@
 import pytest
 
 from msglife_core import hookimpl
-from msglife_core.sdk import EchoKey, Prepared
+from msglife_core.sdk import EchoKey, Prepared, Sent
 from msglife_core.testing import FakeChannel, FakeChat, Fault, crash
 
 
@@ -110,3 +110,28 @@ async def test_an_echo_is_expected_unless_the_send_was_refused(
         await chat.say("room", "ok")
         await chat.idle(host)
     assert bool(echo.turns) != is_echo
+
+
+async def test_after_commit_hears_of_a_part_that_is_confirmed_while_it_runs(
+    start_host, clock, witness
+):
+    class ConfirmedLate(FakeChannel):
+        @hookimpl
+        async def send(self, call, context):
+            nonces.append(call.prepared.nonce)
+            return await super().send(call, context)
+
+        @hookimpl
+        async def after_commit(self, receipt, context):
+            heard.append(receipt.platform_message_ids)
+            if len(heard) == 1:
+                await context.confirm("room", nonces[1], Sent(chat.messages()[1].id))
+
+    nonces, heard = [], []
+    chat = FakeChat(clock, channel=ConfirmedLate)
+    chat.faults.inject(Fault.POST_THEN_HANG_UP, skip=1)
+    async with start_host(chat, [witness]) as host:
+        await host.enqueue(chat.address, ["one", "two"])
+        await clock.advance(60)
+    assert heard[-1] == tuple(message.id for message in chat.messages())
+    assert "sent" not in [result.status for result in witness.undelivered]
