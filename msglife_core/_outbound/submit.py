@@ -9,7 +9,7 @@ from typing import Protocol
 from attrs import evolve
 
 from .._model.errors import InvalidMessage, StoreError
-from .._model.intent import UNSETTLED, Intent, State
+from .._model.intent import UNSETTLED, Intent, Role, State
 from .._model.log import log
 from .._model.options import Durability
 from .._model.receipt import Result, Status
@@ -144,6 +144,8 @@ class Outlet:
                 if not self._send_unstored(intent, durability, error):
                     raise
                 return None
+        if inserted is None and (alongside or intent.role is Role.DRAFT):
+            raise LeaseLost("The account's turns and previews are its next owner's.")
         # Only an owner may call the platform, so any other process must store, whatever it asked.
         inserted = inserted or await self._write_when_key_is_free(insert_for_owner)
         intent.id = inserted.id or None
