@@ -1,0 +1,231 @@
+"""The promises, judged by what the platform saw, what callers were told and what is stored."""
+
+import json
+import math
+from collections import defaultdict
+from itertools import combinations, pairwise
+
+from msglife_core import StoreError, Undelivered
+from msglife_core._model.intent import Role, State
+from msglife_core._store import intents, journal
+from msglife_core.sdk import AckPolicy, EventKind, Operation
+
+EXPECTED_IN_A_HANDLER = StoreError | Undelivered
+
+
+class Injected(Exception):
+    """A failure of the application's own code."""
+
+
+def check_request(world, call):
+    sql = "SELECT state, preview FROM msglife_intents WHERE token = ?"
+    [(state, preview)] = world.disk.tx.execute(sql, (_token(call),)) or [("not stored", None)]
+    world.preview_keys[call.id] = preview
+    is_exempt = _may_be_unstored(world, call.body) or call.part.operation is Operation.DELETE
+    if state != "sending" and not is_exempt:
+        world.find("an attempt is stored first", f"{call.body!r} is {state}")
+
+
+def check_acknowledgement(world, event):
+    sql = "SELECT finished_at FROM msglife_events WHERE identity = ?"
+    rows = world.disk.tx.execute(sql, (event.id,))
+    if not rows:
+        world.find("what is acknowledged is journalled", f"{event.id} is not")
+    elif world.ack is AckPolicy.AFTER_DURABLE_SEND and rows[0][0] is None:
+        world.find("what is acknowledged is journalled", f"{event.id} has no stored reply yet")
+
+
+def unfinished(world):
+    rows = world.disk.tx.execute(
+        """SELECT 'intent ' || id || ' is ' || state FROM msglife_intents WHERE settled_at IS NULL
+           UNION ALL SELECT identity || ' is open' FROM msglife_events WHERE finished_at IS NULL
+           UNION ALL SELECT kind || ' is owed for ' || intent FROM msglife_followups"""
+    )
+    acknowledged = world.platform.acknowledged
+    return [
+        *(words for (words,) in rows),
+        *(f"{e.id} is unacknowledged" for e in world.platform.events if e.id not in acknowledged),
+        *(f"the caller of {send.name} waits" for send in world.sender.sends if not send.is_over),
+    ]
+
+
+def rows_in_words(tx):
+    for intent in intents.select(tx, "true"):
+        progress, texts = intent.progress, [part.text.text for part in intent.parts]
+        story = f" ({progress.story[-1].text})" if progress.story else ""
+        sent = len(progress.receipts)
+        yield f"{intent.role} {intent.id} {texts} {progress.state}, {sent} sent{story}"
+    for entry in journal.select(tx, "true"):
+        yield f"{entry.event.id} {entry.state}, {entry.failures} failures, {entry.crashes} crashes"
+    for (value,) in tx.execute("SELECT value FROM msglife_memory WHERE space = 'preview'"):
+        yield f"previews {[*json.loads(value).values()]}"
+
+
+def check_outcome(world):
+    outcome = Outcome(world)
+    for promise, check in _PROMISES.items():
+        for detail in check(outcome):
+            world.find(promise, detail)
+
+
+class Outcome:
+    def __init__(self, world):
+        self.world = world
+        self.intents = {intent.token: intent for intent in intents.select(world.disk.tx, "true")}
+        self.messages = [i for i in self.intents.values() if i.role is Role.MESSAGE]
+        self.entries = journal.select(world.disk.tx, "true ORDER BY id")
+        self.posts = [post for post in world.platform.visible if not post.is_preview]
+        self.posts_of = defaultdict(list)
+        for post in self.posts:
+            self.posts_of[_name(post.written_by.call.part)].append(post)
+        self.stored_as = {_name(part): intent for intent in self.messages for part in intent.parts}
+
+    def is_accounted_for(self, text):
+        """It is in the chat, or somebody was told that it may not be."""
+        intent = self.stored_as.get(text)
+        return bool(self.posts_of[text] or (intent and intent.id in self.world.reported))
+
+
+def _nothing_is_lost(outcome):
+    for send in outcome.world.sender.sends:
+        if send.result and (send.result.durable or send.result.status == "sent"):
+            yield from (f"{t} is gone" for t in send.texts if not outcome.is_accounted_for(t))
+    for intent in outcome.messages:
+        for part, receipt in zip(intent.parts, intent.progress.receipts, strict=False):
+            ids = [post.id for post in outcome.posts_of[_name(part)]]
+            if receipt.platform_message_ids[0] not in ids:
+                yield f"{_name(part)} has the receipt {receipt.platform_message_ids}, but is {ids}"
+
+
+def _a_failure_is_true(outcome):
+    for send in outcome.world.sender.sends:
+        if send.is_refused and outcome.posts_of[send.texts[0]]:
+            yield f"{send.name} was refused to its caller, and posted"
+    for intent in outcome.messages:
+        is_send = intent.progress.state is State.FAILED and intent.part.operation is Operation.SEND
+        if is_send and not intent.part.is_copy:
+            for post in outcome.posts_of[_name(intent.part)]:
+                if not _clock_jumped_between_owners(outcome.world, post.created_by):
+                    yield f"{post.text} is said to have failed, and stands as {post.id}"
+
+
+def _repeats_are_marked(outcome):
+    for text, posts in outcome.posts_of.items():
+        unmarked = [post for post in posts if not post.is_marked]
+        for first, second in pairwise(sorted(unmarked, key=lambda p: p.written_by.made_at)):
+            if not _clock_jumped_between_owners(outcome.world, first.written_by, second.written_by):
+                yield f"{text} stands as {first.id} and {second.id}"
+
+
+def _clock_jumped_between_owners(world, first, second=None):
+    """Only the wall clock tells a new owner how long ago a call was made, and it must trust it."""
+    until = second.made_at if second else math.inf
+    return any(
+        first.made_at <= jump <= takeover <= until
+        for jump in world.clock_jumps
+        for takeover in world.disk.takeovers
+    )
+
+
+def _order_holds(outcome):
+    scheduled = {send.texts[0] for send in outcome.world.sender.sends if "send_at" in send.options}
+    places = []
+    for post in outcome.posts:
+        # The edit that closes a question leaves it where it was.
+        placed_by = post.written_by if post.created_by.call.is_preview else post.created_by
+        intent = outcome.intents.get(_token(placed_by.call))
+        if intent and not post.is_late and not _was_resumed(intent):
+            name = _name(placed_by.call.part)
+            names = [_name(part) for part in intent.parts]
+            places.append((post, intent.id, names.index(name), names[0] in scheduled))
+    for (above, *first, waited), (below, *second, waited_too) in combinations(places, 2):
+        is_comparable = first[0] == second[0] or not (waited or waited_too)
+        if above.conversation == below.conversation and is_comparable and first > second:
+            yield f"{above.text} stands above {below.text}"
+    for earlier, later in combinations(outcome.world.bot.runs, 2):
+        one, other = (_entry(outcome, run.events[0]) for run in (earlier, later))
+        is_same_chat = one.event.conversation == other.event.conversation
+        if is_same_chat and one.id > other.id and earlier.style != "/stop":
+            yield f"{one.event.id} was handled before {other.event.id}"
+
+
+def _was_resumed(intent):
+    """A held part turned up after all, so the rest follows what was sent meanwhile."""
+    return any(
+        note.text in ("held for an operator", "expired") and note.part < len(intent.parts) - 1
+        for note in intent.progress.story
+        if note.part < len(intent.progress.receipts)
+    )
+
+
+def _a_turn_has_one_final(outcome):
+    for entry in outcome.entries:
+        if entry.event.kind is EventKind.CLICK:
+            continue
+        name = entry.event.id
+        runs = [run for run in outcome.world.bot.runs if name in run.events]
+        if len({tuple(run.events) for run in runs}) > 1:
+            yield f"{name} was in turns of different members"
+        if len({run.choice for run in runs} - {"never asked"}) > 1:
+            yield f"the question of {name} had different answers"
+        last = runs[0].events[-1] if runs else name
+        finals = [run.texts for run in runs if run.texts] + [[f"notice for {last}"]]
+        given = [texts for texts in finals if any(map(outcome.is_accounted_for, texts))]
+        may_be_silent = entry.detail == "interrupted" or any(not run.texts for run in runs)
+        if len(given) > 1 or not (given or may_be_silent or (not runs and entry.state == "dead")):
+            yield f"{name} is {entry.state}, and its finals are {given}"
+        elif given and not all(map(outcome.is_accounted_for, given[0])):
+            yield f"only some of {given[0]} is there"
+        elif given and entry.state == "done" and runs[0].style in ("send", "ask"):
+            text = f"{runs[0].events[0]} {'on the way' if runs[0].style == 'send' else 'question'}"
+            if not outcome.is_accounted_for(text):
+                yield f"{text} is gone"
+
+
+def _effects_run(outcome):
+    for intent in outcome.messages:
+        ids = {*intent.result().receipt.platform_message_ids}
+        is_edit = intent.parts[0].operation is Operation.EDIT and not intent.progress.replaces
+        if not is_edit and not ids <= outcome.world.committed:
+            yield f"after_commit never heard of {sorted(ids - outcome.world.committed)}"
+        if intent.progress.state is not State.SENT and intent.id not in outcome.world.reported:
+            yield f"message_undelivered never heard of message {intent.id}"
+
+
+def _no_preview_is_stale(outcome):
+    """One stays if its creation ended unknown, or its final did not arrive. Both are reported."""
+    for post in outcome.world.platform.visible:
+        if post.is_preview:
+            creation = outcome.intents.get(_token(post.created_by.call))
+            key = outcome.world.preview_keys[post.created_by.call.id]
+            finals = [intent for intent in outcome.messages if intent.preview == key]
+            if not any(i and i.id in outcome.world.reported for i in (creation, *finals)):
+                yield f"{post.id} still says {post.text!r}"
+
+
+def _entry(outcome, event_id):
+    return next(entry for entry in outcome.entries if entry.event.id == event_id)
+
+
+def _name(part):
+    return f"notice for {part.reply_to}" if part.origin else part.text.text.partition("\n")[0]
+
+
+def _token(call):
+    return call.id.partition("-")[0]
+
+
+def _may_be_unstored(world, text):
+    name = text.partition(".")[0]
+    return any(send.name == name and "durability" in send.options for send in world.sender.sends)
+
+
+_PROMISES = {
+    "nothing accepted is lost": _nothing_is_lost,
+    "a failure is true": _a_failure_is_true,
+    "no repeat is unmarked": _repeats_are_marked,
+    "order holds": _order_holds,
+    "a turn has one final": _a_turn_has_one_final,
+    "effects run": _effects_run,
+    "no preview is stale": _no_preview_is_stale,
+}

@@ -1,0 +1,211 @@
+"""A chat platform that misbehaves, and remembers what really happened."""
+
+import asyncio
+import math
+
+from attrs import define, frozen
+
+from msglife_core.sdk import (
+    DUPLICATE_MARK,
+    Event,
+    EventKind,
+    FailureKind,
+    Operation,
+    PlatformError,
+    Posted,
+    Sender,
+)
+
+CALL_TIMEOUT = 4
+LANDS_WITHIN = 6
+
+_REFUSALS = (FailureKind.TRANSIENT, FailureKind.RATE_LIMIT)
+_PERMANENT_REFUSALS = (FailureKind.INVALID_PAYLOAD, FailureKind.PERMISSION, FailureKind.NOT_FOUND)
+_DOUBTS = ("error", "post, then error", "land late", "stall", "post, then stall")
+
+
+@frozen
+class Kind:
+    name: str
+    nonce_window: float = 0
+    history: str | None = None
+    """What a message in the history is recognised by."""
+    confirms: bool = False
+    """The bot's own messages come back as events that carry their nonce."""
+    on_unknown: str = "hold"
+
+
+KINDS = (
+    Kind("lasting nonces", nonce_window=math.inf),
+    Kind("brief nonces, and history", nonce_window=8, history="content", confirms=True),
+    Kind("brief nonces, resend", nonce_window=8, on_unknown="resend"),
+    Kind("history by content", history="content"),
+    Kind("history by tag, resend", history="tag", on_unknown="resend"),
+    Kind("late confirmations", confirms=True),
+    Kind("neither, hold"),
+    Kind("neither, resend", on_unknown="resend"),
+)
+
+
+@define(eq=False)
+class Request:
+    call: object
+    owner: object
+    """The lease under which it was made."""
+    made_at: float
+    has_ended: bool = False
+    """Its caller has stopped waiting."""
+
+
+@define(eq=False)
+class Post:
+    id: str
+    created_by: Request
+    written_by: Request
+    posted_at: float
+    is_late: bool
+    """It landed after its caller had given up on it, which may put it out of order."""
+    is_deleted: bool = False
+
+    @property
+    def conversation(self):
+        return self.created_by.call.conversation
+
+    @property
+    def text(self):
+        return self.written_by.call.body.partition("\n")[0]
+
+    @property
+    def is_marked(self):
+        return self.written_by.call.body.endswith(DUPLICATE_MARK)
+
+    @property
+    def is_preview(self):
+        return self.written_by.call.is_preview
+
+
+class Platform:
+    def __init__(self, world, kind):
+        self.kind = kind
+        self.fault_odds = 0
+        self.outage = None
+        """None, "refuses" for one that provably posts nothing, or "errors"."""
+        self.posts = {}
+        self.events = []
+        self.acknowledged = set()
+        self.confirmations = []
+        self.arrival = asyncio.Event()
+        self._world = world
+        self._random = world.random
+        self._slowest = world.random.choice((0.002, 0.05, 0.3))
+        self._by_nonce = {}
+
+    @property
+    def visible(self):
+        return [post for post in self.posts.values() if not post.is_deleted]
+
+    def say(self, conversation, text, kind=EventKind.MESSAGE):
+        id = f"e{len(self.events) + 1}"
+        self._world.note(f"person in {conversation}: {id} {kind} {text!r}")
+        event = Event(
+            id=id,
+            conversation=conversation,
+            sender=Sender("person"),
+            text=text,
+            kind=kind,
+            message_id=id,
+        )
+        self.events.append(event)
+        self.arrival.set()
+
+    def acknowledge(self, event):
+        if self.is_failing():
+            raise PlatformError(FailureKind.TRANSIENT, "the acknowledgement was lost")
+        self.acknowledged.add(event.id)
+
+    def is_failing(self):
+        return self.fault_odds and self._random.random() < self.fault_odds
+
+    async def travel(self):
+        await asyncio.sleep(self._random.random() * self._slowest)
+
+    async def read(self):
+        """A call that changes nothing."""
+        await self.travel()
+        if self.outage == "refuses" or self.is_failing():
+            raise PlatformError(FailureKind.TRANSIENT, "cannot be read", posted=Posted.NO)
+
+    async def perform(self, call):
+        """Once made, a request lands whatever becomes of its caller."""
+        world, loop = self._world, self._world.loop
+        request, fate = Request(call, world.disk.lease, loop.time()), self._fate(call)
+        what = f"{call.part.operation} {call.part.target or ''} {call.body!r}"
+        world.note(f"request in {call.conversation}: {what}{f' -> {fate}' if fate else ''}")
+        world.step()
+        landed = loop.create_future()
+        if fate in (None, "post, then error", "post, then stall", "land late"):
+            latest = LANDS_WITHIN - 1 if fate == "land late" else self._slowest
+            loop.call_later(self._random.random() * latest, self._land, request, landed)
+        try:
+            if fate in (None, "post, then error"):
+                answer = await landed
+            await (asyncio.sleep(CALL_TIMEOUT + 1) if "stall" in (fate or "") else self.travel())
+        finally:
+            request.has_ended = True
+        world.step()
+        if isinstance(fate, FailureKind):
+            wait = self._random.uniform(0.1, 12) if fate is FailureKind.RATE_LIMIT else None
+            raise PlatformError(fate, "refused", posted=Posted.NO, retry_after=wait)
+        if fate:
+            raise PlatformError(FailureKind.UNKNOWN, "no usable answer")
+        if answer is None:
+            raise PlatformError(FailureKind.NOT_FOUND, "no such message", posted=Posted.NO)
+        return answer
+
+    def _fate(self, call):
+        if self.outage:
+            return FailureKind.TRANSIENT if self.outage == "refuses" else "error"
+        if not self.is_failing():
+            return None
+        # A preview that the platform refuses to delete stays, whatever core does.
+        permanent = () if call.part.operation is Operation.DELETE else _PERMANENT_REFUSALS
+        fate = self._random.choice((*_DOUBTS, *_DOUBTS, *_REFUSALS, *_REFUSALS, *permanent))
+        target = self.posts.get(call.part.target)
+        if fate is FailureKind.NOT_FOUND and target and target.created_by.call.is_preview:
+            target.is_deleted = True
+        return fate
+
+    def _land(self, request, landed):
+        call = request.call
+        if call.part.operation is Operation.SEND:
+            post = self._post(request)
+        elif (post := self.posts.get(call.part.target)) and post.is_deleted:
+            post = None
+        elif post and call.part.operation is Operation.EDIT:
+            post.written_by = request
+        elif post:
+            post.is_deleted = True
+        self._world.note(f"landed: {call.part.operation} {call.body!r} as {post and post.id}")
+        self._world.step()
+        if not landed.done():
+            landed.set_result(post and post.id)
+
+    def _post(self, request):
+        call, now = request.call, self._world.loop.time()
+        known = self._by_nonce.get(call.prepared.nonce)
+        # The channel promises a window that leaves its slowest request the time to land.
+        window = self.kind.nonce_window and self.kind.nonce_window + LANDS_WITHIN
+        if known and now - known.posted_at < window:
+            return known
+        is_late = request.has_ended or request.owner is not self._world.disk.lease
+        post = Post(f"p{len(self.posts) + 1}", request, request, now, is_late)
+        self.posts[post.id] = self._by_nonce[call.prepared.nonce] = post
+        if self.kind.confirms and not self.is_failing():
+            self._world.loop.call_later(self._random.random() * 2, self._confirm, post)
+        if call.part.buttons:
+            self._world.bot.see_question(post)
+        return post
+
+    def _confirm(self, post):
+        self.confirmations.append(post)
+        self.arrival.set()

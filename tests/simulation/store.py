@@ -1,0 +1,184 @@
+"""The real SQL on one in-memory database, behind slow, failing and ambiguous commits."""
+
+import asyncio
+from contextlib import asynccontextmanager, contextmanager
+from functools import cache
+
+import anyio
+import apsw
+
+from msglife_core import StoreError
+from msglife_core._store.schema import TABLES
+from msglife_core.sdk.store import Commit, GroupCommit, LeaseLost, migrate
+
+_COLUMN_TYPES = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB"}
+
+
+class Transaction:
+    def __init__(self, sqlite):
+        self.announces = False
+        self._sqlite = sqlite
+
+    def execute(self, sql, parameters=()):
+        return self._sqlite.execute(sql, parameters).fetchall()
+
+    def announce(self):
+        self.announces = True
+
+
+@cache
+def _migrated():
+    sqlite = apsw.Connection(":memory:", statementcachesize=200)
+    sqlite.pragma("foreign_keys", True)
+    migrate(Transaction(sqlite), _COLUMN_TYPES, "simulated")
+    return sqlite
+
+
+class Disk:
+    """What outlives the processes."""
+
+    def __init__(self, world):
+        self.sqlite = _migrated()
+        self.tx = Transaction(self.sqlite)
+        for table in (*reversed(TABLES), "sqlite_sequence"):
+            self.tx.execute(f"DELETE FROM {table}")
+        self.error_odds = 0
+        self.is_full = False
+        self.lease = None
+        self.last_owner_may_live = False
+        self.takeovers = []
+        self.watchers = {}
+        self._world = world
+        self._slowest = world.random.choice((0.001, 0.01, 0.01, 0.1))
+
+    def delay(self):
+        return self._world.random.random() * self._slowest
+
+    def is_failing(self):
+        return self.error_odds and self._world.random.random() < self.error_odds
+
+    def revoke_lease(self):
+        """As a server does to an owner that it has not heard from."""
+        if lease := self.lease:
+            self._world.note(f"{lease.process} loses its lease")
+            self.lease, self.last_owner_may_live = None, True
+            self._world.loop.call_later(self._world.random.random(), lease.known_lost.set)
+
+    @contextmanager
+    def transaction(self):
+        tx, sqlite = Transaction(self.sqlite), self.sqlite
+        changes = sqlite.total_changes()
+        with sqlite:
+            yield tx
+            if self.is_full and sqlite.total_changes() != changes:
+                self._fail("the disk is full", maybe_stored=False)
+            fate = self.is_failing() and self._world.random.choice(("refused", "lost", "kept"))
+            if fate in ("refused", "lost"):
+                self._fail(f"a commit is {fate}", maybe_stored=fate == "lost")
+        if tx.announces:
+            for on_change in self.watchers.values():
+                self._world.loop.call_later(self.delay(), on_change)
+        if fate:
+            self._fail("a commit is kept, but reported as failed", maybe_stored=True)
+
+    def _fail(self, why, *, maybe_stored):
+        self._world.note(f"store: {why}")
+        raise StoreError(f"The store failed: {why}.", maybe_stored=maybe_stored)
+
+
+class Lease:
+    def __init__(self, disk, process):
+        self.process = process
+        self.predecessor_may_live = disk.last_owner_may_live
+        self.known_lost = anyio.Event()
+        self._disk = disk
+
+    def is_valid(self):
+        return self._disk.lease is self
+
+    async def lost(self):
+        await self.known_lost.wait()
+
+    recalled = lost
+
+    async def release(self, *, calls_ended):
+        if self.is_valid():
+            self._disk.lease = None
+
+
+class Database:
+    """One process's connection. It wakes others only when a transaction announces itself."""
+
+    name = "simulated"
+    assigns_accounts = False
+
+    def __init__(self, world, process):
+        self._world = world
+        self._disk = world.disk
+        self._process = process
+        self._commits = GroupCommit(self._disk.transaction)
+        self._gathered = []
+        self._is_busy = False
+
+    @asynccontextmanager
+    async def running(self, on_change):
+        self._disk.watchers[self] = on_change
+        try:
+            yield
+            await self.write(lambda tx: None)._done.wait()
+        finally:
+            del self._disk.watchers[self]
+
+    def write(self, work, lease=None):
+        def fenced(tx):
+            if self._process.is_dead:
+                raise StoreError("The process is dead.")
+            if lease and not lease.is_valid():
+                raise LeaseLost("Another process owns the account.")
+            return work(tx)
+
+        self._gathered.append(commit := Commit(fenced))
+        if not self._is_busy:
+            self._begin()
+        return commit
+
+    async def read(self, work):
+        is_stale = self._world.random.random() < 0.5
+        value = work(self._disk.tx) if is_stale else None
+        await asyncio.sleep(self._disk.delay())
+        if self._disk.is_failing():
+            raise StoreError("The store cannot be read.")
+        return value if is_stale else work(self._disk.tx)
+
+    def declare(self, account, interest, on_offer):
+        pass
+
+    async def claim(self, account):
+        if self._disk.lease or self._process.is_dead:
+            return None
+        self._world.note(f"{self._process} takes the account")
+        self._disk.takeovers.append(self._world.loop.time())
+        self._disk.lease = Lease(self._disk, self._process)
+        return self._disk.lease
+
+    async def is_owned(self, account):
+        return self._disk.lease is not None
+
+    def _begin(self):
+        self._is_busy = True
+        self._world.loop.call_later(self._disk.delay(), self._commit)
+
+    def _commit(self):
+        batch, self._gathered = self._gathered, []
+        self._commits.commit_batch(batch)
+        self._world.note_rows()
+        self._world.step()
+        self._world.loop.call_later(self._disk.delay(), self._finish, batch)
+
+    def _finish(self, batch):
+        for commit in batch:
+            commit.finish()
+        self._is_busy = False
+        self._world.step()
+        if self._gathered:
+            self._begin()

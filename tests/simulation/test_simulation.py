@@ -1,0 +1,38 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from .world import World
+
+SCHEDULES = int(os.environ.get("MSGLIFE_SCHEDULES", 600))
+BATCH = 100
+
+
+@pytest.mark.parametrize("first", range(0, SCHEDULES, BATCH))
+def test_every_promise_holds(first):
+    for seed in range(first, min(first + BATCH, SCHEDULES)):
+        findings = World(seed).run().findings
+        assert not findings, f"{findings[0]}\nIn tests/, run: python -m simulation --replay {seed}"
+
+
+def test_a_seed_gives_the_same_run_whatever_ran_before():
+    traces = {seed: World(seed).run().trace for seed in range(40)}
+    for seed in reversed(traces):
+        assert World(seed).run().trace == traces[seed]
+
+
+def test_a_seed_replays_in_another_process():
+    world = next(w for seed in range(1000) if len((w := World(seed).run()).faults) == 3)
+    replay = subprocess.run(
+        [sys.executable, "-m", "simulation", "--replay", str(world.seed)],
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        check=True,
+        encoding="utf-8",
+        env=os.environ | {"PYTHONUTF8": "1"},
+    )
+    told = [line for line in replay.stdout.splitlines() if "    stored: " not in line]
+    assert told == world.story().splitlines()

@@ -1,0 +1,244 @@
+"""One schedule: a seed chooses the platform, the work and the faults, and then the faults stop."""
+
+import asyncio
+import logging
+import random
+import sys
+import traceback
+from collections import Counter, defaultdict
+from contextlib import contextmanager
+from functools import partial
+from unittest import mock
+
+from attrs import frozen
+
+from msglife_core.sdk import AckPolicy
+
+from . import invariants
+from .channel import PROCESS
+from .loop import Stuck, VirtualLoop, repeatable
+from .platform import KINDS, LANDS_WITHIN, Platform
+from .process import Process, VirtualClock
+from .store import Disk
+from .workload import Bot, Sender
+
+_ACK_POLICIES = (
+    *[AckPolicy.AFTER_RECEIVE_RECORD] * 3,
+    AckPolicy.AFTER_AGENT_DISPATCH,
+    AckPolicy.AFTER_DURABLE_SEND,
+)
+_STEPS_PER_ACTION = 22
+_SECONDS_TO_SETTLE = 3000
+
+
+@frozen
+class Finding:
+    promise: str
+    detail: str
+
+    def __str__(self):
+        return f"{self.promise}: {self.detail}"
+
+
+class World:
+    def __init__(self, seed, *, traces_rows=False):
+        self.seed = seed
+        self.random = random.Random(seed)
+        self.loop = VirtualLoop()
+        self.clock = VirtualClock(self)
+        self.disk = Disk(self)
+        self.platform = Platform(self, self.random.choice(KINDS))
+        self.ack = self.random.choice(_ACK_POLICIES)
+        self.pace = self.random.random() < 0.25
+        self.bot = Bot(self)
+        self.sender = Sender(self)
+        self.processes = []
+        self.committed = set()
+        """The message ids that `after_commit` was told of."""
+        self.reported = set()
+        """The intents that `message_undelivered` was told of."""
+        self.preview_keys = {}
+        self.clock_jumps = []
+        self.faults = Counter()
+        self.findings = []
+        self.trace = []
+        self._rows = set() if traces_rows else None
+        self._steps = 0
+        self._faults_by_step = defaultdict(list)
+        self._calm_at = self.random.choice((5, 20, 50))
+        self._tasks = []
+
+    def note(self, text):
+        self.trace.append((self.loop.time(), text))
+
+    def story(self):
+        return "\n".join(f"{at:9.3f}  {text}" for at, text in self.trace)
+
+    def note_rows(self):
+        if self._rows is not None:
+            before, self._rows = self._rows, dict.fromkeys(invariants.rows_in_words(self.disk.tx))
+            for row in self._rows:
+                if row not in before:
+                    self.note(f"    stored: {row}")
+
+    def find(self, promise, detail, error=None):
+        if error:
+            detail += "\n" + "".join(traceback.format_exception(error))
+        self.findings.append(finding := Finding(promise, detail))
+        self.note(f"BROKEN {finding}")
+
+    def step(self):
+        """Something happened. Faults are tied to steps, so that they strike where work is done."""
+        self._steps += 1
+        for fault in self._faults_by_step.pop(self._steps, ()):
+            strike = partial(self._strike, fault)
+            self.loop.call_soon(self.loop.call_after_iterations, self.random.randrange(5), strike)
+
+    def start(self, coroutine):
+        self._tasks.append(self.loop.create_task(coroutine))
+
+    def launch(self, role="server"):
+        self.processes.append(process := Process(self, role))
+        return process
+
+    async def some_process(self):
+        script = self.launch("script") if self.random.random() < 0.08 else None
+        while True:
+            ready = [
+                p for p in self.processes if p.is_ready and (p.role != "script" or p is script)
+            ]
+            if ready and (not script or script.is_ready or not script.is_staying):
+                return script if script in ready else self.random.choice(ready)
+            await asyncio.sleep(0.2)
+
+    def run(self):
+        self.loop.set_exception_handler(
+            lambda _, context: self.find(
+                "no task dies", context["message"], context.get("exception")
+            )
+        )
+        with repeatable(), _logs_to(self):
+            try:
+                self.loop.run_until_complete(self._main())
+            except Stuck as error:
+                self.find("everything settles", str(error))
+            finally:
+                self.loop.set_exception_handler(lambda *_: None)
+                self.loop.close()
+        return self
+
+    async def _main(self):
+        self._plan()
+        await asyncio.sleep(4)
+        while (left := self._calm_at - self.loop.time()) > 0:
+            await asyncio.sleep(left)
+        self.note("the faults stop")
+        self.platform.fault_odds = self.disk.error_odds = 0
+        await asyncio.sleep(LANDS_WITHIN)
+        wait = 2
+        while (unfinished := invariants.unfinished(self)) and wait < _SECONDS_TO_SETTLE:
+            await asyncio.sleep(wait := wait * 2)
+        if unfinished:
+            self.find("everything settles", ", ".join(unfinished))
+        else:
+            invariants.check_outcome(self)
+        for process in self.processes:
+            process.stop()
+        await asyncio.wait([process.task for process in self.processes], timeout=100)
+        for process in self.processes:
+            if not process.task.done():
+                self.find("everything settles", f"{process} does not stop")
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.sleep(0)
+
+    def _plan(self):
+        random = self.random
+        self.note(f"platform: {self.platform.kind.name}; ack: {self.ack}; pace: {self.pace}")
+        self.platform.fault_odds = random.choice((0, 0.1, 0.25, 0.5))
+        self.disk.error_odds = random.choice((0, 0, 0, 0.03, 0.15))
+        if random.random() < 0.1:
+            self.loop.call_later(random.uniform(1, 3), self.launch("worker").stop)
+            self.loop.call_later(random.random(), self._keep_a_server)
+        else:
+            self.launch()
+        actions, span = random.choice((1, 1, 2, 2, 2, 3, 3, 4)), random.choice((0.01, 0.5, 3))
+        for _ in range(actions):
+            action = random.choice((self.sender.send, self.bot.be_addressed))
+            self.loop.call_later(random.random() * span, action)
+        faults = (
+            *[self._crash] * 5,
+            *(self._restart, self._hand_over, self._revoke_lease),
+            *(self._fill_disk, self._cut_platform_off, self._jump_clock),
+        )
+        for _ in range(random.choice((0, 1, 1, 2, 2, 3))):
+            step = random.randint(1, 8 + actions * _STEPS_PER_ACTION)
+            self._faults_by_step[step].append(random.choice(faults))
+
+    def _strike(self, fault):
+        if self.loop.time() < self._calm_at:
+            self.faults[fault.__name__.strip("_").replace("_", " ")] += 1
+            fault()
+
+    def _after(self, seconds, cure):
+        self._calm_at = max(self._calm_at, self.loop.time() + seconds)
+        self.loop.call_later(seconds, cure)
+
+    def _keep_a_server(self):
+        if not any(process.role == "server" and process.is_staying for process in self.processes):
+            self.launch()
+
+    def _crash(self):
+        if running := [p for p in self.processes if not p.is_dead and not p.task.done()]:
+            self.random.choice(running).kill()
+            self._after(self.random.choice((0, 0.1, 1, 12)), self._keep_a_server)
+
+    def _restart(self):
+        for process in self.processes:
+            process.stop()
+        self._after(self.random.choice((0, 1, 12)), self._keep_a_server)
+
+    def _hand_over(self):
+        for process in self.processes:
+            self._after(self.random.random() / 2, self.random.choice((process.stop, process.kill)))
+        self.launch()
+        self._after(0.5, self._keep_a_server)
+
+    def _revoke_lease(self):
+        self.disk.revoke_lease()
+        if self.random.random() < 0.5:
+            self._hand_over()
+
+    def _fill_disk(self):
+        self.note("the disk fills up")
+        self.disk.is_full = True
+        self._after(self.random.uniform(0.1, 3), partial(setattr, self.disk, "is_full", False))
+
+    def _cut_platform_off(self):
+        self.platform.outage = self.random.choice(("refuses", "errors"))
+        seconds = self.random.choice((1, 5, 5, 20, 20, 20, 60, 60, 60, 900))
+        self.note(f"for {seconds} s, the platform only {self.platform.outage}")
+        self._after(seconds, partial(setattr, self.platform, "outage", None))
+
+    def _jump_clock(self):
+        seconds = self.random.choice((-1, 1)) * self.random.choice((3, 10, 60, 600))
+        self.note(f"the wall clock jumps by {seconds} s")
+        self.clock.skew += seconds
+        self.clock_jumps.append(self.loop.time())
+
+
+@contextmanager
+def _logs_to(world):
+    """Core's log goes to the trace. An exception that it merely survived is a finding too."""
+
+    def log(level, message, arguments, exc_info=None, **_):
+        process = PROCESS.get(None)
+        if process and process.is_dead:
+            return
+        world.note(f"{process} logs: {message % arguments}")
+        error = exc_info and sys.exception()
+        if error and not isinstance(error, invariants.Injected | invariants.EXPECTED_IN_A_HANDLER):
+            world.find("no task dies", message % arguments, error)
+
+    with mock.patch.object(logging.getLogger("msglife"), "_log", log):
+        yield
