@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import os
 from collections.abc import AsyncIterable, Iterable, Mapping, Sequence
 from enum import StrEnum
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 from attrs import field, frozen
 
@@ -15,12 +16,15 @@ from .jsontype import Json
 MAX_TEXT_LENGTH = 1024 * 1024
 """The most characters that one message may hold."""
 
+Deltas: TypeAlias = AsyncIterable[str | None]
+"""Pieces of a text, as a model writes it. None adds nothing."""
+
 
 @frozen
 class Markdown:
     """Text to format: CommonMark with tables and strikethrough, whole or as a stream of deltas."""
 
-    source: str | AsyncIterable[str]
+    source: str | Deltas
 
 
 class MediaKind(StrEnum):
@@ -30,9 +34,42 @@ class MediaKind(StrEnum):
     AUDIO = "audio"
     VOICE = "voice"
 
+    @classmethod
+    def of(cls, media_type: str) -> MediaKind:
+        """The kind of a received file, by its media type."""
+        kinds = {"image": cls.PHOTO, "video": cls.VIDEO, "audio": cls.AUDIO}
+        return kinds.get(media_type.partition("/")[0], cls.FILE)
+
 
 def _media_kind(kind: str | None) -> MediaKind | None:
+    if kind is not None and kind not in list(MediaKind):
+        raise InvalidMessage(f"An attachment's kind is one of {', '.join(MediaKind)}.")
     return None if kind is None else MediaKind(kind)
+
+
+_Source: TypeAlias = str | os.PathLike[str] | bytes
+_SourceLike: TypeAlias = _Source | bytearray | memoryview | io.BytesIO
+
+
+def _source(given: _SourceLike) -> _Source:
+    if isinstance(given, io.BytesIO):
+        return given.getvalue()
+    if isinstance(given, bytearray | memoryview):
+        return bytes(given)
+    if not isinstance(given, str | os.PathLike | bytes):
+        raise InvalidMessage(f"{type(given).__name__} cannot be attached; give a path or bytes.")
+    return given
+
+
+def _optional_text(value: str | int | None) -> str | None:
+    return None if value is None else str(value)
+
+
+def _text(value: str | int) -> str:
+    if not isinstance(value, str | int):
+        raise InvalidMessage(f"Buttons and polls take str, not {type(value).__name__}.")
+    # `str` would spell out the name of an enum's member.
+    return value if isinstance(value, str) else str(value)
 
 
 @frozen(kw_only=True)
@@ -42,8 +79,8 @@ class Attachment:
     The name defaults to the source's, and the media type and kind follow from the name.
     """
 
-    source: str | os.PathLike[str] | bytes = field(kw_only=False, repr=lambda s: repr(s)[:80])
-    name: str | None = None
+    source: _Source = field(kw_only=False, converter=_source, repr=lambda s: repr(s)[:80])
+    name: str | None = field(default=None, converter=_optional_text)
     kind: MediaKind | None = field(default=None, converter=_media_kind)
     media_type: str | None = None
 
@@ -51,7 +88,7 @@ class Attachment:
 def _options(options: Iterable[str]) -> tuple[str, ...]:
     if isinstance(options, str):
         raise InvalidMessage("A poll's options are a list of strings, not one string.")
-    return tuple(options)
+    return tuple(map(_text, options))
 
 
 @frozen
@@ -65,8 +102,8 @@ class Poll:
 class Button:
     """A button that opens `url`, or else sends back `value`, which defaults to the label."""
 
-    label: str
-    value: str = ""
+    label: str = field(converter=_text)
+    value: str = field(default="", converter=_text)
     url: str | None = None
 
     def __attrs_post_init__(self) -> None:
@@ -74,29 +111,31 @@ class Button:
             object.__setattr__(self, "value", self.label)
 
 
-Text: TypeAlias = str | Markdown | AsyncIterable[str]
-_AttachmentLike: TypeAlias = Attachment | str | os.PathLike[str] | bytes
+Text: TypeAlias = str | Markdown | Deltas
+_AttachmentLike: TypeAlias = Attachment | _SourceLike
 _ButtonLike: TypeAlias = Button | str
 
 
 def _attachments(given: _AttachmentLike | Iterable[_AttachmentLike]) -> tuple[Attachment, ...]:
-    items = [given] if isinstance(given, Attachment | str | os.PathLike | bytes) else given
+    # Each of these is iterable too: an open file would otherwise go as one attachment a line.
+    if isinstance(given, str | bytes | bytearray | memoryview) or hasattr(given, "read"):
+        return (Attachment(cast(_SourceLike, given)),)
+    items = given if isinstance(given, Iterable) else [given]
     return tuple(item if isinstance(item, Attachment) else Attachment(item) for item in items)
 
 
 def _button_rows(
     given: Sequence[_ButtonLike | Sequence[_ButtonLike]],
 ) -> tuple[tuple[Button, ...], ...]:
-    if isinstance(given, str):
-        raise InvalidMessage("Buttons are a list, not one string.")
-    rows = [[item] if isinstance(item, Button | str) else item for item in given]
-    if rows and all(isinstance(item, Button | str) for item in given):
-        rows = [[button for row in rows for button in row]]
-    return tuple(tuple(Button(b) if isinstance(b, str) else b for b in row) for row in rows)
-
-
-def _optional_id(value: str | int | None) -> str | None:
-    return None if value is None else str(value)
+    if not given:
+        return ()
+    if isinstance(given, str | Button | Mapping):
+        raise InvalidMessage("Buttons are a list, of labels or of Button(label, value).")
+    items = list(given)
+    rows: list[Any] = [item if isinstance(item, list | tuple) else [item] for item in items]
+    if items and not any(isinstance(item, list | tuple) for item in items):
+        rows = [items]
+    return tuple(tuple(b if isinstance(b, Button) else Button(b) for b in row) for row in rows)
 
 
 @frozen(kw_only=True)
@@ -117,9 +156,9 @@ class Message:
     attachments: tuple[Attachment, ...] = field(default=(), converter=_attachments)
     poll: Poll | None = None
     buttons: tuple[tuple[Button, ...], ...] = field(default=(), converter=_button_rows)
-    reply_to: str | None = field(default=None, converter=_optional_id)
+    reply_to: str | None = field(default=None, converter=_optional_text)
     quote: str | None = None
-    thread: str | None = field(default=None, converter=_optional_id)
+    thread: str | None = field(default=None, converter=_optional_text)
     silent: bool = False
     mentions: bool = False
     metadata: Mapping[str, Json] = field(factory=dict)

@@ -1,4 +1,6 @@
+import io
 import tracemalloc
+from pathlib import Path
 
 import pytest
 
@@ -125,3 +127,28 @@ async def test_an_edit_that_outgrows_its_message_loses_no_text(start_host, clock
         await host.react(chat.address, id, "👍")
     assert chat.texts() == ["first part", "second part"]
     assert chat.messages()[0].reactions == ["👍"]
+
+
+@pytest.mark.parametrize("in_memory", [io.BytesIO, bytearray, memoryview])
+def test_a_buffer_is_one_attachment(in_memory):
+    assert Message(attachments=in_memory(b"a\nb\n")).attachments == (Attachment(b"a\nb\n"),)
+
+
+def test_an_open_file_is_refused_and_not_sent_line_by_line():
+    with Path(__file__).open("rb") as file, pytest.raises(InvalidMessage, match="path or bytes"):
+        Message(attachments=file)
+
+
+def test_numbers_serve_as_labels_and_values():
+    assert Message(buttons=[1, Button("Two", 2)]).buttons == ((Button("1"), Button("Two", "2")),)
+    assert Poll("Stars?", range(1, 3)).options == ("1", "2")
+
+
+def test_generated_rows_of_buttons_stay_rows():
+    assert Message(buttons=([label] for label in "ab")).buttons == ((Button("a"),), (Button("b"),))
+
+
+@pytest.mark.parametrize("buttons", ["Yes", Button("Yes"), {"Yes": "y"}, [{"text": "Yes"}]])
+def test_buttons_of_another_shape_are_refused(buttons):
+    with pytest.raises(InvalidMessage, match="Buttons"):
+        Message(buttons=buttons)
