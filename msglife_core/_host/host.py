@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Self, Unpack
 
 from .._inbound.service import FAILURE_NOTICE_TEXT, Handler, Interrupt, Seats, Service
-from .._live.options import SendOptions, policy_for
+from .._live.options import SendOptions, check_timeout, policy_for
 from .._live.sending import Sending
 from .._model.clock import Clock
 from .._model.errors import ConfigError, InvalidMessage, MsglifeError
@@ -55,6 +55,10 @@ class Host:
         drain: float = 5,
         clock: Clock | None = None,
     ) -> None:
+        if isinstance(store, Mapping) or not isinstance(accounts, Mapping | None):
+            raise ConfigError("Write Host(store=PATH_OR_URL, accounts={NAME: SETTINGS}).")
+        if isinstance(observers, str) or not isinstance(observers, Iterable):
+            raise ConfigError("observers must be a list.")
         self._database = database_for(store)
         self._observers = Observers(map(load_observer, observers))
         self._clock = clock or Clock()
@@ -153,7 +157,7 @@ class Host:
         **options: Unpack[SendOptions],
     ) -> Result:
         """Store a message, and return. On PostgreSQL, `connection` joins your transaction."""
-        async with self._sending(to, None, options) as sending:
+        async with self._sending(to, 0, options) as sending:
             return await sending.submit(content, connection=connection)
 
     def sending(self, to: str, *, timeout: float = 30, **options: Unpack[SendOptions]) -> Sending:
@@ -231,8 +235,11 @@ class Host:
                 raise ConfigError(account.missing_secret)
         if self.accounts and not receivers:
             raise next(iter(self._broken.values()), ConfigError("No account can receive messages."))
-        if min(attempts, concurrency) < 1 or timeout <= 0:
-            raise ValueError("attempts, concurrency and timeout must be positive.")
+        if not all(isinstance(n, int | float) and n > 0 for n in (attempts, concurrency, timeout)):
+            raise ValueError("attempts, concurrency and timeout must be positive numbers.")
+        for account in receivers:
+            if account.options.allow_from is None and not account.channel.profile.is_local:
+                log.warning("Account %s answers nobody until its allow_from is set.", account.name)
         seats = Seats(concurrency)
         await self._runtime.serve(
             Service(
@@ -291,7 +298,8 @@ class Host:
             return supervisor
         raise self._broken.get(account) or no_such_account(account, self.accounts)
 
-    def _sending(self, to: str, wait: float | None, options: SendOptions) -> Sending:
+    def _sending(self, to: str, wait: float, options: SendOptions) -> Sending:
+        check_timeout(wait)
         name, conversation = split_address(to)
         outlet = self._supervisor(name).outlet
         conversation = outlet.account.channel.resolve_address(conversation)

@@ -20,6 +20,7 @@ from .._rules.backoff import backoff
 from .._store import journal
 from .._store.database import Transaction
 from .._store.journal import EventState
+from .isolation import run_in_context
 from .run import Run
 from .turn import Turn
 
@@ -29,6 +30,14 @@ _LONGEST_WAIT_TO_ACK = 15 * 60
 
 async def compose(run: Run) -> Rendered:
     """Run the handler to the end of its stream."""
+    try:
+        # The task goes on to other people's turns, which must not see what this one sets.
+        return await run_in_context(run.station.service.context.copy(), _compose(run))
+    finally:
+        run.is_over = True
+
+
+async def _compose(run: Run) -> Rendered:
     outcome = run.station.service.handler(Turn(run))
     if isasyncgen(outcome):
         async with aclosing(outcome):
@@ -74,9 +83,10 @@ async def finish(run: Run, reply: Rendered, state: EventState, detail: str | Non
                 log.error("%s A turn's reply waits for it.", error)
             await station.clock.sleep(backoff(failures, station.clock.jitter(), longest=5))
 
+    is_manual = station.outlet.account.ack_policy is AckPolicy.MANUAL
     if station.acks.awaits(run.identities, AckPolicy.AFTER_DURABLE_SEND):
         station.dispatcher.owner.tasks.start_soon(_ack_once_settled, run, result)
-    elif state is EventState.DONE and not run.interrupted_by:
+    elif is_manual and state is EventState.DONE and not run.interrupted_by:
         station.acks.forget(run.identities)
     else:
         await station.acks.ack(run.identities)
@@ -86,8 +96,9 @@ def _policy(run: Run) -> Policy:
     return Policy(Durability.REQUIRED, run.station.outlet.account.on_unknown)
 
 
-async def _render(run: Run, content: Content | None) -> Rendered:
-    if content is None:
+async def _render(run: Run, content: Content | Result | None) -> Rendered:
+    # A result comes from `return await turn.send(...)`, which has said all there is.
+    if content is None or isinstance(content, Result):
         return NO_REPLY
     try:
         return await run.sending(_policy(run), with_preview=True).render(content)
@@ -99,24 +110,27 @@ async def _render(run: Run, content: Content | None) -> Rendered:
 
 
 async def _as_stream(handler: AsyncGenerator[object, Never]) -> Content | None:
-    """A generator's first delta says whether its stream is Markdown."""
-    first = await anext(handler, None)
-    if first is None:
+    """A generator's first delta with any text says whether its stream is Markdown."""
+    async for first in handler:
+        if _delta(first):
+            break
+    else:
         return None
 
-    async def deltas() -> AsyncIterator[str]:
+    async def deltas() -> AsyncIterator[str | None]:
         yield _delta(first)
         async for item in handler:
-            if isinstance(item, Markdown) != isinstance(first, Markdown):
+            delta = _delta(item)
+            if delta and isinstance(item, Markdown) != isinstance(first, Markdown):
                 raise InvalidMessage("A handler must yield only str, or only Markdown.")
-            yield _delta(item)
+            yield delta
 
     return Markdown(deltas()) if isinstance(first, Markdown) else deltas()
 
 
-def _delta(item: object) -> str:
+def _delta(item: object) -> str | None:
     delta = item.source if isinstance(item, Markdown) else item
-    if not isinstance(delta, str):
+    if not isinstance(delta, str | None):
         raise InvalidMessage("A handler yields pieces of text; post a message with turn.send.")
     return delta
 

@@ -76,6 +76,8 @@ class Run:
         self.is_suspect = self.first.crashes >= journal.CRASHES_BEFORE_ISOLATION
         """It runs alone, so that another crash can be blamed on it."""
         self.is_timed_out = False
+        self.is_over = False
+        """The handler has ended, though tasks that it started may still hold its `Turn`."""
         self.interrupted_by: Entry | None = None
         self._deadline = math.inf
         self._seats = 0
@@ -100,7 +102,7 @@ class Run:
 
     async def take_seat(self) -> None:
         self._seats = await self.station.service.seats.take(alone=self.is_suspect)
-        self._deadline = self.station.clock.monotonic() + self.station.service.timeout
+        self._start_timeout()
 
     def leave_seat(self) -> None:
         self.station.service.seats.give_back(self._seats)
@@ -118,9 +120,13 @@ class Run:
                 yield
         finally:
             self._is_asking = False
-            if not self.scope.cancel_called:
-                await self.take_seat()
-                self.lane.bell.ring()
+            if not (self.scope.cancel_called or self.is_over):
+                try:
+                    await self.take_seat()
+                finally:
+                    # Also if the handler cancelled only the question, and goes on.
+                    self._start_timeout()
+                    self.lane.bell.ring()
 
     async def find_waiting(self, match: Callable[[Entry], T | None]) -> T | None:
         """The first match among the events that wait behind this turn."""
@@ -159,6 +165,9 @@ class Run:
                         self.is_timed_out = True
                 self.scope.cancel()
                 tasks.cancel_scope.cancel()
+
+    def _start_timeout(self) -> None:
+        self._deadline = self.station.clock.monotonic() + self.station.service.timeout
 
     async def _find_interrupt(self) -> Entry | None:
         service, passed_over = self.station.service, set[int]()

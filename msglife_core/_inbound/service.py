@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextvars import Context, copy_context
+from inspect import iscoroutinefunction, signature
 from typing import TYPE_CHECKING, TypeAlias
 
 import anyio
-from attrs import frozen
+from attrs import field, frozen
 
+from .._model.errors import ConfigError
 from .._model.event import Event, EventKind
+from .._model.log import log
 from .._model.message import Content, Markdown
+from .._model.receipt import Result
 
 if TYPE_CHECKING:
     from .turn import Turn
 
-Handler: TypeAlias = Callable[["Turn"], Awaitable[Content | None] | AsyncIterator[str | Markdown]]
+Handler: TypeAlias = Callable[
+    ["Turn"], Awaitable[Content | Result | None] | AsyncIterator[str | Markdown | None]
+]
 Interrupt: TypeAlias = str | Collection[str] | Callable[[Event], bool]
 
 FAILURE_NOTICE_TEXT = "Sorry, something went wrong and I could not answer that."
@@ -60,12 +67,31 @@ class Service:
     prefix: str
     failure_notice: str
     grace: float
+    context: Context = field(factory=copy_context)
+    """The context variables of `serve`'s caller. Each run starts from a copy."""
+
+    def __attrs_post_init__(self) -> None:
+        # Found only when a message came, these would cost it its answer.
+        try:
+            signature(self.handler, follow_wrapped=False).bind("turn")
+        except TypeError:
+            raise ConfigError(
+                "A handler must be an `async def` function that takes a turn."
+            ) from None
+        except ValueError:
+            """It is compiled, and does not say what it takes."""
+        if iscoroutinefunction(self.interrupt):
+            raise ConfigError("A test for an interrupt must be a plain function, not `async def`.")
 
     def is_interrupt(self, event: Event) -> bool:
         if self.interrupt is None or event.kind is EventKind.EDIT:
             return False
         if callable(self.interrupt):
-            return self.interrupt(event)
+            try:
+                return self.interrupt(event)
+            except Exception:
+                log.exception("The test for an interrupt failed, so event %s is none.", event.id)
+                return False
         commands = [self.interrupt] if isinstance(self.interrupt, str) else self.interrupt
         # In groups, clients add the bot's name to a command: /stop@some_bot.
         return event.text.strip().partition("@")[0].casefold() in map(str.casefold, commands)

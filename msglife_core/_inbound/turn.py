@@ -9,15 +9,17 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import Unpack
 
+import anyio
 from attrs import evolve
 
-from .._live.content import messages_in, stream_in, with_text
-from .._live.options import Policy, SendOptions, digest_of, policy_for
-from .._model.errors import InvalidMessage
+from .._live.content import messages_in, stream_in, whole_message, with_text
+from .._live.options import Policy, SendOptions, check_timeout, digest_of, policy_for
+from .._model.errors import InvalidMessage, MsglifeError, StoreError
 from .._model.event import Event
 from .._model.jsontype import Json
 from .._model.message import Button, Content, Markdown, Message
 from .._model.options import Durability
+from .._model.part import DUPLICATE_MARK
 from .._model.profile import Capability
 from .._model.receipt import Result, Status
 from .._outbound.render import source_of
@@ -72,21 +74,30 @@ class Turn:
         A rerun does not post it again: it is known by `key`, which need only be unique within
         the turn, or else by its content and how often the turn has said that.
         """
-        policy = self._policy(options)
-        messages = messages_in(content)
+        run, policy, messages = self._run, self._policy(options), messages_in(content)
         streams = any(stream_in(message) for message in messages)
-        sending = self._run.sending(evolve(policy, key=None), wait=timeout, with_preview=streams)
-        if policy.durability is Durability.DISABLED:
-            return await sending.submit(messages)
-        if policy.key or not streams:
-            return await sending.submit(messages, key=self._key(policy.key, messages))
-        rendered = await sending.render(messages)
-        return await sending.submit(rendered, key=self._key(None, rendered.messages))
+        sending = run.sending(
+            evolve(policy, key=None),
+            wait=check_timeout(timeout),
+            with_preview=streams and policy.allows_preview and not run.is_over,
+        )
+        try:
+            if policy.durability is Durability.DISABLED:
+                return await sending.submit(messages)
+            if policy.key or not streams:
+                return await sending.submit(messages, key=self._key(policy.key, messages))
+            rendered = await sending.render(messages)
+            return await sending.submit(rendered, key=self._key(None, rendered.messages))
+        except Exception as error:
+            await sending.fail(error)
+            raise
 
     async def status(self, text: str | Markdown) -> None:
         """Show one progress line. The next replaces it, and so does the reply."""
-        message = Message(text)
-        self._run.preview.update(lambda: message)
+        message = whole_message(text, "A status")
+        # After the reply, nothing would ever replace it.
+        if not self._run.is_over:
+            self._run.preview.update(lambda: message)
 
     async def ask(
         self,
@@ -102,9 +113,13 @@ class Turn:
         `key` if it might word the question differently.
         """
         run, store = self._run, self._run.station.store
-        if isinstance(choices, str) or not choices:
+        check_timeout(timeout)
+        if run.is_over:
+            raise MsglifeError("This turn is over, so it can ask nothing more.")
+        whole_message(question, "A question")
+        offered = [button for row in Message(buttons=choices).buttons for button in row]
+        if not offered:
             raise InvalidMessage("A question needs a list of choices.")
-        offered = [Button(choice) if isinstance(choice, str) else choice for choice in choices]
         name = self._key(key, [Message(question, buttons=offered)])
         buttons = buttons_for(name, offered)
         if name not in run.notes:
@@ -116,7 +131,14 @@ class Turn:
             asked = await sending.submit(message, key=name)
             if asked.status is Status.FAILED:
                 asked.raise_for_status()
-            chosen = await self._wait_for_answer(name, buttons, offered, timeout)
+            try:
+                chosen = await self._wait_for_answer(name, buttons, offered, timeout)
+            except anyio.get_cancelled_exc_class():
+                # After a crash, a stop or a timeout, the rerun still wants the answer.
+                if run.interrupted_by:
+                    with anyio.CancelScope(shield=True), suppress(StoreError):
+                        await self._close(asked, message, None)
+                raise
             await self._close(asked, message, chosen)
         answer: str | None = run.notes[name]["answer"]
         return answer
@@ -193,6 +215,9 @@ class Turn:
             label = chosen.label if chosen else "no answer"
             if isinstance(question.text, Markdown):
                 label = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", label)
-            closed = with_text(Message(question.text), f"{source_of(question)}\n\n→ {label}")
+            text = f"{source_of(question)}\n\n→ {label}"
+            if asked.receipt.parts[0].marked:
+                text += f"\n{DUPLICATE_MARK}"
+            closed = with_text(Message(question.text), text)
             with suppress(InvalidMessage):
                 await run.sending(self._policy({})).edit(asked.receipt.primary_id or "", closed)

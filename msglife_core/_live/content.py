@@ -6,7 +6,7 @@ import anyio
 from attrs import evolve
 
 from .._model.errors import EmptyMessage, InvalidMessage
-from .._model.message import Content, Markdown, Message
+from .._model.message import Content, Deltas, Markdown, Message
 from .._outbound.render import check_length
 
 # A stream that never waits would otherwise keep every other task from running.
@@ -28,7 +28,15 @@ def messages_in(content: Content) -> list[Message]:
     return messages
 
 
-def stream_in(message: Message) -> AsyncIterable[str] | None:
+def whole_message(content: Content, step: str) -> Message:
+    """For a step that takes one message, with no stream."""
+    messages = messages_in(content)
+    if len(messages) > 1 or stream_in(messages[0]):
+        raise InvalidMessage(f"{step} takes one whole text.")
+    return messages[0]
+
+
+def stream_in(message: Message) -> Deltas | None:
     source = message.text.source if isinstance(message.text, Markdown) else message.text
     return None if isinstance(source, str) else source
 
@@ -39,7 +47,7 @@ def with_text(message: Message, text: str) -> Message:
 
 async def read_stream(
     message: Message,
-    stream: AsyncIterable[str],
+    stream: Deltas,
     on_growth: Callable[[Callable[[], Message]], None] | None,
 ) -> Message:
     """`on_growth` gets a function that gives the message so far, so unseen deltas cost nothing."""
@@ -52,6 +60,9 @@ async def read_stream(
 
     try:
         async for delta in stream:
+            # Models' clients give None for a chunk without text, such as the first and the last.
+            if delta is None:
+                continue
             if not isinstance(delta, str):
                 raise InvalidMessage(f"A stream must yield str, not {type(delta).__name__}.")
             length, count = length + len(delta), count + 1

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import TypedDict, TypeVar
 
-from attrs import frozen
+from attrs import fields_dict, frozen
 
 from .._model.errors import InvalidMessage
 from .._model.message import Markdown, Message
@@ -13,6 +13,7 @@ from .._model.options import Durability, OnUnknown
 from .._outbound.new_intents import DEFAULT_TTL
 from .._outbound.render import source_of
 from .._plugins.account import Account
+from .._plugins.settings import did_you_mean
 from .._text.clean import clean
 
 Choice = TypeVar("Choice", Durability, OnUnknown)
@@ -42,12 +43,26 @@ class Policy:
     send_at: float | None = None
     dry_run: bool = False
 
+    @property
+    def allows_preview(self) -> bool:
+        """A preview is stored, and seen at once."""
+        return not (self.send_at or self.dry_run or self.durability is Durability.DISABLED)
+
+
+def check_timeout(timeout: float) -> float:
+    if not (isinstance(timeout, int | float) and timeout >= 0):
+        raise InvalidMessage("timeout is a number of seconds; math.inf waits without a limit.")
+    return timeout
+
 
 def policy_for(account: Account, options: SendOptions) -> Policy:
     if not options:
         return Policy(account.channel.profile.durability, account.on_unknown)
     for name in options.keys() - SendOptions.__optional_keys__:
-        raise TypeError(f"{name!r} is not an option of a send.")
+        hint = did_you_mean(name, SendOptions.__optional_keys__)
+        if name in fields_dict(Message):
+            hint = f"; write Message(text, {name}=...)."
+        raise TypeError(f"{name!r} is not an option of a send{hint}")
     key, ttl, send_at = options.get("key"), options.get("ttl", DEFAULT_TTL), options.get("send_at")
     seconds = ttl.total_seconds() if isinstance(ttl, timedelta) else ttl
     durability = _choice(Durability, options.get("durability"), account.channel.profile.durability)
@@ -56,8 +71,8 @@ def policy_for(account: Account, options: SendOptions) -> Policy:
         isinstance(key, str) and 0 < len(key) <= _LONGEST_KEY and clean(key) == key
     ):
         raise InvalidMessage(f"A key is a string of 1 to {_LONGEST_KEY} ordinary characters.")
-    if not seconds > 0:
-        raise InvalidMessage("ttl must be more than 0 seconds.")
+    if not (isinstance(seconds, int | float) and seconds > 0):
+        raise InvalidMessage("ttl must be a timedelta or a number of seconds, more than 0.")
     if send_at is not None and not (isinstance(send_at, datetime) and send_at.tzinfo):
         raise InvalidMessage("send_at must be a datetime with a time zone.")
     if durability is Durability.DISABLED and (key or send_at):

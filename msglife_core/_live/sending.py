@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import secrets
-from contextlib import suppress
 from functools import partial
 from types import TracebackType
 from typing import Self
@@ -15,7 +14,7 @@ from .._model.errors import InvalidMessage, MsglifeError, StoreError
 from .._model.intent import Progress, State
 from .._model.log import log
 from .._model.message import Content, Markdown, Message
-from .._model.options import Durability, OnUnknown
+from .._model.options import OnUnknown
 from .._model.part import File, Operation, Part
 from .._model.profile import Capability
 from .._model.receipt import Result, Status
@@ -26,7 +25,7 @@ from .._outbound.submit import Alongside, Outlet
 from .._plugins.hookspecs import Suppress
 from .._rules.capabilities import needs
 from .._store import intents
-from .content import messages_in, read_stream, stream_in
+from .content import messages_in, read_stream, stream_in, whole_message
 from .options import Policy, digest_of
 from .preview import LivePreview, Phase
 
@@ -100,7 +99,7 @@ class Sending:
     async def preview_update(self, text: str | Markdown | Message) -> None:
         """Show this text, in place of the last, as soon as the platform allows."""
         self._check_open()
-        [message] = messages_in(text)
+        message = whole_message(text, "A preview")
         self._live_preview().update(lambda: message)
 
     async def send(self, content: Content | Rendered) -> Result:
@@ -110,22 +109,17 @@ class Sending:
     async def edit(self, message_id: str | int, content: str | Markdown | Message) -> Result:
         """Replace a message's text and buttons. Text that does not fit follows as new messages."""
         require(self._outlet.account, self._conversation, {Capability.EDIT})
-        messages = messages_in(content)
-        if (
-            len(messages) > 1
-            or messages[0].attachments
-            or messages[0].poll
-            or stream_in(messages[0])
-        ):
+        message = whole_message(content, "An edit")
+        if message.attachments or message.poll:
             raise InvalidMessage("An edit takes one whole text, and may have buttons.")
-        return await self._submit(await self._render(messages, editing=_message_id(message_id)))
+        return await self._submit(await self._render([message], editing=_message_id(message_id)))
 
     async def delete(self, message_id: str | int) -> Result:
         part = Part(operation=Operation.DELETE, target=_message_id(message_id))
         return await self._operate(Capability.DELETE, part)
 
     async def react(self, message_id: str | int, emoji: str) -> Result:
-        if not emoji.strip():
+        if not (emoji and emoji.strip()):
             raise InvalidMessage("The reaction is empty.")
         part = Part(operation=Operation.REACT, target=_message_id(message_id), emoji=emoji)
         return await self._operate(Capability.REACT, part)
@@ -142,7 +136,7 @@ class Sending:
         self._is_closed = True
         if self._preview and self._preview.phase is not Phase.FINALIZED:
             log.debug("The preview in %s is removed after %s.", self._to, type(error).__name__)
-            with anyio.CancelScope(shield=True), suppress(StoreError):
+            with anyio.CancelScope(shield=True):
                 await self._preview.remove()
 
     async def submit(
@@ -174,14 +168,12 @@ class Sending:
 
     def _live_preview(self) -> LivePreview:
         if self._preview is None:
-            policy = self._policy
-            is_stored_now = not policy.send_at and policy.durability is not Durability.DISABLED
             self._preview = LivePreview(
                 self._outlet,
                 self._conversation,
                 secrets.token_hex(8),
                 self._envelope,
-                is_enabled=is_stored_now and not policy.dry_run,
+                is_enabled=self._policy.allows_preview,
             )
         return self._preview
 

@@ -78,7 +78,8 @@ class Account:
             return Failure(FailureKind.UNKNOWN, posted, self._tidy(str(error)))
         log.debug("%s", self.redact("".join(traceback.format_exception(error))))
         kind = FailureKind.UNKNOWN if isinstance(error, Exception) else FailureKind.CANCELLED
-        return Failure(kind, posted, self._tidy(f"{type(error).__name__}: {error}"))
+        detail = f"{type(error).__name__}: {error}".removesuffix(": ")
+        return Failure(kind, posted, self._tidy(detail))
 
     def _tidy(self, detail: str) -> str:
         return clean(self.redact(detail)[:_LONGEST_DETAIL])

@@ -58,3 +58,11 @@ async def test_a_notice_without_a_native_tag_is_known_by_its_id(start_host, cloc
         await chat.say("room", "as another bot sees it", is_bot=True, message_id=notice.id)
         await chat.idle(host)
     assert witness.dropped == [("as another bot sees it", "failure_notice")]
+
+
+async def test_a_bot_that_admits_nobody_says_so(start_host, chat, echo, caplog):
+    await chat.say("room", "hi")
+    async with start_host(chat, handler=echo, allow_from=None) as host:
+        await chat.idle(host)
+    assert not echo.turns
+    assert "Account bot answers nobody until its allow_from is set." in caplog.messages

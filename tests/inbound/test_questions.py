@@ -2,7 +2,8 @@ import anyio
 import pytest
 
 from msglife_core import Button
-from msglife_core.testing import FakeChat, crash, serving
+from msglife_core.sdk import DUPLICATE_MARK
+from msglife_core.testing import FakeChat, Fault, crash, serving
 
 
 async def approver(turn):
@@ -122,3 +123,23 @@ async def test_a_refused_sender_cannot_interrupt(start_host, chat, clock):
         await chat.say("room", "/stop", sender="stranger")
         await clock.advance(30)
         assert chat.texts() == ["thinking"]
+
+
+async def test_a_marked_copy_of_a_question_keeps_its_mark_when_closed(start_host, chat, clock):
+    chat.faults.inject(Fault.POST_THEN_HANG_UP)
+    await chat.say("room", "deploy")
+    async with start_host(chat, handler=approver, on_unknown="resend") as host:
+        await clock.until(lambda: len(chat.texts()) == 2)
+        await chat.click(chat.messages()[1], "Deny")
+        await chat.idle(host)
+    assert chat.texts() == ["Deploy?", f"Deploy?\n\n→ Deny\n{DUPLICATE_MARK}", "got Deny"]
+
+
+async def test_an_interrupt_closes_the_question(start_host, chat, clock):
+    await chat.say("room", "deploy")
+    async with start_host(chat) as host, serving(host, approver, interrupt="/stop"):
+        await chat.idle(host)
+        await chat.say("room", "/stop")
+        await clock.until(lambda: "re: /stop" in chat.texts(), within=5)
+    assert chat.texts() == ["Deploy?\n\n→ no answer", "re: /stop"]
+    assert chat.messages()[0].buttons == []

@@ -148,7 +148,11 @@ async def test_a_dry_run_checks_everything_and_sends_nothing(start_host, chat, t
         ),
         ("bot:room", "x", {"durability": "yes"}, InvalidMessage, "required, best_effort"),
         ("bot:room", "x", {"durability": "disabled", "key": "k"}, InvalidMessage, "need the store"),
-        ("bot:room", "x", {"kye": "k"}, TypeError, "kye"),
+        ("bot:room", "x", {"kye": "k"}, TypeError, "'kye'.* did you mean 'key'"),
+        ("bot:room", "x", {"silent": True}, TypeError, "write Message"),
+        ("bot:room", "x", {"ttl": "5m"}, InvalidMessage, "ttl"),
+        ("bot:room", "x", {"timeout": None}, InvalidMessage, "math.inf"),
+        ("bot:room", "x", {"timeout": "5"}, InvalidMessage, "number of seconds"),
     ],
 )
 async def test_bad_input_is_refused_with_its_cause(
