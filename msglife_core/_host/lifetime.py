@@ -35,22 +35,24 @@ class Lifetime:
         self._root = anyio.create_task_group()
         self._work = anyio.CancelScope()
         self._started, self._closing, self._ended = anyio.Event(), anyio.Event(), anyio.Event()
-        self._start_failure: BaseException | None = None
+        self._failure: BaseException | None = None
+        self._started_by = anyio.get_current_task()
 
     async def start(self, accounts: Iterable[Account]) -> Runtime:
         await self._root.__aenter__()
         self._root.start_soon(self._run, accounts)
         try:
             await self._started.wait()
-            if self._start_failure:
-                raise self._start_failure
         except BaseException:
             await self.stop()
             raise
+        if self._failure:
+            await self.stop()
         assert self.runtime
         return self.runtime
 
     async def stop(self) -> None:
+        """Raises whatever kept the host from starting, or ended it early."""
         self._closing.set()
         try:
             with anyio.CancelScope(shield=True):
@@ -60,7 +62,12 @@ class Lifetime:
             self.halt()
             raise
         finally:
-            await self._root.__aexit__(None, None, None)
+            # Frameworks run their start-up and shut-down hooks in different tasks. Only the task
+            # that entered a group can leave it, and by now this one is empty.
+            if anyio.get_current_task() == self._started_by:
+                await self._root.__aexit__(None, None, None)
+        if self._failure:
+            raise self._failure
 
     def halt(self) -> None:
         """Stop as a kill would: no call is finished, and nothing more is recorded."""
@@ -87,9 +94,9 @@ class Lifetime:
                             await self.runtime.close(self._drain)
                             tasks.cancel_scope.cancel()
         except Exception as error:
+            self._failure = first_cause(error)
             if self._started.is_set():
                 raise
-            self._start_failure = first_cause(error)
         finally:
             if self.runtime:
                 self.runtime.note_closing()

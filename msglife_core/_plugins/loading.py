@@ -47,8 +47,10 @@ def load_plugin(group: str, name: str) -> Any:
 
 
 def load_observer(observer: object) -> object:
-    """Takes an observer, or the name of an installed one."""
-    return load_plugin(OBSERVERS, observer)() if isinstance(observer, str) else observer
+    """Takes an observer, its class, or the name of an installed one."""
+    if isinstance(observer, str):
+        return load_plugin(OBSERVERS, observer)()
+    return observer() if isinstance(observer, type) else observer
 
 
 def load_account(name: str, given: object) -> Account:

@@ -4,7 +4,7 @@ import anyio
 import pytest
 from attrs import define, frozen
 
-from msglife_core import AddressError, ConfigError, Host, MsglifeError, hookimpl
+from msglife_core import AddressError, ConfigError, Host, Message, MsglifeError, hookimpl
 from msglife_core.sdk import Secret, Sent
 from msglife_core.testing import FakeChannel, FakeChat, Fault, serving
 
@@ -233,3 +233,30 @@ async def test_serving_can_stop_and_start_again(start_host, chat, echo):
             async with serving(host, echo):
                 await chat.idle(host)
     assert chat.texts() == ["re: a", "re: b"]
+
+
+async def test_a_host_can_be_entered_in_one_task_and_left_in_another(chat, tmp_path):
+    host = Host(tmp_path / "store.db", {"bot": chat.account()})
+    await asyncio.create_task(host.__aenter__())
+    await host.enqueue(chat.address, "hello")
+    await asyncio.create_task(host.__aexit__(None, None, None))
+    assert chat.texts() == ["hello"]
+
+
+async def test_an_observer_may_be_given_as_its_class(start_host, chat):
+    class Shouter:
+        @hookimpl
+        def message_sending(self, message):
+            return Message(message.text.upper())
+
+    async with start_host(chat, [Shouter]) as host:
+        await host.send(chat.address, "hello")
+    assert chat.texts() == ["HELLO"]
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"store": {"console": {}}}, {"accounts": ["console"]}, {"observers": "otel"}]
+)
+def test_an_argument_of_the_wrong_shape_is_named(arguments):
+    with pytest.raises(ConfigError, match=next(iter(arguments))):
+        Host(**arguments)
