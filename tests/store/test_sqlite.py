@@ -1,4 +1,5 @@
 import stat
+from functools import partial
 
 import anyio
 import apsw
@@ -97,3 +98,10 @@ async def test_retention_keeps_keys_longer_than_bodies_and_held_work_for_ever(
     assert await after(6) == ({"keyed", "question", "held", "kept file"}, True, 1)
     assert await after(8) == ({"held", "kept file"}, True, 1)
     assert await after(31) == ({"held", "kept file"}, False, 2)
+
+
+async def test_where_the_write_ahead_log_is_refused_it_says_so_and_stops(tmp_path, monkeypatch):
+    # SQLite's layer for file systems without locks has no shared memory, which the log needs.
+    monkeypatch.setattr(apsw, "Connection", partial(apsw.Connection, vfs="unix-dotfile"))
+    with pytest.raises(StoreError, match="keep it on a local disk"):
+        await Host(tmp_path / "store.db").__aenter__()
