@@ -51,12 +51,9 @@ def _chunk(file: File, number: int, tx: Transaction) -> bytes:
 
 
 def note_use(tx: Transaction, blob: str, intent: int) -> None:
-    """Keep the blob for as long as the intent needs it."""
-    tx.execute(
-        """INSERT INTO msglife_blob_uses (blob, intent) VALUES (?, ?)
-           ON CONFLICT (blob) DO UPDATE SET intent = excluded.intent""",
-        (blob, intent),
-    )
+    """Keep the blob while the intent needs it. Sends of one rendering share their blobs."""
+    sql = "INSERT INTO msglife_blob_uses (blob, intent) VALUES (?, ?) ON CONFLICT DO NOTHING"
+    tx.execute(sql, (blob, intent))
 
 
 def add_link(

@@ -43,14 +43,12 @@ def purge(tx: Transaction, ids: Sequence[int], now: float, *, forget_keys: bool)
     tx.execute(
         f"""DELETE FROM msglife_blobs
             WHERE id IN (SELECT blob FROM msglife_blob_uses WHERE {theirs})
+            AND id NOT IN (SELECT blob FROM msglife_blob_uses
+                           JOIN msglife_intents ON id = intent WHERE {HAS_BODY})
             AND id NOT IN (SELECT blob FROM msglife_links WHERE expires_at > ?)""",
         (*ids, now),
     )
-    tx.execute(
-        f"""DELETE FROM msglife_blob_uses
-            WHERE {theirs} AND blob NOT IN (SELECT id FROM msglife_blobs)""",
-        ids,
-    )
+    tx.execute("DELETE FROM msglife_blob_uses WHERE blob NOT IN (SELECT id FROM msglife_blobs)")
     unguarded = "" if forget_keys else "AND (key IS NULL OR settled_at < ?)"
     tx.execute(
         f"DELETE FROM msglife_intents WHERE {among(ids)} {unguarded}",

@@ -7,12 +7,20 @@ from .database import Database, Transaction
 DAY = 24 * 60 * 60
 BODIES_KEPT = 7 * DAY
 KEYS_KEPT = 30 * DAY
+# An intent that lives only in memory names no blob, and expires within a day by default.
+_UNUSED_BLOBS_KEPT = 2 * DAY
 # Each page is one short transaction, so that sends are not kept waiting.
 _PAGE = 1000
 
 _OLD_INTENT = """id BETWEEN ? AND ? AND settled_at < ? AND state <> 'held' AND NOT EXISTS (
     SELECT 1 FROM msglife_followups WHERE intent = id AND kind = 'after_commit')"""
 _OLD_EVENT = "id BETWEEN ? AND ? AND finished_at < ? AND state <> 'dead'"
+_SPENT_BLOB = """b.id NOT IN (SELECT blob FROM msglife_links WHERE expires_at > ?)
+    AND (b.created_at < ? OR EXISTS (SELECT 1 FROM msglife_blob_uses WHERE blob = b.id))
+    AND NOT EXISTS (
+        SELECT 1 FROM msglife_blob_uses u JOIN msglife_intents i ON i.id = u.intent
+        WHERE u.blob = b.id AND i.state <> 'sent'
+        AND (i.settled_at IS NULL OR i.state = 'held' OR i.settled_at >= ?))"""
 
 
 async def remove_old(database: Database, now: float) -> None:
@@ -28,7 +36,7 @@ async def remove_old(database: Database, now: float) -> None:
 
 async def remove_spent_blobs(database: Database, now: float) -> None:
     for blob in await database.read(partial(_spent_blobs, now)):
-        await database.write(partial(_remove_blob, blob))
+        await database.write(partial(_remove_blob, blob, now))
 
 
 def _old_page(
@@ -68,20 +76,16 @@ def _sweep_events(page: tuple[int, int], now: float, tx: Transaction) -> None:
 
 
 def _spent_blobs(now: float, tx: Transaction) -> list[str]:
-    rows = tx.execute(
-        """SELECT b.id FROM msglife_blobs b LEFT JOIN msglife_blob_uses u ON u.blob = b.id
-           LEFT JOIN msglife_intents i ON i.id = u.intent
-           WHERE b.id NOT IN (SELECT blob FROM msglife_links WHERE expires_at > ?)
-           AND CASE WHEN u.intent IS NULL THEN b.created_at < ?
-                    ELSE i.id IS NULL OR i.state = 'sent'
-                         OR (i.state <> 'held' AND i.settled_at < ?)
-               END""",
-        # An intent that lives only in memory names no blob, and expires within a day by default.
-        (now, now - 2 * DAY, now - BODIES_KEPT),
-    )
+    rows = tx.execute(f"SELECT id FROM msglife_blobs AS b WHERE {_SPENT_BLOB}", _spent_at(now))
     return [blob for (blob,) in rows]
 
 
-def _remove_blob(blob: str, tx: Transaction) -> None:
-    tx.execute("DELETE FROM msglife_blobs WHERE id = ?", (blob,))
-    tx.execute("DELETE FROM msglife_blob_uses WHERE blob = ?", (blob,))
+def _remove_blob(blob: str, now: float, tx: Transaction) -> None:
+    """Unless a retry or another send has come to need it since it was found."""
+    sql = f"DELETE FROM msglife_blobs AS b WHERE id = ? AND {_SPENT_BLOB} RETURNING id"
+    if tx.execute(sql, (blob, *_spent_at(now))):
+        tx.execute("DELETE FROM msglife_blob_uses WHERE blob = ?", (blob,))
+
+
+def _spent_at(now: float) -> tuple[float, ...]:
+    return now, now - _UNUSED_BLOBS_KEPT, now - BODIES_KEPT

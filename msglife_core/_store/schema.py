@@ -115,8 +115,9 @@ CREATE TABLE msglife_blobs (
 
 -- No reference to the blob, which may be newer than the snapshot of a caller's own transaction.
 CREATE TABLE msglife_blob_uses (
-    blob TEXT PRIMARY KEY,
-    intent BIGINT NOT NULL
+    blob TEXT NOT NULL,
+    intent BIGINT NOT NULL,
+    PRIMARY KEY (blob, intent)
 );
 
 CREATE TABLE msglife_chunks (
