@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
-from itertools import count
 from typing import TYPE_CHECKING
 
 import anyio
@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from .._net.listener import Listener
 
 _SECONDS_BETWEEN_TIDYING = 60
-_TIDYINGS_BETWEEN_RETENTION = 60
+_SECONDS_BETWEEN_RETENTION = 3600
+_LONGEST_RETENTION_ON_CLOSING = 1
 _SECONDS_BETWEEN_LOOKS = 0.02
 
 
@@ -41,6 +42,7 @@ class Runtime:
         self._serving_changed = Bell()
         self._listeners: dict[str, Listener] = {}
         self._is_following = False
+        self._retention_due_at: float | None = None
 
     async def start(self, accounts: Iterable[Account]) -> None:
         self.services.tasks.start_soon(self._follow_store)
@@ -88,6 +90,10 @@ class Runtime:
             for supervisor in self.supervisors.values():
                 tasks.start_soon(supervisor.stop, drain)
         await self._warn_of_what_remains(self.supervisors.values())
+        if self._retention_due_at is None:
+            # A store may be used only by scripts, none of which lives until the first tidying.
+            with anyio.move_on_after(_LONGEST_RETENTION_ON_CLOSING):
+                await self._apply_retention()
 
     def note_closing(self) -> None:
         self.is_closing = True
@@ -175,17 +181,22 @@ class Runtime:
             raise failures[0]
 
     async def _tidy(self) -> None:
+        while True:
+            await self.services.clock.sleep(_SECONDS_BETWEEN_TIDYING)
+            for tenure in self._tenures():
+                tenure.dispatcher.owner.tasks.start_soon(tenure.tidy)
+            await self._apply_retention()
+
+    async def _apply_retention(self) -> None:
+        """A process that only stores messages leaves this to the one that delivers them."""
         database, clock = self.services.database, self.services.clock
-        for round_number in count():
-            await clock.sleep(_SECONDS_BETWEEN_TIDYING)
-            with suppress(StoreError):
-                tenures = self._tenures()
-                for tenure in tenures:
-                    tenure.dispatcher.owner.tasks.start_soon(tenure.tidy)
-                if tenures:
-                    await retention.remove_spent_blobs(database, clock.now())
-                if tenures and round_number % _TIDYINGS_BETWEEN_RETENTION == 0:
-                    await retention.remove_old(database, clock.now())
+        if not any(supervisor.has_owned for supervisor in self.supervisors.values()):
+            return
+        with suppress(StoreError):
+            await retention.remove_spent_blobs(database, clock.now())
+            if self._retention_due_at is None or self._retention_due_at <= clock.monotonic():
+                self._retention_due_at = clock.monotonic() + _SECONDS_BETWEEN_RETENTION
+                await retention.remove_old(database, clock.now())
 
     async def _warn_of_what_remains(self, supervisors: Iterable[Supervisor]) -> None:
         database = self.services.database
@@ -195,13 +206,16 @@ class Runtime:
                 continue
             with suppress(StoreError):
                 if remaining := await database.read(partial(intents.count_unsettled, account=name)):
+                    is_owned = await database.is_owned(name)
                     fate = (
                         "another process is delivering for it"
-                        if await database.is_owned(name)
+                        if is_owned
                         else "no process will deliver for it until one runs, such as `msglife run`"
                     )
                     what = "1 message is" if remaining == 1 else f"{remaining} messages are"
-                    log.warning("%s still queued for account %s; %s.", what, name, fate)
+                    # Beside a busy bot the queue is seldom empty, and cron mails each warning.
+                    level = logging.INFO if is_owned and not self._is_worker else logging.WARNING
+                    log.log(level, "%s still queued for account %s; %s.", what, name, fate)
 
 
 async def _read_signals(supervisor: Supervisor, failures: list[StoreError]) -> None:

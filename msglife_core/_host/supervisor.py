@@ -49,6 +49,7 @@ class Supervisor:
         self.tenure: Tenure | None = None
         self.changed = Bell()
         """Rings when what is wanted of it changes, and when it has acted on that."""
+        self.has_owned = False
         self.had_work = False
         self._services = services
         self._listen = listen
@@ -226,6 +227,7 @@ class Supervisor:
         self.tenure = tenure = Tenure(self.outlet, self.intake, dispatcher, connection)
         self.outlet.dispatcher = self.context.dispatcher = dispatcher
         self.outlet.timers, self.health.store = tenure.timers, store
+        self.has_owned = True
         self.had_work = self.had_work or bool(inherited.conversations)
         self.changed.ring()
         return tenure

@@ -1,7 +1,6 @@
 """`msglife send`."""
 
 import io
-import logging
 import sys
 from typing import Unpack
 
@@ -10,7 +9,6 @@ import click
 from .._host.host import Host
 from .._live.options import SendOptions
 from .._model.errors import InvalidMessage
-from .._model.log import log
 from .._model.message import MAX_TEXT_LENGTH, Markdown, Message
 from .._model.receipt import Result, Status
 from ._output import note, print_json, say, was_logged
@@ -70,7 +68,6 @@ def send(
         reply_to=reply_to,
         silent=silent,
     )
-    log.addFilter(_is_news)
 
     async def deliver(host: Host) -> Result:
         return await host.send(to, message, timeout=wait, **options)
@@ -85,11 +82,6 @@ def send(
     else:
         _report(result)
     sys.exit(_EXIT_CODES[result.status])
-
-
-def _is_news(record: logging.LogRecord) -> bool:
-    """Beside a busy bot the queue is seldom empty, and cron would mail each mention of that."""
-    return "another process is delivering" not in record.getMessage()
 
 
 def _report(result: Result) -> None:
