@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
@@ -25,6 +26,8 @@ from .acks import AckBook, Acknowledgement
 _OPEN = (EventState.PENDING, EventState.RUNNING)
 _SECONDS_BETWEEN_LOOKS = 0.05
 _LONGEST_WAIT_FOR_ANOTHER_PROCESS = 60
+# No address is longer, and PostgreSQL cannot index more than about 2,700 bytes.
+_LONGEST_NAME = 600
 
 
 class Intake:
@@ -149,10 +152,18 @@ class Intake:
 
 
 def _storable(event: Event) -> Event:
-    id, conversation, text = clean(event.id), clean(event.conversation), clean(event.text)
+    id, conversation, text = _indexable(event.id), _indexable(event.conversation), clean(event.text)
     is_clean = (id, conversation, text) == (event.id, event.conversation, event.text)
     if is_clean and not event.callback:
         return event
     return evolve(
         event, id=id, conversation=conversation, text=text, has_callback=bool(event.callback)
     )
+
+
+def _indexable(name: str) -> str:
+    """An event that the journal refused would be delivered again for ever, ahead of all others."""
+    name = clean(name)
+    if len(name) <= _LONGEST_NAME:
+        return name
+    return f"{name[:100]}…{hashlib.sha256(name.encode()).hexdigest()}"

@@ -289,6 +289,21 @@ class StoreSuite:
         assert result.status == "sent"
         assert chat.messages()[0].files == [("a.bin", content)]
 
+    @pytest.mark.parametrize("field", ["id", "conversation"])
+    async def test_an_event_with_an_overlong_name_holds_up_no_other(
+        self, start_host: HostStarter, chat: FakeChat, field: str
+    ) -> None:
+        shared: str = secrets.token_hex(5000)
+        async with start_host(chat, handler=_shout) as host:
+            for ending in "aba":
+                name: Any = {"conversation": "odd", field: shared + ending}
+                await chat.say(text=ending, **name)
+            await chat.say("room", "hello")
+            await chat.idle(host)
+            answers = [message.text async for message in host.operator.outbox.list()]
+        assert chat.texts() == ["HELLO"]
+        assert sorted(answers) == [*("AB" if field == "id" else "AAB"), "HELLO"]
+
     async def test_a_host_that_serves_takes_over_from_one_that_only_sends(
         self, start_host: HostStarter, chat: FakeChat, clock: FakeClock
     ) -> None:
