@@ -6,7 +6,7 @@ from .._model.event import DropReason, Event, EventKind
 from .._model.part import FAILURE_NOTICE
 from .._outbound.dispatch import Dispatcher
 from .._outbound.echoes import notice_key
-from .._store import memory
+from .._store import journal, memory
 from .._store.memory import Space
 from .questions import is_answer_value
 
@@ -46,7 +46,7 @@ class Admission:
             return DropReason.NOT_ADDRESSED
         if event.sender.is_bot and self._spent(event.conversation) >= options.loop_budget:
             return DropReason.LOOP_BUDGET
-        if event.sent_at and event.sent_at < self._restored_at:
+        if await self._is_fetched_again_after_restore(event):
             return DropReason.BEFORE_RESTORE
         return None
 
@@ -71,6 +71,16 @@ class Admission:
 
     def _is_addressed(self, event: Event) -> bool:
         return self._account.channel.is_addressed(event, self._owner.context)
+
+    async def _is_fetched_again_after_restore(self, event: Event) -> bool:
+        if not event.sent_at or event.sent_at >= self._restored_at:
+            return False
+        # One that was in the backup became a dead letter, so an operator has asked for this.
+        return not await self._owner.store.read(
+            lambda tx: journal.was_accepted_before(
+                tx, self._account.name, event.id, self._restored_at
+            )
+        )
 
     async def _is_failure_notice(self, event: Event) -> bool:
         if event.origin == FAILURE_NOTICE:

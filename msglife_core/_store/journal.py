@@ -65,6 +65,11 @@ def state_of(tx: Transaction, account: str, identity: str) -> EventState:
     return EventState(rows[0][0]) if rows else EventState.DONE
 
 
+def was_accepted_before(tx: Transaction, account: str, identity: str, moment: float) -> bool:
+    sql = "SELECT 1 FROM msglife_events WHERE account = ? AND identity = ? AND received_at < ?"
+    return bool(tx.execute(sql, (account, identity, moment)))
+
+
 def select(tx: Transaction, clause: str, *parameters: object) -> list[Entry]:
     """`clause` is a condition with what follows it, and holds no user's text."""
     return [_entry(row) for row in tx.execute(f"{_SELECT} AND {clause}", parameters)]

@@ -6,6 +6,7 @@ import pytest
 
 from msglife_core import Attachment, Host, Message, Refused, StoreError
 from msglife_core.sdk import DUPLICATE_MARK
+from msglife_core.testing import crash
 
 
 @pytest.fixture
@@ -169,3 +170,26 @@ async def test_a_backup_overwrites_nothing_unasked(beside, backup, msglife_store
             await host.operator.backup(backup.parent / "no" / "folder.db")
 
     assert backup.read_text() == "precious"
+
+
+async def test_an_event_that_only_waited_in_the_backup_is_answered_when_it_is_retried(
+    start_host, beside, chat, clock, backup, restore, echo
+):
+    async def busy(turn):
+        await anyio.sleep_forever()
+
+    async with start_host(chat, handler=busy) as bot:
+        await chat.say("room", "running")
+        await clock.until(lambda: len(chat.acknowledged) == 1, within=0)
+        await chat.say("room", "waiting")
+        await clock.until(lambda: len(chat.acknowledged) == 2, within=0)
+        async with beside() as other:
+            await other.operator.backup(backup)
+        await crash(bot)
+    clock.jump(60)
+
+    assert (await restore()).dead == 2
+    async with start_host(chat, handler=echo) as bot:
+        await bot.operator.inbox.retry_all()
+        await chat.idle(bot)
+    assert chat.texts() == ["re: running", "re: waiting"]
