@@ -52,7 +52,10 @@ class Desk:
         """To an account, or to an address."""
         if where is None:
             return rows
-        account, _, conversation = where.partition(":")
+        account, colon, conversation = where.partition(":")
+        if colon and not conversation.strip():
+            # As from a script's unset variable, which must not cancel everybody's messages.
+            raise AddressError(f"{where!r} names no conversation; for all of them, omit the colon.")
         await self.require_account(account)
         if conversation and (outlet := self.outlets.get(account)):
             conversation = outlet.account.channel.resolve_address(conversation)

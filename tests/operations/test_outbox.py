@@ -276,3 +276,13 @@ async def test_purge_cannot_make_a_lost_send_pass_for_its_earlier_twin(start_hos
         await clock.run(bot.result(twin.id, wait=3600))
 
     assert chat.texts() == ["ok", "ok"]
+
+
+async def test_an_address_whose_conversation_is_missing_does_not_mean_the_whole_account(
+    beside, chat
+):
+    async with beside() as host:
+        await host.enqueue(chat.address, "kept")
+        with pytest.raises(AddressError, match="names no conversation"):
+            await host.operator.outbox.cancel_all(to="bot:")
+        assert await host.operator.outbox.count(status="queued") == 1
