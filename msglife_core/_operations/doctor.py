@@ -15,6 +15,7 @@ from .._model.jsontype import Json
 from .._model.profile import AccountState, Identity
 from .._outbound.submit import Outlet
 from .._plugins.account import Account, first_cause
+from .._plugins.channel import Channel
 from .._plugins.context import Context
 from .._plugins.settings import variable_for
 from .._store import accounts, memory, sqlite_files
@@ -26,7 +27,7 @@ from .desk import Desk
 from .records import Finding
 
 _SECONDS_BETWEEN_LOOKS = 0.02
-_CONNECTED = (AccountState.READY, AccountState.UNREACHABLE)
+_TRIED = (AccountState.READY, AccountState.UNREACHABLE, AccountState.PAUSED)
 
 
 async def examine(desk: Desk, timeout: float) -> list[Finding]:
@@ -74,18 +75,24 @@ async def _check_credentials(desk: Desk, outlet: Outlet, timeout: float) -> Find
     account, name = outlet.account, outlet.account.name
     if account.missing_secret:
         return Finding(name, account.missing_secret, is_fault=True)
+    stored = await desk.database.read(partial(memory.load, account=name))
+    trial = _TrialContext(outlet.context, Memory(stored, desk.clock)[Space.CHANNEL])
     try:
         with anyio.fail_after(timeout):
             record = await _record_once_tried(desk, outlet)
-            is_connected = record.state in _CONNECTED and record.fingerprint == account.fingerprint
+            owner_knows = (
+                record.fingerprint == account.fingerprint
+                and not record.paused_by
+                and await desk.database.is_owned(name)
+            )
             # Some platforms drop a session when a second one opens, so the owner's word is taken.
-            if is_connected and not record.paused_by and await desk.database.is_owned(name):
+            if owner_knows and record.state in _TRIED:
                 return _owners_word(record)
-            identity = await _try_channel(desk, outlet)
+            identity = await _try_channel(account.channel, trial)
     except StoreError:
         raise
     except Exception as error:
-        return _diagnose(account, error)
+        return _diagnose(account, error, used_http=trial.used_http)
 
     if identity and record.identity not in (None, identity.id):
         return Finding(
@@ -113,11 +120,8 @@ async def _record_once_tried(desk: Desk, outlet: Outlet) -> AccountRecord:
         await anyio.sleep(_SECONDS_BETWEEN_LOOKS)
 
 
-async def _try_channel(desk: Desk, outlet: Outlet) -> Identity | None:
+async def _try_channel(channel: Channel, context: Any) -> Identity | None:
     """Open it and make its harmless call. Nothing is received, sent or stored."""
-    channel = outlet.account.channel
-    stored = await desk.database.read(partial(memory.load, account=outlet.account.name))
-    context: Any = _TrialContext(outlet.context, Memory(stored, desk.clock)[Space.CHANNEL])
     async with channel.open(context):
         context.identity = identity = await channel.identify(context)
         if "probe" in channel.hooks:
@@ -132,12 +136,14 @@ class _TrialContext:
     _real: Context
     state: MutableMapping[str, Json]
     identity: Identity | None = None
+    used_http: bool = False
 
     async def save(self) -> None: ...
 
     def hold(self, scope: str, seconds: float) -> None: ...
 
     def __getattr__(self, name: str) -> object:
+        self.used_http |= name == "http"
         return getattr(self._real, name)
 
 
@@ -145,11 +151,16 @@ def _owners_word(record: AccountRecord) -> Finding:
     owner = f"process {record.owner_pid}"
     if record.state == AccountState.READY:
         return Finding(record.name, f"{_works_as(record.detail)} It runs in {owner}.")
-    text = f"Its owner, {owner}, cannot reach the platform: {record.detail}."
-    return Finding(record.name, text, _check_network(record.name), is_fault=True)
+    fault, why = partial(Finding, record.name, is_fault=True), (record.detail or "").rstrip(".")
+    if record.state == AccountState.PAUSED:
+        # For a fault in the set-up, which may show only in receiving, and so not in a trial.
+        remedy = f"Once that is mended, run `msglife resume {record.name}`."
+        return fault(f"Its owner, {owner}, has paused it: {why}.", remedy)
+    remedy = "It keeps trying, and goes on once that is mended."
+    return fault(f"Its owner, {owner}, cannot reach the platform: {why}.", remedy)
 
 
-def _diagnose(account: Account, error: Exception) -> Finding:
+def _diagnose(account: Account, error: Exception, *, used_http: bool) -> Finding:
     name, cause, failure = account.name, first_cause(error), account.explain(error)
     fault, why = partial(Finding, name, is_fault=True), failure.detail.removesuffix(".")
     if isinstance(cause, ConfigError):
@@ -161,7 +172,10 @@ def _diagnose(account: Account, error: Exception) -> Finding:
         )
         return fault(f"The platform refuses its credentials: {why}.", remedy)
     why = "no answer in time" if isinstance(cause, TimeoutError) else why
-    return fault(f"The platform cannot be reached: {why}.", _check_network(name))
+    # A refusal, or a program that will not start, is explained in the channel's own words.
+    may_be_network = used_http and failure.kind in (FailureKind.TRANSIENT, FailureKind.UNKNOWN)
+    remedy = f"Check the network, and any URL or proxy under [channels.{name}]."
+    return fault(f"The platform cannot be reached: {why}.", remedy if may_be_network else "")
 
 
 def _works_as(who: str | None) -> str:
@@ -174,10 +188,6 @@ def _how_to_go_on(account: Account, record: AccountRecord) -> str:
     if record.fingerprint == account.fingerprint or record.paused_by == accounts.PausedBy.OPERATOR:
         return f"It is paused; run `msglife resume {account.name}`."
     return "The bot has yet to use them; stop it if it runs, and start `msglife run`."
-
-
-def _check_network(account: str) -> str:
-    return f"Check the network, and any URL or proxy under [channels.{account}]."
 
 
 def _admits_nobody(account: Account) -> bool:

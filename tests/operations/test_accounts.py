@@ -1,9 +1,10 @@
 import os
+import socket
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from msglife_core import AddressError, Operator, hookimpl
+from msglife_core import AddressError, ConfigError, Operator, hookimpl
 from msglife_core.sdk import FailureKind, PlatformError, Posted
 from msglife_core.testing import FakeChannel, FakeChat, Fault
 
@@ -128,6 +129,47 @@ async def test_doctor_opens_no_second_session_beside_a_connected_bot(start_host,
     assert guarded.sessions == 1
 
 
+async def test_doctor_blames_the_network_only_where_it_may_be_at_fault(beside, clock):
+    class NoProgram(FakeChannel):
+        @hookimpl
+        async def identify(self):
+            raise PlatformError(FailureKind.TRANSIENT, "imsg cannot be run. Install it.")
+
+    class NoServer(FakeChannel):
+        @hookimpl
+        async def identify(self, context):
+            await context.http.request("GET", f"http://127.0.0.1:{closed.getsockname()[1]}/")
+
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        assert "Check the network" in await faults_of(beside(FakeChat(clock, channel=NoServer)))
+    no_program = await faults_of(beside(FakeChat(clock, channel=NoProgram)))
+    assert no_program.strip().endswith("Install it.")
+
+
+async def test_doctor_reports_a_fault_that_shows_only_in_receiving(start_host, beside, clock, echo):
+    class Deaf(FakeChannel):
+        @hookimpl
+        async def receive(self, inbox):
+            if not is_mended:
+                raise ConfigError("A webhook is set; remove it.")
+            await super().receive(inbox)
+
+    async def is_paused():
+        return (await bot.operator.status())[0].state == "paused"
+
+    chat, is_mended = FakeChat(clock, channel=Deaf), False
+    async with start_host(chat, handler=echo) as bot:
+        await clock.until(is_paused, within=0)
+        fault = await faults_of(beside(chat))
+        is_mended = True
+        await bot.operator.resume("bot")
+        await chat.say("room", "hi")
+        await clock.until(chat.texts)
+
+    assert fault.endswith("remove it. Once that is mended, run `msglife resume bot`.")
+
+
 def test_plugins_describes_the_console():
     [console] = [plugin for plugin in Operator.plugins() if plugin.name == "console"]
 
@@ -144,3 +186,12 @@ async def test_a_store_that_other_tools_restored_is_held_in_place(start_host, be
     async with start_host(chat) as bot:
         await chat.idle(bot)
     assert chat.texts() == []
+
+
+async def test_a_client_beside_a_bot_does_not_warn_of_the_bots_queue(
+    start_host, beside, chat, caplog
+):
+    async with start_host(chat):
+        async with beside() as client:
+            await client.enqueue(chat.address, "x", send_at=datetime.now(UTC) + timedelta(days=1))
+        assert caplog.messages == []
