@@ -80,7 +80,8 @@ class OpenTelemetry:
         if result.id:
             span.set_attribute("messaging.message.id", str(result.id))
         if result.failure:
-            span.set_status(trace.StatusCode.ERROR, result.failure.detail)
+            # Not its detail, in which a platform may quote the text or the conversation.
+            span.set_status(trace.StatusCode.ERROR, result.failure.kind.value)
         span.end(_nanoseconds(ended_at))
 
 

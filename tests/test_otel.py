@@ -33,6 +33,7 @@ async def test_outcomes_become_metrics_and_spans(start_host, chat, clock, echo):
     sent, refused = exporter.get_finished_spans()
     assert sent.end_time - sent.start_time >= 10e9
     assert (refused.status.is_ok, refused.attributes["error.type"]) == (False, "permission")
+    assert "refused" not in refused.to_json()
 
 
 async def test_it_is_installed_under_a_name(start_host, chat):
