@@ -5,6 +5,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import psycopg
 import pytest
+from psycopg.conninfo import conninfo_to_dict
 
 from msglife_core import Host
 from msglife_postgres.testing import Cluster, find_programs, throwaway_store
@@ -35,6 +36,20 @@ def cluster():
 @pytest.fixture(scope="session")
 def server_url(request):
     return os.environ.get("MSGLIFE_TEST_POSTGRES") or request.getfixturevalue("cluster").url
+
+
+@pytest.fixture(scope="session")
+def django_db(server_url):
+    """The module `django.db`, set up for the server."""
+    import django
+    import django.db.models
+    from django.conf import settings
+
+    options = conninfo_to_dict(server_url)
+    database = {"ENGINE": "django.db.backends.postgresql", "NAME": options.pop("dbname")}
+    settings.configure(DATABASES={"default": {**database, "OPTIONS": options}})
+    django.setup()
+    return django.db
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import sqlite3
 import anyio
 import psycopg
 import pytest
-from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from psycopg.conninfo import make_conninfo
 from psycopg.rows import dict_row
 
 from msglife_core import Attachment, Message, Outbox, StoreError
@@ -83,15 +83,8 @@ async def test_an_async_connection(host, chat, server_url, shows):
     await shows("committed", "in autocommit")
 
 
-async def test_a_django_transaction(host, chat, server_url, msglife_store, shows):
-    import django
-    from django import db
-    from django.conf import settings
-
-    options = conninfo_to_dict(server_url)
-    database = {"ENGINE": "django.db.backends.postgresql", "NAME": options.pop("dbname")}
-    settings.configure(DATABASES={"default": {**database, "OPTIONS": options}})
-    django.setup()
+async def test_a_django_transaction(host, chat, django_db, msglife_store, shows):
+    db = django_db
 
     def order(text, unwrap):
         with db.transaction.atomic():
