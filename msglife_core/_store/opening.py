@@ -1,6 +1,7 @@
 """From a `store` setting to a database."""
 
 import os
+import re
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -9,6 +10,9 @@ from .database import Database
 from .sqlite import SqliteDatabase
 
 _SQLITE = "sqlite:///"
+_URL = re.compile(r"[A-Za-z][\w+.-]*://")
+# A URL that lost a slash, as it does in a `Path`, or libpq's other form. A drive has one letter.
+_MEANT_FOR_A_SERVER = re.compile(r"://|^\s*[\w+]{2,}:/|(^|\s)(host|dbname|user|password)\s*=")
 
 
 def locate(store: str | os.PathLike[str] | None, relative_to: Path = Path()) -> str:
@@ -20,8 +24,11 @@ def locate(store: str | os.PathLike[str] | None, relative_to: Path = Path()) -> 
     location = os.fspath(store).removeprefix(_SQLITE)
     if location in ("", ":memory:") or location.startswith("sqlite://"):
         raise ConfigError(f"A SQLite store is a file, named like {_SQLITE}bot.db.")
-    if "://" in location:
+    if _URL.match(location):
         return location
+    # As a file it would work, unshared, and with any password in its name.
+    if _MEANT_FOR_A_SERVER.search(location):
+        raise ConfigError("The store is neither a file nor a URL like postgresql://HOST/DATABASE.")
     return str((relative_to / Path(location).expanduser()).absolute())
 
 
@@ -36,5 +43,7 @@ def database_for(store: str | os.PathLike[str] | Database | None) -> Database:
     for entry_point in entry_points(group="msglife.stores", name=scheme):
         database: Database = entry_point.load()(location)
         return database
+    if "+" in scheme:
+        raise ConfigError(f"A store's URL names no driver; write {scheme.partition('+')[0]}://.")
     package = "msglife-postgres" if scheme.startswith("postgres") else f"msglife-{scheme}"
     raise ConfigError(f"No installed plugin provides {scheme}:// stores; install {package}.")
