@@ -29,6 +29,9 @@ async def back_up(database: Database, target: Path, *, overwrite: bool) -> None:
         raise Refused(f"{target} is a folder; name a file in it.")
     if target.exists() and not overwrite:
         raise Refused(f"{target} exists; name another file, or ask to overwrite it.")
+    # Run from the wrong folder or by the wrong user, a command makes a new store.
+    if target.exists() and not await database.read(census.counts):
+        raise Refused(f"The store {store} has never been used, so {target} is not overwritten.")
 
     def write() -> None:
         with sqlite_files.staging(target) as staged:
@@ -90,6 +93,7 @@ async def _any_owner(database: Database, names: list[str]) -> accounts.AccountRe
 
 def _set_turns_aside(names: list[str], now: float, tx: Transaction) -> int:
     repairs.forget_what_was_live(tx)
+    repairs.expire_failures(tx, now)
     # A channel's cursor has gone back too, so it may fetch events that were answered long ago.
     # Whole seconds, as many platforms give them.
     for name in names:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .._model.part import Part
 from .database import Transaction
-from .intents import QUEUED
+from .intents import QUEUED, TROUBLED
 from .journal import Entry, EventState
 from .memory import Space
 from .retention import KEYS_KEPT
@@ -84,6 +84,13 @@ def bury_open_events(tx: Transaction, now: float, why: str) -> int:
     sql = f"""UPDATE msglife_events SET state = 'dead', finished_at = ?, detail = ?
               WHERE {OPEN_EVENT} RETURNING id"""
     return len(tx.execute(sql, (now, why)))
+
+
+def expire_failures(tx: Transaction, now: float) -> None:
+    """Leave them to an operator: a change of configuration retries those that have not expired."""
+    sql = f"""UPDATE msglife_intents SET expires_at = ?
+              WHERE {TROUBLED} AND state = 'failed' AND expires_at > ?"""
+    tx.execute(sql, (now, now))
 
 
 def forget_what_was_live(tx: Transaction) -> None:

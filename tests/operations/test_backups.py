@@ -6,7 +6,7 @@ import pytest
 
 from msglife_core import Attachment, Host, Message, Refused, StoreError
 from msglife_core.sdk import DUPLICATE_MARK
-from msglife_core.testing import crash
+from msglife_core.testing import Fault, crash
 
 
 @pytest.fixture
@@ -193,3 +193,27 @@ async def test_an_event_that_only_waited_in_the_backup_is_answered_when_it_is_re
         await bot.operator.inbox.retry_all()
         await chat.idle(bot)
     assert chat.texts() == ["re: running", "re: waiting"]
+
+
+async def test_a_refusal_that_new_settings_mended_since_the_backup_is_not_sent_again(
+    start_host, beside, chat, backup, restore
+):
+    chat.faults.inject(Fault.PERMISSION)
+    async with beside() as host:
+        await host.send(chat.address, "once")
+        await host.operator.backup(backup)
+    async with start_host(chat, token="one with the right") as bot:
+        await chat.idle(bot)
+
+    await restore()
+    async with start_host(chat, token="one with the right") as bot:
+        await chat.idle(bot)
+    assert chat.texts() == ["once"]
+
+
+async def test_a_store_that_was_never_used_overwrites_no_backup(beside, backup):
+    backup.write_text("last night's")
+    async with beside() as host:
+        with pytest.raises(Refused, match="never been used"):
+            await host.operator.backup(backup, overwrite=True)
+    assert backup.read_text() == "last night's"
