@@ -74,7 +74,8 @@ class Desk:
         """Their ids, oldest first."""
         rows, after = await self.as_of_now(rows), 0
         if last is not None:
-            if not (newest := await self.database.read(partial(rows.last_ids, limit=last))):
+            last_ids = partial(rows.last_ids, limit=min(last, _LARGEST_ID))
+            if not (newest := await self.database.read(last_ids)):
                 return
             after = newest[0] - 1
         while True:

@@ -5,6 +5,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
+from .._text.clean import clean
 from .database import Transaction
 from .intents import QUEUED, TROUBLED
 
@@ -28,6 +29,8 @@ class Search:
         """Narrow it, unless a value is None. `condition` holds no user's text."""
         if None in values:
             return self
+        # Bytes that a shell could not decode match nothing, and no database would take them.
+        values = tuple(clean(value) if isinstance(value, str) else value for value in values)
         return evolve(
             self, conditions=(*self.conditions, condition), values=(*self.values, *values)
         )

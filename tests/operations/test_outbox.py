@@ -286,3 +286,11 @@ async def test_an_address_whose_conversation_is_missing_does_not_mean_the_whole_
         with pytest.raises(AddressError, match="names no conversation"):
             await host.operator.outbox.cancel_all(to="bot:")
         assert await host.operator.outbox.count(status="queued") == 1
+
+
+async def test_filters_that_no_database_could_take(beside, chat, listed):
+    async with beside() as host:
+        await host.enqueue(chat.address, "x", key="k")
+        outbox = host.operator.outbox
+        assert await listed(outbox, key="\udcff") == await listed(outbox, to="bot:\udcff") == []
+        assert len(await listed(outbox, last=10**20)) == 1
