@@ -120,7 +120,7 @@ class Turn:
         offered = [button for row in Message(buttons=choices).buttons for button in row]
         if not offered:
             raise InvalidMessage("A question needs a list of choices.")
-        name = self._key(key, [Message(question, buttons=offered)])
+        name = self._key(key and f"ask:{key}", [Message(question, buttons=offered)])
         buttons = buttons_for(name, offered)
         if name not in run.notes:
             run.notes[name] = {"asked_at": run.station.clock.now()}

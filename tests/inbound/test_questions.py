@@ -143,3 +143,14 @@ async def test_an_interrupt_closes_the_question(start_host, chat, clock):
         await clock.until(lambda: "re: /stop" in chat.texts(), within=5)
     assert chat.texts() == ["Deploy?\n\n→ no answer", "re: /stop"]
     assert chat.messages()[0].buttons == []
+
+
+async def test_a_question_is_not_taken_for_a_message_with_the_same_key(start_host, chat):
+    async def handler(turn):
+        await turn.send("The plan", key="deploy")
+        await turn.ask("Deploy?", ["Yes"], key="deploy")
+
+    await chat.say("room", "hi")
+    async with start_host(chat, handler=handler) as host:
+        await chat.idle(host)
+    assert chat.texts() == ["The plan", "Deploy?"]
