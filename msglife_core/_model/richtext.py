@@ -39,6 +39,11 @@ class Node:
     value: str
     children: list[Node | str] = Factory(list)
 
+    @property
+    def text(self) -> str:
+        """The characters that it covers."""
+        return "".join(c if isinstance(c, str) else c.text for c in self.children)
+
 
 @frozen
 class RichText:

@@ -1,8 +1,11 @@
 """A web request and its answer, free of any framework."""
 
+import json
 from collections.abc import AsyncIterator, Mapping
 
 from attrs import Factory, field, frozen
+
+from .jsontype import Json
 
 MAX_WEBHOOK_BYTES = 2 * 1024 * 1024
 
@@ -16,6 +19,13 @@ class WebhookRequest:
     body: bytes = field(repr=False)
     headers: dict[str, str] = field(converter=_lowercase_names, repr=False)
     """Names are in lower case."""
+
+    def json(self) -> Json:
+        """The body as JSON, or None if it is not."""
+        try:
+            return json.loads(self.body)
+        except (ValueError, RecursionError):
+            return None
 
 
 @frozen

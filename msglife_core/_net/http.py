@@ -5,6 +5,7 @@ from __future__ import annotations
 import json as jsonlib
 from collections.abc import AsyncIterable, AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager
+from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +20,8 @@ from .websocket import WebSocket
 
 _CONNECT_SECONDS = 10
 _CHUNK_BYTES = 256 * 1024
+# A hold is stored, so an absurd one would silence the account for good.
+_LONGEST_RETRY_AFTER = 7 * 24 * 3600
 # These can only happen before the first byte of the request is written.
 _NEVER_WRITTEN = (
     aiohttp.ClientConnectorError,
@@ -40,9 +43,33 @@ class Response:
         """The body as JSON. Anything else is a failure that may have posted."""
         try:
             return jsonlib.loads(self.body)
-        except ValueError:
+        except (ValueError, RecursionError):
             detail = f"HTTP {self.status} with a body that is not JSON"
             raise PlatformError(FailureKind.UNKNOWN, detail) from None
+
+    def json_object(self) -> dict[str, Json]:
+        """The body if it is a JSON object, and else an empty one: a gateway's errors are not."""
+        try:
+            body = self.json()
+        except PlatformError:
+            return {}
+        return body if isinstance(body, dict) else {}
+
+    @property
+    def date(self) -> float | None:
+        """The time by the server's clock, in whole seconds, if it says."""
+        return _http_date(self.headers.get("Date", ""))
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds that `Retry-After` asks for. None leaves the waiting to core's backoff."""
+        value = self.headers.get("Retry-After", "")
+        try:
+            seconds = float(value)
+        except ValueError:
+            until, now = _http_date(value), self.date
+            seconds = until - now if until and now else 0
+        return seconds if 0 < seconds <= _LONGEST_RETRY_AFTER else None
 
 
 @frozen
@@ -159,7 +186,10 @@ class Http:
                 yield chunk
 
     async def download_public(self, url: str) -> AsyncIterator[bytes]:
-        """`download`, for a URL that a sender typed: it reaches only public addresses."""
+        """`download`, for a URL that a sender typed: it reaches only public addresses.
+
+        A proxy resolves names itself, so with one, only addresses in digits are checked.
+        """
         async with self._guarded() as guarded:
             async for chunk in guarded.download(url):
                 yield chunk
@@ -210,6 +240,13 @@ class Http:
         if isinstance(error, _NEVER_WRITTEN):
             return PlatformError(FailureKind.TRANSIENT, detail, posted=Posted.NO)
         return PlatformError(FailureKind.UNKNOWN, detail)
+
+
+def _http_date(text: str) -> float | None:
+    try:
+        return mktime_tz(parts) if (parts := parsedate_tz(text)) else None
+    except (ValueError, OverflowError):
+        return None
 
 
 @lru_cache(maxsize=32)

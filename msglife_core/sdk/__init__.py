@@ -33,7 +33,7 @@ from .._plugins.context import Context, Echo, Echoes, EchoKey, Inbox, ReceiveCon
 from .._plugins.hookspecs import ChannelHooks, ObserverHooks, Suppress, hookimpl
 from ._bridge import bridge
 from ._history import OwnMessage, match_history
-from ._refusals import classify
+from ._refusals import before_posting, classify
 from ._webhooks import accept_webhook, same_secret
 
 __all__ = [
@@ -97,6 +97,7 @@ __all__ = [
     "WebhookRequest",
     "WebhookResponse",
     "accept_webhook",
+    "before_posting",
     "bridge",
     "classify",
     "hookimpl",

@@ -18,6 +18,7 @@ from .._model.part import Call, Part, Sent
 from .._model.profile import Capability, Profile
 from .._plugins.context import Context
 from .._plugins.hookspecs import hookimpl
+from ._refusals import before_posting
 
 _Function: TypeAlias = Callable[..., object]
 # Each is named as the field of `Part` that holds it.
@@ -108,7 +109,8 @@ class _Bridge:
         part = call.part
         if part.files:
             (file,) = part.files
-            content = b"".join([chunk async for chunk in context.read(file)])
+            with before_posting():
+                content = b"".join([chunk async for chunk in context.read(file)])
             media = Attachment(content, name=file.name, kind=file.kind, media_type=file.media_type)
             return Capability.MEDIA, [media]
         if part.poll:
