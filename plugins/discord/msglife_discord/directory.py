@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from msglife_core.sdk import Context, FailureKind, Json, PlatformError, Posted
+from msglife_core.sdk import Context, Json, before_posting
 
 from .client import Client
 from .errors import THREAD_EXISTS, UNKNOWN_CHANNEL, DiscordError
@@ -47,10 +47,8 @@ class Directory:
         if user is None:
             return thread or conversation
         if user not in self._channels:
-            try:
+            with before_posting():
                 opened = await self._client.create("/users/@me/channels", {"recipient_id": user})
-            except PlatformError as error:
-                raise _before_posting(error) from None
             self.remember_direct(opened["id"], user)
         return self._channels[user]
 
@@ -58,11 +56,9 @@ class Directory:
         """Start a thread on the message with this id, unless it is a thread's already."""
         if thread in self._parents:
             return
-        try:
+        with before_posting():
             if not await self._exists(thread):
                 await self._start_thread(parent, thread, text)
-        except PlatformError as error:
-            raise _before_posting(error) from None
         if len(self._parents) == _REMEMBERED_THREADS:
             del self._parents[next(iter(self._parents))]
         self._parents[thread] = parent
@@ -93,15 +89,3 @@ def other_addresses(channel: Json) -> Iterator[str]:
     if "thread_metadata" in channel:
         yield channel["parent_id"]
     yield from (direct_address(user["id"]) for user in channel.get("recipients", ()))
-
-
-def _before_posting(error: PlatformError) -> PlatformError:
-    """However finding the channel failed, the message itself has not been sent."""
-    failure = error.failure
-    return PlatformError(
-        FailureKind.TRANSIENT if failure.posted is Posted.MAYBE else failure.kind,
-        failure.detail,
-        posted=Posted.NO,
-        retry_after=failure.retry_after,
-        scope=failure.scope,
-    )

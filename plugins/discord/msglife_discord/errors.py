@@ -1,6 +1,5 @@
 """What Discord's answers mean for a send."""
 
-import json
 import math
 from collections.abc import Iterator
 
@@ -42,7 +41,7 @@ class DiscordError(PlatformError):
     """An answer that is not a success. `code` is Discord's, or 0."""
 
     def __init__(self, response: Response) -> None:
-        body = _error_body(response)
+        body = response.json_object()
         code = body.get("code")
         self.code = code if isinstance(code, int) else 0
         detail = _describe(response.status, self.code, body)
@@ -55,7 +54,7 @@ class DiscordError(PlatformError):
             _REFUSALS,
             *codes,
             detail=detail,
-            retry_after=seconds(body.get("retry_after", response.headers.get("Retry-After"))),
+            retry_after=seconds(body.get("retry_after")) or response.retry_after,
             scope=ACCOUNT_SCOPE if everywhere else None,
         ).failure
 
@@ -67,14 +66,6 @@ def seconds(value: Json) -> float | None:
     except (TypeError, ValueError):
         return None
     return number if 0 <= number < math.inf else None
-
-
-def _error_body(response: Response) -> dict[str, Json]:
-    try:
-        body = json.loads(response.body)
-    except ValueError:
-        return {}
-    return body if isinstance(body, dict) else {}
 
 
 def _describe(status: int, code: int, body: dict[str, Json]) -> str:

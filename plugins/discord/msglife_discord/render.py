@@ -59,7 +59,7 @@ def _replacement(node: Node | str, masks: bool) -> _Nodes:
     if isinstance(node, str) or node.style in (Style.CODE, Style.CODE_BLOCK):
         return [node]
     node = Node(node.style, node.value, _expressible(node.children, masks))
-    text = _text(node)
+    text = node.text
     if node.style is Style.LINK and node.value.removeprefix("mailto:") == text:
         return node.children
     if node.style is Style.LINK and not (masks and _can_mask(node)):
@@ -82,17 +82,13 @@ def _can_mask(link: Node) -> bool:
     )
 
 
-def _text(node: Node | str) -> str:
-    return node if isinstance(node, str) else "".join(map(_text, node.children))
-
-
 def _unescapable(node: Node) -> Iterator[str]:
     """What lies inside `node` and could close it early."""
     for child in node.children:
         if isinstance(child, str):
             yield from re.findall(_URL, child)
         elif child.style in (Style.CODE, Style.CODE_BLOCK):
-            yield _text(child)
+            yield child.text
         else:
             if child.style is node.style:
                 yield _DELIMITERS[child.style]
@@ -116,10 +112,10 @@ def _render(nodes: _Nodes, mentions: bool) -> str:
 def _markup(node: Node, mentions: bool) -> str:
     if node.style is Style.CODE_BLOCK:
         language = node.value if re.fullmatch(r"[A-Za-z0-9_+.#-]+", node.value) else ""
-        code = re.sub(r"`{3,}", lambda run: _INVISIBLE.join(run[0]), _text(node))
+        code = re.sub(r"`{3,}", lambda run: _INVISIBLE.join(run[0]), node.text)
         return f"```{language}\n{code}\n```"
     if node.style is Style.CODE:
-        return _inline_code(_text(node))
+        return _inline_code(node.text)
     inner = _render(node.children, mentions)
     if node.style is Style.LINK:
         target = _UNSAFE_IN_TARGET.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", node.value)

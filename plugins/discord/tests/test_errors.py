@@ -41,7 +41,7 @@ def test_the_code_decides_and_then_the_status(status, body, kind, posted):
     [
         ({"retry_after": 1.5, "global": False}, 1.5, None),
         ({"retry_after": 1.5, "global": True}, 1.5, ACCOUNT_SCOPE),
-        ({"retry_after": "NaN"}, None, None),
+        ({"retry_after": "NaN"}, 2, None),
         (b"error code: 1015", 2, ACCOUNT_SCOPE),
     ],
 )

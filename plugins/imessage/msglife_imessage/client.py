@@ -2,13 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import anyio
 from anyio.abc import TaskGroup
 
-from msglife_core.sdk import FailureKind, Json, PlatformError
+from msglife_core.sdk import FailureKind, Json, PlatformError, before_posting
 
 from . import errors
 from .child import Child
@@ -50,12 +48,12 @@ class Imsg:
     async def call(self, method: str, **params: Json) -> Json:
         """Make a call that posts nothing, whatever becomes of it."""
         child = await self.ready()
-        with nothing_posted():
+        with before_posting():
             return await child.call(method, **params)
 
     async def _read_status(self, child: Child) -> None:
         try:
-            with nothing_posted():
+            with before_posting():
                 status = await child.call("status")
             _check(status)
         except PlatformError as error:
@@ -76,11 +74,3 @@ def _check(status: Json) -> None:
     if not database.get("ready"):
         # imsg would send even so, but nothing could confirm or reconcile that send.
         raise errors.refusal(f"{errors.FULL_DISK_ACCESS} imsg said: {database.get('error')}")
-
-
-@contextmanager
-def nothing_posted() -> Iterator[None]:
-    try:
-        yield
-    except PlatformError as error:
-        raise errors.refusal(str(error), error.failure.kind) from error

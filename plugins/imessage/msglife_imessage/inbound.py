@@ -20,7 +20,6 @@ from .settings import Settings
 logger = logging.getLogger(__name__)
 
 _LOOK_BACK = 1000
-_KINDS = {"image": MediaKind.PHOTO, "video": MediaKind.VIDEO, "audio": MediaKind.AUDIO}
 
 
 @frozen
@@ -158,7 +157,7 @@ def _media(attachment: Json) -> Media:
     return Media(
         ref=path or "",
         name=attachment_name(attachment),
-        kind=_KINDS.get(media_type.partition("/")[0], MediaKind.FILE),
+        kind=MediaKind.of(media_type),
         media_type=media_type,
         size=attachment.get("total_bytes", attachment.get("byte_size")),
     )

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from msglife_core.sdk import Context, Json
 from msglife_core.sdk.http import Response
 
-from .errors import body_of, error_for
+from .errors import error_for
 from .settings import Settings
 
 
@@ -26,7 +26,7 @@ class Client:
         """The answer to the first request that LINE accepted under this key."""
         headers = {**self._headers, "X-Line-Retry-Key": retry_key}
         response = await self._request("POST", "message/push", body, headers)
-        if response.status == 409 and (original := body_of(response)).get("sentMessages"):
+        if response.status == 409 and (original := response.json_object()).get("sentMessages"):
             return original
         return _result(response)
 

@@ -1,8 +1,6 @@
 """What LINE's refusals mean: their kind, and whether anything was posted."""
 
-import json
-
-from msglife_core.sdk import FailureKind, Json, PlatformError, Posted, classify
+from msglife_core.sdk import FailureKind, PlatformError, Posted, classify
 from msglife_core.sdk.http import Response
 
 _REFUSALS = {
@@ -29,17 +27,8 @@ class QuotaSpent(PlatformError):
         super().__init__(FailureKind.RATE_LIMIT, detail, posted=Posted.NO)
 
 
-def body_of(response: Response) -> dict[str, Json]:
-    """Empty if it is not a JSON object, as from a gateway in front of the API."""
-    try:
-        body = json.loads(response.body)
-    except ValueError:
-        return {}
-    return body if isinstance(body, dict) else {}
-
-
 def error_for(response: Response) -> PlatformError:
-    body = body_of(response)
+    body = response.json_object()
     message = str(body.get("message", "no explanation"))
     detail = f"LINE answered {response.status}: {message}"
     for item in body.get("details") or ():

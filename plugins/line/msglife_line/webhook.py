@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-import json
 
 from msglife_core.sdk import (
     Context,
@@ -32,11 +31,7 @@ def is_signed(request: WebhookRequest, secret: Secret) -> bool:
 
 def read(request: WebhookRequest, now: float) -> list[Event] | None:
     """The request's events, or None if it is not a webhook's."""
-    try:
-        body = json.loads(request.body)
-    except ValueError:
-        return None
-    match body:
+    match request.json():
         case {"destination": str(bot_id), "events": list(items)}:
             return events_of(items, bot_id, now)
     return None

@@ -1,10 +1,7 @@
 """What a homeserver's refusals mean: their kind, and whether anything was posted."""
 
-import json
 import logging
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 
 from msglife_core.sdk import ACCOUNT_SCOPE, FailureKind, Json, PlatformError, Posted
 from msglife_core.sdk.http import Response
@@ -40,7 +37,7 @@ class MatrixError(PlatformError):
     """An answer other than 200."""
 
     def __init__(self, response: Response) -> None:
-        status, answer = response.status, _as_object(response.body)
+        status, answer = response.status, response.json_object()
         self.errcode = errcode = str(answer.get("errcode", ""))
         words = str(answer.get("error", ""))
         if status in _MISDIRECTED and errcode in ("", "M_UNRECOGNIZED"):
@@ -66,31 +63,9 @@ def refusal(kind: FailureKind, detail: str) -> PlatformError:
     return PlatformError(kind, detail, posted=Posted.NO)
 
 
-@contextmanager
-def before_posting() -> Iterator[None]:
-    """For the calls that lead up to an event. However they fail, nothing shows in the room."""
-    try:
-        yield
-    except PlatformError as error:
-        if error.failure.posted is Posted.NO:
-            raise
-        raise refusal(FailureKind.TRANSIENT, error.failure.detail) from None
-
-
-def _as_object(body: bytes) -> dict[str, Json]:
-    with suppress(ValueError):
-        if isinstance(answer := json.loads(body), dict):
-            return answer
-    return {}
-
-
 def _retry_after(response: Response, answer: dict[str, Json]) -> float | None:
     # The field is deprecated, but the header is rounded up to whole seconds.
-    for value, unit in (
-        (answer.get("retry_after_ms"), 1000),
-        (response.headers.get("Retry-After"), 1),
-    ):
-        with suppress(ValueError):
-            if 0 < (seconds := float(str(value)) / unit) < math.inf:
-                return seconds
-    return None
+    match answer.get("retry_after_ms"):
+        case int(ms) | float(ms) if 0 < ms < math.inf:
+            return ms / 1000
+    return response.retry_after

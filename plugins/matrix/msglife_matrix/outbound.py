@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from msglife_core.sdk import Call, Clock, FailureKind, Json, PlatformError
+from msglife_core.sdk import Call, Clock, FailureKind, Json, PlatformError, before_posting
 
 from . import contents
 from .client import Client, required
-from .errors import before_posting, refusal
+from .errors import refusal
 from .rooms import Rooms
 
 TYPING_INTERVAL = 4

@@ -67,13 +67,9 @@ def _is_block(node: Node | str | None) -> bool:
 def _element(node: Node) -> str:
     if node.style is Style.CODE_BLOCK:
         language = f' class="language-{node.value}"' if _LANGUAGE.fullmatch(node.value) else ""
-        return f"<pre><code{language}>{escape(_characters(node), False)}\n</code></pre>"
+        return f"<pre><code{language}>{escape(node.text, False)}\n</code></pre>"
     inner = _html(node.children)
     if node.style is Style.LINK:
         return f'<a href="{escape(node.value)}">{inner}</a>'
     tag = f"h{node.value}" if node.style is Style.HEADING else _TAGS[node.style]
     return f"<{tag}>{inner}</{tag}>"
-
-
-def _characters(node: Node | str) -> str:
-    return node if isinstance(node, str) else "".join(map(_characters, node.children))

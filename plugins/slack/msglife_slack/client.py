@@ -4,10 +4,19 @@ import json
 from collections.abc import AsyncIterator, Mapping
 from urllib.parse import urlencode, urlsplit
 
-from msglife_core.sdk import Context, FailureKind, Identity, Json, PlatformError, Posted, Secret
+from msglife_core.sdk import (
+    Context,
+    FailureKind,
+    Identity,
+    Json,
+    PlatformError,
+    Posted,
+    Secret,
+    before_posting,
+)
 from msglife_core.sdk.http import Response
 
-from .errors import before_posting, result_of
+from .errors import result_of
 from .settings import Settings
 
 _JSON = "application/json; charset=utf-8"

@@ -1,10 +1,8 @@
 """What Slack's answers mean. Most errors come with HTTP 200, and a code in the body."""
 
-import json
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 
-from msglife_core.sdk import FailureKind, Json, PlatformError, Posted, classify
+from msglife_core.sdk import FailureKind, Json, classify
 from msglife_core.sdk.http import Response
 
 # `fatal_error`, `internal_error` and `service_unavailable` are left out: they may have posted.
@@ -42,26 +40,21 @@ _ADVICE = {
     "channel_not_found": "a private channel is hidden until the bot is invited",
     "messages_tab_disabled": "turn on the Messages tab under the app's App Home",
 }
-_LONGEST_WAIT_DIGITS = 6
 
 
 def result_of(method: str, response: Response, *, scope: str | None = None) -> dict[str, Json]:
     """The body of a success. Anything else raises `PlatformError`."""
-    body: dict[str, Json] = {}
-    with suppress(ValueError):
-        if isinstance(parsed := json.loads(response.body), dict):
-            body = parsed
+    body = response.json_object()
     if response.status == 200 and body.get("ok") is True:
         return body
     code = "ratelimited" if response.status == 429 else str(body.get("error", ""))
     family = next(filter(code.startswith, _FAMILIES), code)
-    wait = response.headers.get("Retry-After", "")
     raise classify(
         # A server error may have posted, whatever its body says.
         _REFUSALS if response.status < 500 else {},
         family,
         detail="; ".join([f"{method}: {code or f'HTTP {response.status}'}", *_notes(code, body)]),
-        retry_after=int(wait) if wait.isdecimal() and len(wait) <= _LONGEST_WAIT_DIGITS else None,
+        retry_after=response.retry_after,
         scope=scope,
     )
 
@@ -74,15 +67,3 @@ def _notes(code: str, body: dict[str, Json]) -> Iterator[str]:
             yield f"add the scope {scopes} and reinstall the app"
         case {"response_metadata": {"messages": list(messages)}}:
             yield from map(str, messages[:3])
-
-
-@contextmanager
-def before_posting() -> Iterator[None]:
-    """Around the calls that lead up to a post: however they fail, nobody has seen anything."""
-    try:
-        yield
-    except PlatformError as error:
-        failure = error.failure
-        raise PlatformError(
-            failure.kind, failure.detail, posted=Posted.NO, retry_after=failure.retry_after
-        ) from None

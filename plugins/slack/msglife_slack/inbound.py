@@ -17,7 +17,6 @@ log = logging.getLogger("msglife.slack")
 # The other subtypes are notices: somebody joined, the topic changed.
 _SPOKEN = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
 _CREDENTIALS = ("token", "response_url", "response_urls", "action_token", "assistant_thread")
-_MEDIA_KINDS = {"image": MediaKind.PHOTO, "video": MediaKind.VIDEO, "audio": MediaKind.AUDIO}
 _MARKUP = re.compile(r"<(?P<target>[^<>|]+)(?:\|(?P<label>[^<>]*))?>")
 _SLACKBOT = "USLACKBOT"
 
@@ -150,7 +149,7 @@ def _sender(message: Json) -> Sender:
 
 def _media(file: Json) -> Media:
     media_type = file.get("mimetype") or "application/octet-stream"
-    kind = _MEDIA_KINDS.get(media_type.partition("/")[0], MediaKind.FILE)
+    kind = MediaKind.of(media_type)
     if file.get("subtype") == "slack_audio":
         kind = MediaKind.VOICE
     return Media(file["id"], file.get("name") or "", kind, media_type, file.get("size"))

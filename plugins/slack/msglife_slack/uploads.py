@@ -14,15 +14,14 @@ from msglife_core.sdk import (
     PlatformError,
     Posted,
     Sent,
-    StoreError,
     Unresolved,
     Verdict,
+    before_posting,
 )
 from msglife_core.sdk.http import Upload
 
 from . import markers, payloads
 from .client import Client
-from .errors import before_posting
 from .settings import Settings
 
 MOST_FILES = 10
@@ -94,10 +93,7 @@ class Uploads:
             if now - state[other]["at"] > _REMEMBERED_FOR:
                 del state[other]
         state[key] = {"files": [*earlier, file_id], "at": now}
-        try:
-            await self._context.save()
-        except StoreError as error:
-            raise PlatformError(FailureKind.TRANSIENT, str(error)) from None
+        await self._context.save()
 
     async def _wait_for_share(self, file_id: str, channel: str) -> Sent:
         """Slack answers `ok` first, scans the files, and only then posts them."""

@@ -23,7 +23,7 @@ async def handle(request: WebhookRequest, reader: Reader, inbox: Inbox) -> Webho
     secret = reader.settings.signing_secret.reveal()
     if not secret or not _is_signed(request, secret, reader.context.clock.now()):
         return WebhookResponse(401)
-    match _payload(request.body):
+    match _payload(request):
         case {"type": "url_verification", "challenge": str(challenge)}:
             answer = json.dumps({"challenge": challenge}).encode()
             return WebhookResponse(200, answer, {"Content-Type": "application/json"})
@@ -43,11 +43,11 @@ def _is_signed(request: WebhookRequest, secret: str, now: float) -> bool:
     return same_secret(request.headers.get("x-slack-signature"), f"v0={digest.hexdigest()}")
 
 
-def _payload(body: bytes) -> Json:
+def _payload(request: WebhookRequest) -> Json:
+    if request.body.lstrip().startswith(b"{"):
+        return request.json()
     try:
-        if body.lstrip().startswith(b"{"):
-            return json.loads(body)
-        form = parse_qs(body.decode(), strict_parsing=True)
+        form = parse_qs(request.body.decode(), strict_parsing=True)
         # A form without one is a certificate check or a slash command, and holds no event.
         return json.loads(form["payload"][0]) if "payload" in form else {}
     except (ValueError, RecursionError):

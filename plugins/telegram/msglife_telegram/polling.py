@@ -7,7 +7,6 @@ because their ids start anew, possibly lower, after an idle week.
 
 import logging
 from collections.abc import Sequence
-from email.utils import parsedate_to_datetime
 from itertools import takewhile
 
 import anyio
@@ -71,8 +70,8 @@ class Poller:
 
     def _by_telegrams_clock(self, moment: float, response: Response) -> float:
         """If this machine's clock ran ahead, new messages would look old."""
-        if date := response.headers.get("Date"):
-            return parsedate_to_datetime(date).timestamp() - (self._context.clock.now() - moment)
+        if date := response.date:
+            return date - (self._context.clock.now() - moment)
         return moment - _ASSUMED_CLOCK_ERROR
 
     async def _fetch(self, offset: int | None, wait: int) -> tuple[list[Json], Response]:

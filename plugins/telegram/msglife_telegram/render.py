@@ -103,16 +103,16 @@ class _Writer:
                 self.write(node.children, emphasis, in_link=True)
             return
         self.write(node.children, emphasis)
-        if url.removeprefix("mailto:") != _text_of(node):
+        if url.removeprefix("mailto:") != node.text:
             self.write([f" ({url})"], emphasis)
 
     def _code(self, node: Node) -> None:
         if node.style is Style.CODE:
-            self._run(_text_of(node), ("code",))
+            self._run(node.text, ("code",))
             return
         with self._entity("pre", **({"language": node.value} if node.value else {})):
             # Telegram would turn each tab into a single space.
-            self._run(_text_of(node).expandtabs(4))
+            self._run(node.text.expandtabs(4))
 
     def _prose(self, text: str, emphasis: tuple[str, ...], *, may_ping: bool) -> None:
         position = 0
@@ -138,7 +138,3 @@ class _Writer:
         self.entities.append(entity)
         yield
         entity["length"] = self._offset - start
-
-
-def _text_of(node: Node | str) -> str:
-    return node if isinstance(node, str) else "".join(map(_text_of, node.children))

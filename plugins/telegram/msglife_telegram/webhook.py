@@ -25,10 +25,7 @@ _LONGEST_BACKOFF = 120
 async def handle(request: WebhookRequest, secret: str, inbox: Inbox) -> WebhookResponse:
     if not same_secret(request.headers.get(_SECRET_HEADER), secret):
         return WebhookResponse(401)
-    try:
-        update = json.loads(request.body)
-    except (ValueError, RecursionError):
-        return WebhookResponse(400)
+    update = request.json()
     if not isinstance(update, dict) or "update_id" not in update:
         return WebhookResponse(400)
     response = await accept_webhook(inbox, events_of([update]))

@@ -7,10 +7,10 @@ from urllib.parse import urlencode
 
 import anyio
 
-from msglife_core.sdk import Context, FailureKind, Json, PlatformError
+from msglife_core.sdk import Context, FailureKind, Json, PlatformError, before_posting
 from msglife_core.sdk.http import Response, StreamedResponse
 
-from .errors import before_posting, garbled, http_error, refused
+from .errors import garbled, http_error, refused
 from .settings import Settings
 
 _LOGGED_OUT = (401, 403)
@@ -64,7 +64,8 @@ class Ship:
                 await self._log_in(instead_of=cookie)
             raise refused(FailureKind.TRANSIENT, "The login had lapsed, and is renewed")
         if not 200 <= response.status < 300:
-            raise http_error(response, "a request")
+            is_poke = any(action["action"] == "poke" for action in actions)
+            raise http_error(response, "a request", is_poke=is_poke)
 
     async def abandon(self, uid: str) -> None:
         """Delete an event stream, if the ship can be reached."""

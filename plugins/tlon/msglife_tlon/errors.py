@@ -29,13 +29,13 @@ def refused(kind: FailureKind, detail: str) -> PlatformError:
     return PlatformError(kind, detail, posted=Posted.NO)
 
 
-def http_error(response: Response, request: str) -> PlatformError:
-    wait = response.headers.get("Retry-After", "")
+def http_error(response: Response, request: str, *, is_poke: bool = False) -> PlatformError:
+    """Only a poke holds a message, so no other request's refusal can be the message's fault."""
     return classify(
-        _REFUSALS,
+        _REFUSALS if is_poke else {**_REFUSALS, **dict.fromkeys((400, 413), FailureKind.TRANSIENT)},
         response.status,
         detail=f"The ship answered {request} with HTTP {response.status}",
-        retry_after=int(wait) if wait.isdecimal() else None,
+        retry_after=response.retry_after,
         scope=ACCOUNT_SCOPE,
     )
 
@@ -48,20 +48,6 @@ def garbled(what: str) -> PlatformError:
     # The next try usually succeeds, and then nothing else would report it.
     log.warning("%s.", detail)
     return PlatformError(FailureKind.UNKNOWN, detail)
-
-
-@contextmanager
-def before_posting() -> Iterator[None]:
-    """Whatever fails in here has posted nothing, and says nothing against the message."""
-    try:
-        yield
-    except PlatformError as error:
-        if (
-            error.failure.posted is Posted.NO
-            and error.failure.kind is not FailureKind.INVALID_PAYLOAD
-        ):
-            raise
-        raise refused(FailureKind.TRANSIENT, error.failure.detail) from None
 
 
 @contextmanager

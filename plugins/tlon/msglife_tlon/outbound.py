@@ -20,12 +20,13 @@ from msglife_core.sdk import (
     Sent,
     Unresolved,
     Verdict,
+    before_posting,
     match_history,
 )
 
 from . import actions, reading
 from .client import Ship
-from .errors import PokeRefused, after_posting, before_posting, refused
+from .errors import PokeRefused, after_posting, refused
 from .history import History
 from .ids import MessageId, is_channel, number, to_da, writ_id
 from .poker import Poker

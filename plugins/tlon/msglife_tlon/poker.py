@@ -7,11 +7,11 @@ import anyio
 from anyio.abc import TaskGroup, TaskStatus
 from attrs import Factory, define
 
-from msglife_core.sdk import FailureKind, Json, PlatformError
+from msglife_core.sdk import FailureKind, Json, PlatformError, before_posting
 
 from .actions import Poke
 from .client import Ship
-from .errors import PokeRefused, before_posting, refused
+from .errors import PokeRefused, refused
 from .posts import Post, post_in_fact
 from .stream import CHANNELS, EventStream, open_stream
 

@@ -69,7 +69,7 @@ def _is_block(node: Node | str) -> bool:
 
 def _block(node: Node, mentions: bool) -> Json:
     if node.style is Style.CODE_BLOCK:
-        return {"block": {"code": {"code": _text(node), "lang": _language(node.value)}}}
+        return {"block": {"code": {"code": node.text, "lang": _language(node.value)}}}
     if node.style is Style.HEADING:
         content = _inlines(node.children, mentions)
         return {"block": {"header": {"tag": f"h{node.value}", "content": content}}}
@@ -86,11 +86,11 @@ def _inlines(nodes: Sequence[Node | str], mentions: bool) -> list[Json]:
 def _inline(node: Node, mentions: bool) -> Json:
     match node.style:
         case Style.CODE:
-            return {"inline-code": _text(node)}
+            return {"inline-code": node.text}
         case Style.CODE_BLOCK:
-            return {"code": _text(node)}
+            return {"code": node.text}
         case Style.LINK:
-            return {"link": {"href": storable(node.value), "content": _text(node)}}
+            return {"link": {"href": storable(node.value), "content": node.text}}
     return {_WRAPPERS[node.style]: _inlines(node.children, mentions)}
 
 
@@ -101,10 +101,6 @@ def _words(text: str, mentions: bool) -> Iterator[Json]:
         for column, piece in enumerate(SHIP.split(line) if mentions else [line]):
             if piece:
                 yield {"ship": piece} if column % 2 else piece
-
-
-def _text(node: Node) -> str:
-    return "".join(child if isinstance(child, str) else _text(child) for child in node.children)
 
 
 def _language(name: str) -> str:

@@ -13,7 +13,7 @@ from msglife_core.sdk import (
     PlatformError,
     Posted,
     Sent,
-    StoreError,
+    before_posting,
 )
 
 from .client import Client
@@ -71,12 +71,11 @@ async def send(call: Call, settings: Settings, context: Context) -> Sent:
 
 async def _link(file: File, seconds: float, context: Context) -> str:
     """A new one for each attempt, since the last may have had its one fetch."""
-    try:
-        return await context.publish(file, seconds=seconds)
-    except (ConfigError, StoreError) as error:
-        # Left unclassified, this would count as "maybe posted", and cost a duplicate mark.
-        kind = FailureKind.PERMISSION if isinstance(error, ConfigError) else FailureKind.TRANSIENT
-        raise PlatformError(kind, str(error), posted=Posted.NO) from None
+    with before_posting():
+        try:
+            return await context.publish(file, seconds=seconds)
+        except ConfigError as error:
+            raise PlatformError(FailureKind.PERMISSION, str(error)) from None
 
 
 def _is_out_of_quota(call: Call, error: ApiError) -> bool:

@@ -1,14 +1,11 @@
 """Receiving by webhook."""
 
 import hmac
-import json
-from contextlib import suppress
 
 from msglife_core.sdk import (
     Context,
     FailureKind,
     Inbox,
-    Json,
     PlatformError,
     WebhookRequest,
     WebhookResponse,
@@ -36,10 +33,7 @@ class Webhook:
     async def answer(self, request: WebhookRequest, inbox: Inbox) -> WebhookResponse:
         if not same_secret(request.headers.get("x-bot-api-secret-token"), self._secret):
             return WebhookResponse(401)
-        body: Json = None
-        with suppress(ValueError):
-            body = json.loads(request.body)
-        match body:
+        match request.json():
             # It is documented with an envelope, and has been seen without.
             case {"result": dict(update)} | dict(update):
                 return await accept_webhook(inbox, events_of(update))
