@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ._fake_chat import FakeChat
     from ._hosts import HostStarter, crash, serving, wait_idle
     from ._store import FaultyStore
+    from ._witness import Witness
     from .campaign import run_campaign
     from .conformance import ConformanceSuite, Guarantee
 
@@ -22,6 +23,7 @@ __all__ = [
     "FaultyStore",
     "Guarantee",
     "HostStarter",
+    "Witness",
     "crash",
     "run_campaign",
     "serving",
@@ -38,6 +40,7 @@ _HOMES = {
     "FaultyStore": "._store",
     "Guarantee": ".conformance",
     "HostStarter": "._hosts",
+    "Witness": "._witness",
     "crash": "._hosts",
     "run_campaign": ".campaign",
     "serving": "._hosts",

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ._clock import FakeClock
     from ._fake_chat import FakeChat
     from ._hosts import HostStarter
+    from ._witness import Witness
 
 pytest.register_assert_rewrite("msglife_core.testing.conformance", f"{__package__}.store_suite")
 
@@ -33,6 +34,14 @@ def chat(clock: FakeClock) -> FakeChat:
     from ._fake_chat import FakeChat
 
     return FakeChat(clock)
+
+
+@pytest.fixture
+def witness() -> Witness:
+    """An observer that keeps what it is told."""
+    from ._witness import Witness
+
+    return Witness()
 
 
 @pytest.fixture

@@ -2,32 +2,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from msglife_core.sdk import hookimpl
 from msglife_discord.simulator import DiscordSimulator
-
-
-class Watcher:
-    """An observer that keeps what it is told."""
-
-    def __init__(self):
-        self.undelivered = []
-        self.dropped = []
-        self.states = []
-
-    @hookimpl
-    def message_undelivered(self, result):
-        self.undelivered.append(result)
-
-    @hookimpl
-    def inbound_dropped(self, event, reason):
-        self.dropped.append((event.text, reason))
-
-    @hookimpl
-    def account_state_changed(self, state, detail):
-        self.states.append((state, detail))
-
-    def heard(self, words):
-        return any(words in detail for _, detail in self.states)
 
 
 async def repeat(turn):
@@ -51,18 +26,13 @@ def to(channel):
 
 
 @pytest.fixture
-def watcher():
-    return Watcher()
-
-
-@pytest.fixture
-def serve(start_host, simulator, clock, watcher):
+def serve(start_host, simulator, clock, witness):
     """Runs a bot, by default one that repeats what it is told, once it has connected."""
 
     @asynccontextmanager
     async def serve(handler=repeat, *, connects=True, **settings):
         await clock.until(lambda: not simulator.gateway.connected)
-        async with start_host(simulator, [watcher], handler=handler, **settings) as host:
+        async with start_host(simulator, [witness], handler=handler, **settings) as host:
             if connects:
                 await clock.until(lambda: simulator.gateway.connected)
                 await clock.settle()

@@ -89,7 +89,7 @@ async def test_a_thread_that_was_archived_meanwhile_is_backfilled(serve, simulat
 @pytest.mark.parametrize("downtime", [0, HOUR], ids=["resumed", "lost again"])
 @pytest.mark.parametrize("is_direct", [False, True], ids=["server", "direct"])
 async def test_a_gap_survives_a_crash_in_its_backfill(
-    serve, simulator, channel, clock, shows, watcher, is_direct, downtime
+    serve, simulator, channel, clock, shows, witness, is_direct, downtime
 ):
     conversation = simulator.direct_conversation if is_direct else channel
     async with serve() as host:
@@ -99,7 +99,7 @@ async def test_a_gap_survives_a_crash_in_its_backfill(
         simulator.gateway.lose_sessions()
         await simulator.say(conversation, "missed")
         clock.jump(HOUR)
-        await clock.until(lambda: watcher.heard("HTTP 500"))
+        await clock.until(lambda: witness.was_told("HTTP 500"))
         await simulator.say(conversation, "live")
         await clock.settle()
         await crash(host)
@@ -163,11 +163,11 @@ async def test_a_closed_connection_is_resumed_where_discord_allows_it(
     assert simulator.gateway.identifies == identifies
 
 
-async def test_a_request_to_reconnect_is_routine(serve, simulator, clock, watcher):
+async def test_a_request_to_reconnect_is_routine(serve, simulator, clock, witness):
     async with serve():
         simulator.gateway.request_reconnect()
         await clock.until(lambda: simulator.gateway.resumes == 1, within=0)
-    assert AccountState.UNREACHABLE not in [state for state, _ in watcher.states]
+    assert AccountState.UNREACHABLE not in [state for state, _ in witness.states]
 
 
 async def test_a_clean_stop_keeps_the_session(serve, simulator):
@@ -215,13 +215,13 @@ async def test_a_requested_heartbeat_confirms_what_is_journalled(
 
 @pytest.mark.parametrize(("left", "allowed"), [(100, 0), (102, 1)])
 async def test_the_identify_budget_is_never_used_up(
-    serve, simulator, clock, watcher, left, allowed
+    serve, simulator, clock, witness, left, allowed
 ):
     gateway = simulator.gateway
     gateway.identifies_left = left
     async with serve(connects=bool(allowed)):
         gateway.lose_sessions()
-        await clock.until(lambda: watcher.heard("session starts"))
+        await clock.until(lambda: witness.was_told("session starts"))
         await clock.advance(600)
         assert gateway.identifies == allowed
         clock.jump(DAY)
@@ -229,14 +229,14 @@ async def test_the_identify_budget_is_never_used_up(
 
 
 @pytest.mark.parametrize(("code", "cause"), [(4004, "token"), (4011, "sharding")])
-async def test_a_final_close_pauses_the_account(serve, simulator, clock, watcher, code, cause):
+async def test_a_final_close_pauses_the_account(serve, simulator, clock, witness, code, cause):
     async with serve():
         simulator.gateway.disconnect(code)
-        await clock.until(lambda: watcher.heard(cause))
+        await clock.until(lambda: witness.was_told(cause))
         await clock.advance(600)
-        assert (watcher.states[-1][0], simulator.gateway.connections) == (AccountState.PAUSED, 1)
+        assert (witness.states[-1][0], simulator.gateway.connections) == (AccountState.PAUSED, 1)
 
 
-async def test_a_refused_intent_says_where_to_turn_it_on(serve, clock, watcher):
+async def test_a_refused_intent_says_where_to_turn_it_on(serve, clock, witness):
     async with serve(connects=False, message_content=True):
-        await clock.until(lambda: watcher.heard("developer portal"))
+        await clock.until(lambda: witness.was_told("developer portal"))

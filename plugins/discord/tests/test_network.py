@@ -69,7 +69,7 @@ async def test_one_proxy_setting_covers_sends_the_gateway_and_downloads(
 
 
 async def test_the_token_shows_nowhere_through_success_timeout_and_401(
-    serve, simulator, channel, to, clock, shows, watcher, caplog, capfd, stored
+    serve, simulator, channel, to, clock, shows, witness, caplog, capfd, stored
 ):
     caplog.set_level(logging.DEBUG)
     token = simulator.gateway.token
@@ -83,8 +83,8 @@ async def test_the_token_shows_nowhere_through_success_timeout_and_401(
 
         simulator.gateway.token = "another"
         refused = await host.enqueue(to, "refused")
-        await clock.until(lambda: watcher.states[-1][0] is AccountState.PAUSED)
-        seen = [host, slow, await host.result(refused.id), watcher.states]
+        await clock.until(lambda: witness.states[-1][0] is AccountState.PAUSED)
+        seen = [host, slow, await host.result(refused.id), witness.states]
 
     assert "401" in caplog.text
     assert token not in f"{seen} {caplog.text} {capfd.readouterr()}"

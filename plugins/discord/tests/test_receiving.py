@@ -7,7 +7,7 @@ from msglife_core.testing import crash
 
 
 async def test_in_a_server_only_what_is_meant_for_the_bot_is_handled(
-    serve, simulator, channel, shows, watcher
+    serve, simulator, channel, shows, witness
 ):
     simulator.gateway.allows_message_content = True
     async with serve(message_content=True):
@@ -20,7 +20,7 @@ async def test_in_a_server_only_what_is_meant_for_the_bot_is_handled(
         await simulator.say(channel, f"by role <@&{simulator.guild.bot_role}>", mention=False)
         by_role = f"re: by role <@&{simulator.guild.bot_role}>"
         await shows(channel, ["re: mentioned", "re: answered", by_role])
-    assert ("chatter for @everyone", DropReason.NOT_ADDRESSED) in watcher.dropped
+    assert ("chatter for @everyone", DropReason.NOT_ADDRESSED) in witness.dropped
 
 
 async def test_an_answer_that_arrives_blank_is_not_handled(serve, simulator, channel, to, shows):
@@ -49,14 +49,14 @@ async def test_a_direct_message_comes_from_the_address_that_reaches_it(serve, si
 
 
 async def test_another_bots_failure_notice_is_dropped_even_when_bots_are_allowed(
-    serve, simulator, channel, shows, watcher
+    serve, simulator, channel, shows, witness
 ):
     other = simulator.guild.new_user("other", bot=True)
     async with serve(allow_bots=True):
         await simulator.say(channel, "it broke", author=other, nonce="mlfail.0123")
         await simulator.say(channel, "hello", author=other)
         await shows(channel, ["re: hello"])
-    assert ("it broke", DropReason.FAILURE_NOTICE) in watcher.dropped
+    assert ("it broke", DropReason.FAILURE_NOTICE) in witness.dropped
 
 
 async def test_system_notices_and_unreadable_dispatches_block_nothing(
@@ -71,6 +71,17 @@ async def test_system_notices_and_unreadable_dispatches_block_nothing(
         await simulator.say(channel, "second")
         await shows(channel, ["re: first", "re: second"])
     assert "Skipped a MESSAGE_CREATE" in caplog.text
+
+
+async def test_an_unreadable_message_in_history_blocks_no_backfill(
+    serve, simulator, channel, shows, caplog
+):
+    async with serve():
+        simulator.gateway.lose_sessions()
+        (await simulator.say(channel, "garbled")).wire["member"] = "not an object"
+        await simulator.say(channel, "whole")
+        await shows(channel, ["re: whole"])
+    assert "Skipped a message in history" in caplog.text
 
 
 async def test_an_edit_is_an_event_of_its_own(serve, simulator, shows):

@@ -28,9 +28,9 @@ def crash_sending(start_host, simulator, clock, posts):
 
 
 @pytest.fixture
-def recover(start_host, simulator, clock, watcher):
+def recover(start_host, simulator, clock, witness):
     async def recover(id):
-        async with start_host(simulator, [watcher]) as host:
+        async with start_host(simulator, [witness]) as host:
             result = await clock.run(host.result(id, wait=HOUR))
             await clock.settle()
             return result
@@ -142,13 +142,13 @@ class TestWithAClockThatRunsAhead:
 @pytest.mark.parametrize("posted", [True, False])
 @pytest.mark.parametrize("trouble", ["no permission", "server error"])
 async def test_with_unreadable_history_the_send_is_held_and_reported(
-    simulator, channel, to, crash_sending, recover, watcher, posts, trouble, posted
+    simulator, channel, to, crash_sending, recover, witness, posts, trouble, posted
 ):
     simulator.channel(channel).history_readable = trouble != "no permission"
     simulator.history_is_down = trouble == "server error"
     result = await recover(await crash_sending(to, "in doubt", posted=posted))
     assert result.status is Status.UNKNOWN_AFTER_SEND
-    assert [reported.id for reported in watcher.undelivered] == [result.id]
+    assert [reported.id for reported in witness.undelivered] == [result.id]
     assert (len(posts()), len(simulator.chats.texts(channel))) == (1, posted)
 
 
@@ -192,3 +192,17 @@ async def test_the_gateways_echo_settles_a_send_without_history(
         result = await clock.run(host.send(to, "once", timeout=HOUR))
     assert result.receipt.primary_id == simulator.chats.from_bot(channel)[0].id
     assert simulator.faults.requests == [(Operation.SEND, channel)]
+
+
+async def test_a_repeated_upload_cannot_drag_on_past_the_nonce_window(
+    start_host, simulator, channel, to, clock, posts
+):
+    simulator.faults.inject(Fault.HANG_UP)
+    simulator.faults.inject(Fault.STALL)
+    # Its first attempt may take over a minute.
+    file = Attachment(bytes(9 * 1024 * 1024), name="big.bin")
+    async with start_host(simulator, timeout=2) as host:
+        result = await host.enqueue(to, Message(attachments=[file]))
+        await clock.until(lambda: len(posts()) >= 3, within=0)
+        result = await clock.run(host.result(result.id, wait=HOUR))
+    assert (result.status, len(simulator.chats.from_bot(channel))) == (Status.SENT, 1)

@@ -3,17 +3,16 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from msglife_core.sdk import hookimpl
+from msglife_core.testing import Witness
 from msglife_imessage.simulator import IMessageSimulator
 
 
-class Bot:
+class Bot(Witness):
     """A handler and an observer that keep what they are given."""
 
     def __init__(self):
+        super().__init__()
         self.turns = []
-        self.dropped = []
-        self.states = []
 
     @property
     def heard(self):
@@ -25,14 +24,6 @@ class Bot:
     async def answer(self, turn):
         self.turns.append(turn)
         return f"re: {turn.text}"
-
-    @hookimpl
-    async def inbound_dropped(self, event, reason):
-        self.dropped.append((event.text, reason))
-
-    @hookimpl
-    async def account_state_changed(self, state, detail):
-        self.states.append((state, detail))
 
 
 @pytest.fixture

@@ -2,24 +2,20 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from msglife_core.sdk import hookimpl
+from msglife_core.testing import Witness
 from msglife_matrix.simulator import MatrixSimulator, Synapse
 
 
-class Bot:
+class Bot(Witness):
     """Repeats what it is told, and keeps its turns and what was dropped."""
 
     def __init__(self):
+        super().__init__()
         self.turns = []
-        self.dropped = []
 
     async def answer(self, turn):
         self.turns.append(turn)
         return f"re: {turn.text}"
-
-    @hookimpl
-    def inbound_dropped(self, event, reason):
-        self.dropped.append((event.text, reason))
 
     @property
     def heard(self):

@@ -2,7 +2,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from msglife_core.sdk import hookimpl
+from msglife_core.testing import Witness
 from msglife_slack.simulator import SlackSimulator
 
 
@@ -32,25 +32,21 @@ def send(clock, channel):
     return send
 
 
-class Bot:
+class Bot(Witness):
     """Answers "re: TEXT", and keeps what it sees as a handler and as an observer."""
 
     def __init__(self, slack, start_host, clock):
-        self.turns, self.drops, self.states = [], [], []
+        super().__init__()
+        self.turns = []
         self._slack, self._start_host, self._clock = slack, start_host, clock
 
     async def answer(self, turn):
         self.turns.append(turn)
         return f"re: {turn.text}"
 
-    @hookimpl
-    def inbound_dropped(self, event, reason):
-        if reason != "echo":
-            self.drops.append(reason)
-
-    @hookimpl
-    def account_state_changed(self, state, detail):
-        self.states.append((state, detail))
+    @property
+    def drops(self):
+        return [reason for _, reason in self.dropped if reason != "echo"]
 
     @asynccontextmanager
     async def serving(self, handler=None, **settings):

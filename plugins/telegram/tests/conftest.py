@@ -1,7 +1,6 @@
 import pytest
 from attrs import Factory, define
 
-from msglife_core.sdk import hookimpl
 from msglife_telegram.simulator import TelegramSimulator
 
 
@@ -35,31 +34,6 @@ class Echo:
 @pytest.fixture
 def echo():
     return Echo()
-
-
-@define(eq=False)
-class Watcher:
-    undelivered: list = Factory(list)
-    dropped: list = Factory(list)
-    state: str = ""
-    detail: str = ""
-
-    @hookimpl
-    def message_undelivered(self, result):
-        self.undelivered.append(result)
-
-    @hookimpl
-    def inbound_dropped(self, event, reason):
-        self.dropped.append((event.text, reason))
-
-    @hookimpl
-    def account_state_changed(self, state, detail):
-        self.state, self.detail = state, detail
-
-
-@pytest.fixture
-def watcher():
-    return Watcher()
 
 
 @pytest.fixture

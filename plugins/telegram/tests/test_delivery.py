@@ -55,17 +55,17 @@ async def test_a_host_without_the_token_sends_through_the_owner(telegram, chat, 
 
 
 async def test_a_block_is_reported_everywhere(
-    telegram, chat, to, start_host, watcher, clock, caplog
+    telegram, chat, to, start_host, witness, clock, caplog
 ):
     telegram.block(chat)
 
-    async with start_host(telegram, [watcher]) as host:
+    async with start_host(telegram, [witness]) as host:
         result = await host.send(to, "hello")
-        await clock.until(lambda: watcher.undelivered)
+        await clock.until(lambda: witness.undelivered)
         assert [row.id async for row in host.operator.outbox.list(status="failed")] == [result.id]
 
     assert (result.status, result.failure.kind) == ("failed", "permission")
-    assert [reported.id for reported in watcher.undelivered] == [result.id]
+    assert [reported.id for reported in witness.undelivered] == [result.id]
     assert "bot was blocked by the user" in caplog.text
 
 
@@ -101,13 +101,13 @@ async def test_a_recovered_reply_keeps_its_topic_and_its_question(
 
 
 async def test_a_revoked_token_stops_all_calls_and_keeps_the_queue(
-    telegram, chat, to, start_host, watcher, clock, shows
+    telegram, chat, to, start_host, witness, clock, shows
 ):
-    async with start_host(telegram, [watcher]) as host:
+    async with start_host(telegram, [witness]) as host:
         await host.send(to, "before")
         telegram.token += "-renewed"
         await host.enqueue(to, "one")
-        await clock.until(lambda: watcher.state == "paused")
+        await clock.until(lambda: witness.state == "paused")
         calls = len(telegram.calls)
         await host.enqueue(to, "two")
         await clock.advance(HOUR)
@@ -160,17 +160,17 @@ async def test_by_default_a_doubtful_send_is_repeated_with_a_mark(
 
 
 async def test_what_has_expired_is_reported_instead_of_sent(
-    telegram, chat, to, start_host, watcher, clock, shows
+    telegram, chat, to, start_host, witness, clock, shows
 ):
     await telegram.go_offline()
-    async with start_host(telegram, [watcher]) as host:
+    async with start_host(telegram, [witness]) as host:
         taxi = await host.enqueue(to, "taxi is here", ttl=300)
         await host.enqueue(to, "invoice")
         await clock.advance(15 * HOUR)
         await telegram.come_online()
         await shows(chat, "invoice")
 
-    assert [result.id for result in watcher.undelivered] == [taxi.id]
+    assert [result.id for result in witness.undelivered] == [taxi.id]
 
 
 async def test_a_missing_chat_gets_one_attempt_and_delays_nobody(

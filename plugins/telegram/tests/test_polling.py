@@ -130,28 +130,28 @@ async def test_a_poll_that_is_never_answered_is_replaced(
 
 
 async def test_polling_outlasts_another_poller_and_names_it(
-    telegram, chat, start_host, echo, watcher, clock, shows
+    telegram, chat, start_host, echo, witness, clock, shows
 ):
     for _ in range(1000):
         telegram.refuse_next("getUpdates", 409, CONFLICT)
 
-    async with start_host(telegram, [watcher], handler=echo):
+    async with start_host(telegram, [witness], handler=echo):
         await telegram.say(chat, "hello")
         await clock.advance(600)
-        assert watcher.state == "unreachable"
-        assert "Another process is polling with this token" in watcher.detail
+        assert witness.state == "unreachable"
+        assert "Another process is polling with this token" in witness.detail
         telegram.clear_script()
         await shows(chat, "re: hello")
-        assert watcher.state == "ready"
+        assert witness.state == "ready"
 
 
 async def test_somebody_elses_webhook_is_named_and_left_alone(
-    telegram, start_host, echo, watcher, clock
+    telegram, start_host, echo, witness, clock
 ):
     telegram.updates.set_webhook({"url": "https://other.invalid/hook"})
 
-    async with start_host(telegram, [watcher], handler=echo):
-        await clock.until(lambda: "This bot has a webhook" in watcher.detail)
+    async with start_host(telegram, [witness], handler=echo):
+        await clock.until(lambda: "This bot has a webhook" in witness.detail)
 
     assert telegram.updates.webhook["url"] == "https://other.invalid/hook"
 

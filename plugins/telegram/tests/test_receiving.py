@@ -32,39 +32,39 @@ async def test_a_reply_finds_its_topic_and_its_question(telegram, start_host, ec
 
 @pytest.mark.parametrize("require_mention", [True, False])
 async def test_in_a_group_the_bot_answers_what_is_meant_for_it(
-    telegram, start_host, echo, watcher, clock, require_mention
+    telegram, start_host, echo, witness, clock, require_mention
 ):
     group = await telegram.new_group()
     topic = await telegram.new_thread(group)
     chatter = ["lunch?", "@sim_bot_two hi", "see https://example.org/@sim_bot"]
 
     async with start_host(
-        telegram, [watcher], handler=echo, require_mention=require_mention
+        telegram, [witness], handler=echo, require_mention=require_mention
     ) as host:
         await host.send(f"bot:{group}", "ask me")
         await telegram.post(group, "a reply", reply_to=telegram.chats.from_bot(group)[0])
         for text in ["😀 @SIM_bot hi", "/help", *chatter, "/help@other_bot"]:
             await telegram.post(group, text, thread=topic)
-        await clock.until(lambda: len(echo.turns) + len(watcher.dropped) == 7)
+        await clock.until(lambda: len(echo.turns) + len(witness.dropped) == 7)
 
     expected = ["a reply", "😀 @SIM_bot hi", "/help", *([] if require_mention else chatter)]
     assert sorted(turn.text for turn in echo.turns) == sorted(expected)
-    assert {reason for _, reason in watcher.dropped} == {"not_addressed"}
+    assert {reason for _, reason in witness.dropped} == {"not_addressed"}
 
 
 async def test_notices_bots_and_strangers_reach_no_handler(
-    telegram, chat, start_host, echo, watcher, shows
+    telegram, chat, start_host, echo, witness, shows
 ):
     stranger = await telegram.new_conversation()
 
-    async with start_host(telegram, [watcher], handler=echo, allow_from=[chat, "42"]):
+    async with start_host(telegram, [witness], handler=echo, allow_from=[chat, "42"]):
         await telegram.post(chat, {"pinned_message": {}})
         await telegram.post(chat, "beep", sender=OTHER_BOT)
         await telegram.say(stranger, "let me in")
         await telegram.say(chat, "hello")
         await shows(chat, "re: hello")
 
-    assert sorted(watcher.dropped) == [("beep", "bot"), ("let me in", "not_allowed")]
+    assert sorted(witness.dropped) == [("beep", "bot"), ("let me in", "not_allowed")]
 
 
 async def test_whoever_speaks_for_a_chat_counts_as_that_chat(telegram, start_host, echo, shows):

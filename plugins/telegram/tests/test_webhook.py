@@ -106,13 +106,13 @@ async def test_only_a_genuine_request_is_journalled(start_host, echo, clock):
 
 
 async def test_a_webhook_that_telegram_cannot_reach_shows_in_health(
-    telegram, chat, start_host, echo, watcher, clock, hook
+    telegram, chat, start_host, echo, witness, clock, hook
 ):
     hook["public_url"] += "/mistyped"
 
-    async with start_host(telegram, [watcher], handler=echo, **hook):
+    async with start_host(telegram, [witness], handler=echo, **hook):
         await telegram.say(chat, "hello")
-        await clock.until(lambda: "cannot deliver to public_url" in watcher.detail)
+        await clock.until(lambda: "cannot deliver to public_url" in witness.detail)
 
 
 async def test_a_webhook_that_was_removed_is_set_again(

@@ -2,7 +2,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from msglife_core.sdk import hookimpl
+from msglife_core.testing import Witness
 from msglife_tlon.simulator import TlonSimulator
 
 
@@ -23,11 +23,12 @@ async def anywhere(request, ship):
     return await ship.new_conversation()
 
 
-class Bot:
+class Bot(Witness):
     """Answers every turn, and keeps what a host tells its observers."""
 
     def __init__(self, ship, start_host, clock):
-        self.turns, self.dropped, self.undelivered, self.states = [], [], [], []
+        super().__init__()
+        self.turns = []
         self._ship, self._start_host, self._clock = ship, start_host, clock
 
     @asynccontextmanager
@@ -53,19 +54,7 @@ class Bot:
         await self._clock.until(lambda: (text, reason) in self.dropped)
 
     async def reports(self, words):
-        await self._clock.until(lambda: any(words in detail for _, detail in self.states))
-
-    @hookimpl
-    def inbound_dropped(self, event, reason):
-        self.dropped.append((event.text, reason))
-
-    @hookimpl
-    def message_undelivered(self, result):
-        self.undelivered.append(result)
-
-    @hookimpl
-    def account_state_changed(self, state, detail):
-        self.states.append((state, detail))
+        await self._clock.until(lambda: self.was_told(words))
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from msglife_core.sdk import hookimpl
+from msglife_core.testing import Witness
 from msglife_zalo.simulator import ZaloSimulator
 
 
@@ -27,25 +27,16 @@ def public(free_tcp_port):
     }
 
 
-class Parrot:
+class Parrot(Witness):
     """A handler that repeats what it is told, and an observer of its account."""
 
-    health = ""
-
     def __init__(self):
-        self.turns, self.drops = [], []
+        super().__init__()
+        self.turns = []
 
     async def repeat(self, turn):
         self.turns.append(turn)
         return turn.text
-
-    @hookimpl
-    def inbound_dropped(self, event, reason):
-        self.drops.append((event.text, reason))
-
-    @hookimpl
-    def account_state_changed(self, detail):
-        self.health = detail
 
 
 @pytest.fixture

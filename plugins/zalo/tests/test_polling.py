@@ -81,7 +81,7 @@ async def test_a_repeated_update_is_polled_once_a_second(zalo, chat, serve, cloc
 async def test_an_idle_poll_is_no_trouble(zalo, chat, serve, answered, clock, parrot):
     async with serve(poll_timeout=1):
         await clock.until(lambda: zalo.calls["getUpdates"] >= 3, within=0)
-        assert parrot.health == "bot.simulated"
+        assert parrot.detail == "bot.simulated"
         await zalo.say(chat.id, "hello")
         await answered("hello")
 
@@ -115,7 +115,7 @@ async def test_echoes_and_other_bots_start_no_turn(zalo, chat, serve, answered, 
         await zalo.say(chat.id, "a person")
         await answered("mine", "a person")
 
-    assert parrot.drops == [("by id", "echo"), ("by sender", "echo"), ("a bot", "bot")]
+    assert parrot.dropped == [("by id", "echo"), ("by sender", "echo"), ("a bot", "bot")]
 
 
 @pytest.mark.parametrize("field", ["photo", "photo_url"])
@@ -141,6 +141,6 @@ async def test_a_photos_url_cannot_lead_to_another_private_address(
 async def test_somebody_elses_webhook_is_named_and_left(zalo, serve, clock, parrot):
     zalo.webhook_url = "https://other.invalid/hook"
     async with serve():
-        await clock.until(lambda: "Set public_url" in parrot.health)
+        await clock.until(lambda: "Set public_url" in parrot.detail)
 
     assert zalo.webhook_url == "https://other.invalid/hook"

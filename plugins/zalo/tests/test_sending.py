@@ -63,7 +63,7 @@ async def test_a_spent_quota_is_reported_and_asked_seldom(zalo, chat, start_host
         queued = await host.enqueue(chat.to, "invoice")
         await clock.advance(HOUR)
         assert "monthly quota" in (await host.result(queued.id)).failure.detail
-        assert "monthly quota" in parrot.health
+        assert "monthly quota" in parrot.detail
         assert zalo.calls["sendMessage"] <= 11
 
         zalo.quota = math.inf

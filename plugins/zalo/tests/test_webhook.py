@@ -62,7 +62,7 @@ async def test_odd_bodies_are_answered(zalo, host, post):
 
 async def test_a_lost_registration_is_reported_and_renewed(zalo, host, clock, parrot):
     ours, zalo.webhook_url = zalo.webhook_url, None
-    await clock.until(lambda: "removed the webhook" in parrot.health)
+    await clock.until(lambda: "removed the webhook" in parrot.detail)
     await clock.until(lambda: zalo.webhook_url == ours)
 
 
