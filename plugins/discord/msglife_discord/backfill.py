@@ -14,7 +14,7 @@ from .client import PAGE_SIZE, Client
 from .directory import Directory
 from .errors import DiscordError
 from .ids import created_at, first_snowflake_at
-from .inbound import bot_id, message_event
+from .inbound import bot_id, message_event, skipping_unreadable
 
 logger = logging.getLogger("msglife.discord")
 
@@ -108,7 +108,6 @@ class Backfill:
         return [(key, value) for key, value in self._state.items() if key.startswith(_ACTIVE)]
 
     async def _fill(self, channel: str, guild: str | None, after: int, newest: int = 0) -> None:
-        me = bot_id(self._context)
         while True:
             try:
                 page = await self._client.messages(channel, after=after)
@@ -125,10 +124,16 @@ class Backfill:
                     self._context.account,
                     channel,
                 )
-            # Unlike a dispatch, history does not name the server.
-            found = (message_event({**m, "guild_id": guild}, self._directory, me) for m in page)
+            found = (self._event(message, guild) for message in page)
             if events := [event for event in found if event and not event.is_own]:
                 await self._inbox.accept(events)
             if len(page) < PAGE_SIZE:
                 return
             after = int(page[-1]["id"])
+
+    def _event(self, message: Json, guild: str | None) -> Event | None:
+        with skipping_unreadable("message in history"):
+            # Unlike a dispatch, history does not name the server.
+            named = {**message, "guild_id": guild}
+            return message_event(named, self._directory, bot_id(self._context))
+        return None

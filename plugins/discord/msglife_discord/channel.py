@@ -130,6 +130,7 @@ class DiscordChannel:
                 path,
                 self._payload(call),
                 call.part.files,
+                is_repeat=call.maybe_posted and not call.part.is_copy,
             )
         except DiscordError as error:
             if error.code != UNKNOWN_MESSAGE:

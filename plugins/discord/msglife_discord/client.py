@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from email.utils import parsedate_to_datetime
 
 from msglife_core.sdk import ACCOUNT_SCOPE, Context, FailureKind, File, Json, Operation
 from msglife_core.sdk.http import Response, Upload
@@ -44,10 +43,12 @@ class Client:
         path: str,
         payload: Json = None,
         files: Sequence[File] = (),
+        *,
+        is_repeat: bool = False,
     ) -> Response:
         """Make one of the calls that core paces."""
         response = await (
-            self._upload(method, path, payload, files)
+            self._upload(method, path, payload, files, is_repeat)
             if files
             else self._request(method, path, payload)
         )
@@ -105,12 +106,9 @@ class Client:
         return _successful(response).json()
 
     def _compare_clocks(self, response: Response) -> None:
-        try:
-            date = parsedate_to_datetime(response.headers.get("Date", ""))
-        except ValueError:
-            return
-        skew = date.timestamp() - self._context.clock.now()
-        self.skew = skew if abs(skew) > _DATE_PRECISION else 0
+        if date := response.date:
+            skew = date - self._context.clock.now()
+            self.skew = skew if abs(skew) > _DATE_PRECISION else 0
 
     async def _request(
         self,
@@ -129,13 +127,14 @@ class Client:
         )
 
     async def _upload(
-        self, method: str, path: str, payload: Json, files: Sequence[File]
+        self, method: str, path: str, payload: Json, files: Sequence[File], is_repeat: bool
     ) -> Response:
         form: dict[str, str | Upload] = {"payload_json": json.dumps(payload)}
         for index, file in enumerate(files):
             chunks = self._context.read(file)
             form[f"files[{index}]"] = Upload(chunks, file.size, file.name, file.media_type)
-        size = sum(file.size for file in files)
+        # A repeat gets no extra time: ending after Discord forgot the nonce, it would post twice.
+        size = 0 if is_repeat else sum(file.size for file in files)
         return await self._context.http.request(
             method,
             self._settings.api_url + path,

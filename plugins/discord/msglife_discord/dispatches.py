@@ -12,7 +12,7 @@ from msglife_core.sdk import Context, Event, EventKind, Inbox, Json, PlatformErr
 from .backfill import Backfill
 from .client import Client
 from .directory import Directory
-from .inbound import bot_id, click_event, edit_event, message_event, role_key
+from .inbound import bot_id, click_event, edit_event, message_event, role_key, skipping_unreadable
 
 logger = logging.getLogger("msglife.discord")
 
@@ -20,7 +20,6 @@ SESSION, SEQUENCE = "session", "sequence"
 
 # Of the three seconds in which Discord wants a click acknowledged.
 _CLICK_WAITS_ITS_TURN = 1
-_MALFORMED = (AttributeError, KeyError, TypeError, ValueError)
 
 
 @frozen
@@ -108,7 +107,7 @@ class Dispatches:
         )
 
     def _event(self, dispatch: Dispatch) -> Event | None:
-        try:
+        with skipping_unreadable(dispatch.name):
             match dispatch.name:
                 case "MESSAGE_CREATE":
                     return message_event(dispatch.data, self._directory, self._me)
@@ -116,7 +115,4 @@ class Dispatches:
                     return edit_event(dispatch.data, self._directory, self._me)
                 case "INTERACTION_CREATE":
                     return click_event(dispatch.data)
-        except _MALFORMED as error:
-            # Raising would have every resume replay it, and leave the bot deaf.
-            logger.warning("Skipped a %s that cannot be read: %r", dispatch.name, error)
         return None

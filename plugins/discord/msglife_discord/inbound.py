@@ -1,19 +1,23 @@
 """Discord's messages and clicks as events."""
 
+import logging
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msglife_core.sdk import Context, Event, EventKind, Json, Media, MediaKind, Sender
 
 from .directory import Directory
 from .ids import created_at, direct_address, origin_of
 
+logger = logging.getLogger("msglife.discord")
+
 _DEFAULT, _REPLY = 0, 19
 WRITTEN_TYPES = (_DEFAULT, _REPLY)
 """The other types of message are Discord's own notices: pins, joins, poll results."""
 _COMPONENT_INTERACTION = 3
 _VOICE_MESSAGE = 1 << 13
-_KINDS = {"image": MediaKind.PHOTO, "video": MediaKind.VIDEO, "audio": MediaKind.AUDIO}
 
 
 def bot_id(context: Context) -> str:
@@ -24,6 +28,15 @@ def bot_id(context: Context) -> str:
 def role_key(guild: str | None) -> str:
     """Where the state keeps the role that bears the bot's name, which people mention by mistake."""
     return f"role:{guild}"
+
+
+@contextmanager
+def skipping_unreadable(what: str) -> Iterator[None]:
+    """Raising would have every resume or backfill meet it again, and leave the bot deaf."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        logger.warning("Skipped a %s that cannot be read: %r", what, error)
 
 
 def message_event(message: Json, directory: Directory, me: str) -> Event | None:
@@ -109,7 +122,7 @@ def _sender(user: Json, member: Json, *, is_webhook: bool = False) -> Sender:
 
 def _media(file: Json, message: Json) -> Media:
     media_type = file.get("content_type") or "application/octet-stream"
-    kind = _KINDS.get(media_type.partition("/")[0], MediaKind.FILE)
+    kind = MediaKind.of(media_type)
     return Media(
         ref={
             "url": file["url"],
