@@ -100,11 +100,12 @@ class Receiver:
         return int(self._context.state.get(_CURSOR + conversation, 0))
 
     def _cursors(self, posts: Sequence[Post]) -> dict[str, Json]:
-        # As strings, because the numbers have 128 bits.
+        # Not a deleted message's: outside channels its time is its sender's word, and one in
+        # the future would hide all that follows. As strings, because the numbers have 128 bits.
         return {
             _CURSOR + post.conversation: str(post.time)
             for post in sorted(posts, key=lambda post: post.time)
-            if post.time > self._cursor(post.conversation)
+            if post.essay and post.time > self._cursor(post.conversation)
         }
 
     def _now(self) -> int:

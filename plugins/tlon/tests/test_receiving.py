@@ -5,7 +5,9 @@ import pytest
 from msglife_core.sdk import DropReason, PlatformError
 from msglife_core.sdk.http import Http
 from msglife_core.testing import crash
+from msglife_tlon.ids import dotted
 from msglife_tlon.simulator import BOT, HOST, PERSON
+from msglife_tlon.simulator._conversation import Conversation
 
 DAY = 24 * 3600
 
@@ -41,6 +43,31 @@ async def test_a_host_with_a_slow_clock_is_backfilled_too(ship, bot, nest):
     await ship.say(nest, "behind")
     async with bot.serving():
         await bot.shows(nest, "re: behind")
+
+
+async def test_a_deleted_reply_dated_in_the_future_hides_no_later_message(
+    ship, bot, clock, monkeypatch
+):
+    def replies_keyed_by_id(self, entries, *, replies=False):
+        return {
+            entry.id if entry.parent else dotted(entry.time): self.record(entry, replies=replies)
+            for entry in entries
+        }
+
+    monkeypatch.setattr(Conversation, "records", replies_keyed_by_id)
+    dm = ship.new_dm()
+    async with bot.serving():
+        first = await ship.say(dm, "first")
+        await bot.shows(dm, "re: first")
+    # Its sender chose its id, and its tombstone has no other time.
+    next_year = int((clock.now() + 365 * DAY) * 1000)
+    ship.revise(ship.post(dm, "withdrawn", thread=first.id, sent=next_year), None)
+    async with bot.serving():
+        await ship.say(dm, "second")
+        await bot.shows(dm, "re: first", "re: second")
+    await ship.say(dm, "missed")
+    async with bot.serving():
+        await bot.shows(dm, "re: first", "re: second", "re: missed")
 
 
 async def test_a_clogged_subscription_is_renewed_and_backfilled(ship, bot, clock, nest):
