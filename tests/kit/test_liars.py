@@ -189,6 +189,17 @@ async def test_an_ack_that_ignores_the_policy(clock, caught):
     await caught(chat, check, "did not wait for the reply")
 
 
+async def test_a_webhook_that_checks_its_secret_only_if_one_is_given(clock, caught):
+    class Trusting(FakeChannel):
+        @hookimpl
+        async def handle_webhook(self, request, inbox):
+            headers = {"x-token": self.settings.token.reveal(), **request.headers}
+            return await super().handle_webhook(evolve(request, headers=headers), inbox)
+
+    chat = FakeChat(clock, channel=Trusting, webhook=True)
+    await caught(chat, ConformanceSuite.test_a_forged_webhook_is_refused, "forged webhook got 200")
+
+
 async def test_an_empty_hook(clock, caught):
     class Idle(FakeChannel):
         @hookimpl

@@ -5,6 +5,7 @@ import pytest
 
 from ... import Turn
 from ...sdk import FAILURE_NOTICE, AckPolicy, Capability, ConfigError, Operation
+from .._hosts import ACCOUNT
 from ._person import Person
 from ._rig import Rig
 
@@ -34,6 +35,19 @@ class InboundChecks:
             await person.say(text)
         await person.restart_bot()
         await person.expect_answers(["one", "two", "three"])
+
+    async def test_a_forged_webhook_is_refused(self, rig: Rig, person: Person) -> None:
+        await person.meet()
+        genuine = rig.simulator.webhook_for(await rig.simulator.say(rig.conversation, "forged"))
+        if genuine is None:
+            pytest.skip("The channel does not receive by webhook.")
+        # The last character differs, so a timestamp stays recent and a prefix stays right.
+        near = {n: v[:-1] + ("1" if v.endswith("0") else "0") for n, v in genuine.headers.items()}
+        for headers in ({}, dict.fromkeys(near, ""), near):
+            response = await rig.host.handle_webhook(ACCOUNT, genuine.body, headers)
+            assert 400 <= response.status < 500, f"A forged webhook got {response.status}."
+        await person.linger()
+        assert not person.turns, "A forged webhook reached the handler."
 
     async def test_a_reply_stays_in_its_thread(self, rig: Rig, person: Person) -> None:
         await person.meet()
