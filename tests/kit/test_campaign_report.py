@@ -7,6 +7,7 @@ from msglife_core.testing.campaign._report import tally
 ONE = "answer 1 as aa part 1 of 1 done"
 TWO = "answer 2 as bb part 1 of 2 done"
 TWO_MORE = "answer 2 as bb part 2 of 2 done"
+MARKED_NOTICE = f"{FAILURE_NOTICE_TEXT}\n{DUPLICATE_MARK}"
 COUNTS = (
     "lost",
     "given_up",
@@ -25,6 +26,9 @@ COUNTS = (
         (["ready", ONE, TWO, TWO_MORE], [], {}),
         ([ONE, TWO], [], {"lost": 1}),
         ([ONE, FAILURE_NOTICE_TEXT], [], {"lost": 1, "given_up": 1}),
+        ([ONE, MARKED_NOTICE], [], {"lost": 1, "given_up": 1, "marked": 1}),
+        ([ONE, FAILURE_NOTICE_TEXT, MARKED_NOTICE], [], {"lost": 1, "given_up": 1, "marked": 1}),
+        ([FAILURE_NOTICE_TEXT, FAILURE_NOTICE_TEXT], [], {"lost": 2, "given_up": 2}),
         ([ONE, TWO], [2], {"held": 1}),
         ([TWO, TWO_MORE], [2], {"lost": 1, "held": 1}),
         ([ONE, ONE, TWO, TWO_MORE], [], {"repeated": 1}),

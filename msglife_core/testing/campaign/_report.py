@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
 
 from attrs import frozen
 
@@ -68,10 +69,19 @@ def tally(
         kills=kills,
         questions=sum(map(len, asked.values())),
         marked=sum(DUPLICATE_MARK in text for text in everything),
-        given_up=everything.count(FAILURE_NOTICE_TEXT),
+        given_up=sum(map(_notices, shown.values())),
         held=len(held),
         findings=tuple(detail for _, detail in findings),
         **Counter(kind for kind, _ in findings),
+    )
+
+
+def _notices(texts: Sequence[str]) -> int:
+    """A marked notice counts too, unless it is the copy of the one above it."""
+    return sum(
+        FAILURE_NOTICE_TEXT in text
+        and not (DUPLICATE_MARK in text and FAILURE_NOTICE_TEXT in above)
+        for above, text in pairwise(["", *texts])
     )
 
 

@@ -32,7 +32,7 @@ _ASKED_WHILE_DOWN = 3
 _MOST_ASKED_WHILE_UP = 12
 _STARTUP_SECONDS = 60
 _NUDGE_SECONDS = 2
-# A bot that dies five times running just as it starts a turn rightly takes that turn for poison.
+# Kills that all came just after a start would find only recovery, and never a bot in its stride.
 _LIVES_PER_LONG_ONE = 4
 
 
