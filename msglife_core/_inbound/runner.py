@@ -126,7 +126,7 @@ class TurnRunner:
 
     async def _drop(self, members: list[Entry], reason: DropReason) -> None:
         owner, ids, now = self._owner, [m.id for m in members], self._owner.clock.now()
-        await owner.store.write(
+        await owner.store.insist(
             lambda tx: journal.complete(tx, ids, EventState.DROPPED, now, reason.value)
         )
         await self._station.acks.ack(member.event.id for member in members)
