@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from enum import StrEnum
 
 from attrs import field, frozen
+from attrs.validators import instance_of
 
 from .jsontype import Json
 from .message import MediaKind
@@ -49,17 +50,19 @@ class Media:
     name: str = ""
     kind: MediaKind = MediaKind.FILE
     media_type: str = "application/octet-stream"
-    size: int | None = None
+    size: int | None = field(default=None, validator=instance_of(int | None))
 
 
 @frozen(kw_only=True)
 class Event:
-    id: str
+    """A value that the journal could not store or read back is a `TypeError` here."""
+
+    id: str = field(validator=instance_of(str))
     """Unique within the account, and the same on every redelivery."""
-    conversation: str
+    conversation: str = field(validator=instance_of(str))
     """Canonical, as `resolve_address` gives it."""
     sender: Sender
-    text: str = ""
+    text: str = field(default="", validator=instance_of(str))
     kind: EventKind = EventKind.MESSAGE
     message_id: str | None = None
     """The message that a reply answers: the new one, the edited one or the clicked one."""
@@ -73,7 +76,7 @@ class Event:
     """Shared by events that form one turn."""
     origin: str | None = None
     """The origin tag, read from native metadata."""
-    sent_at: float | None = None
+    sent_at: float | None = field(default=None, validator=instance_of(int | float | None))
     route: Json = None
     """Opaque to core, stored, and given back as `Part.route` on every part of a reply."""
     callback: Callable[[Call], Awaitable[Sent]] | None = field(default=None, eq=False)

@@ -14,7 +14,7 @@ from . import errors
 from .client import Imsg
 from .cursor import Cursor
 from .database import Database
-from .rows import Mark, Row, attachment_name
+from .rows import Mark, Row, attachment_name, reading_a_message
 from .settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -97,8 +97,9 @@ class Inbound:
         for notice in notices:
             match notice["method"], notice["params"]:
                 case "message", {"message": wire}:
-                    if event := await self._event(self._database.parse(wire), cursor):
-                        events.append(event)
+                    with reading_a_message():
+                        if event := await self._event(self._database.parse(wire), cursor):
+                            events.append(event)
                 case "watch.overflow", {"resume_after_rowid": int(rowid)}:
                     overflowed = True
                     if rowid < cursor.mark.rowid:

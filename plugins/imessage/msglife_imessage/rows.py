@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import string
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import PurePosixPath
 
@@ -18,6 +20,14 @@ from .handles import conversation_of, normalise_handle
 # What decoding an archived message body can leave in front of its text.
 _DEBRIS = "\0\ufeff\ufffd\ufffe\uffff"
 _ATTACHMENT_PLACEHOLDER = "\N{OBJECT REPLACEMENT CHARACTER}"
+
+
+@contextmanager
+def reading_a_message() -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise errors.refusal(errors.garbled(f"a message with {error!r}")) from error
 
 
 @frozen
@@ -44,10 +54,8 @@ class Row:
 
     @classmethod
     def parse(cls, wire: Json, region: str) -> Row:
-        try:
+        with reading_a_message():
             return cls._parse(wire, region)
-        except (AttributeError, LookupError, TypeError, ValueError) as error:
-            raise errors.refusal(errors.garbled(f"a message with {error!r}")) from error
 
     @classmethod
     def _parse(cls, wire: Json, region: str) -> Row:

@@ -52,9 +52,10 @@ def events_of(updates: Iterable[Json]) -> list[Event]:
 
 def date_of(update: Json) -> int | None:
     """When it happened, in whole seconds by Telegram's clock. A click does not say."""
-    message = _message_of(update) or {}
-    date: int | None = message.get("edit_date", message.get("date"))
-    return date
+    match _message_of(update):
+        case {"edit_date": int(date)} | {"date": int(date)}:
+            return date
+    return None
 
 
 def click_answer(update: Json) -> dict[str, Json] | None:
