@@ -74,7 +74,7 @@ def _convert(value: object, field: "attrs.Attribute[Any]", account: str) -> obje
         value = [item.strip() for item in str(value).split(",") if item.strip()]
     try:
         return _converter.structure(value, kind)
-    except (ValueError, TypeError, KeyError):
+    except (ValueError, TypeError, KeyError, OverflowError):
         # The value is not shown, since it may be a secret under the wrong key.
         raise ConfigError(f"Account {account}: {field.alias} must be {_expected(kind)}.") from None
 

@@ -22,14 +22,17 @@ def locate(store: str | os.PathLike[str] | None, relative_to: Path = Path()) -> 
 
         return str(platformdirs.user_state_path("msglife") / "msglife.db")
     location = os.fspath(store).removeprefix(_SQLITE)
-    if location in ("", ":memory:") or location.startswith("sqlite://"):
+    if location in ("", ":memory:") or "\0" in location or location.startswith("sqlite://"):
         raise ConfigError(f"A SQLite store is a file, named like {_SQLITE}bot.db.")
     if _URL.match(location):
         return location
     # As a file it would work, unshared, and with any password in its name.
     if _MEANT_FOR_A_SERVER.search(location):
         raise ConfigError("The store is neither a file nor a URL like postgresql://HOST/DATABASE.")
-    return str((relative_to / Path(location).expanduser()).absolute())
+    try:
+        return str((relative_to / Path(location).expanduser()).absolute())
+    except RuntimeError:
+        raise ConfigError(f"The store {location} is in a home folder that is not known.") from None
 
 
 def database_for(store: str | os.PathLike[str] | Database | None) -> Database:
