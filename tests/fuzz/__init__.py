@@ -1,0 +1,1 @@
+"""Seeded fuzzing of the parsers. A plugin that is not installed is skipped."""

@@ -1,0 +1,177 @@
+"""Valid inbound payloads of each platform."""
+
+_TELEGRAM_MESSAGE = {
+    "message_id": 7,
+    "date": 1_800_000_000,
+    "chat": {"id": -100, "type": "supergroup"},
+    "from": {"id": 1001, "first_name": "Ann", "is_bot": False},
+    "is_topic_message": True,
+    "message_thread_id": 3,
+    "reply_to_message": {"message_id": 6, "from": {"id": 42}},
+}
+TELEGRAM = [
+    {"message": _TELEGRAM_MESSAGE | {"text": "/stop@bot now"}},
+    {
+        "edited_message": _TELEGRAM_MESSAGE
+        | {
+            "edit_date": 1_800_000_001,
+            "caption": "@bot look",
+            "media_group_id": "9",
+            "photo": [{"file_id": "f", "width": 1, "height": 1, "file_size": 5}],
+        }
+    },
+    {"callback_query": {"id": "5", "data": "yes", "from": {"id": 1}, "message": _TELEGRAM_MESSAGE}},
+]
+
+_DISCORD_MESSAGE = {
+    "id": "1300000000000000007",
+    "type": 19,
+    "channel_id": "1300000000000000001",
+    "author": {"id": "1001", "username": "ann", "bot": True},
+    "content": "<@42> hello",
+    "nonce": "n",
+    "flags": 0,
+    "message_reference": {"message_id": "6"},
+    "attachments": [
+        {"id": "8", "url": "u", "filename": "a.png", "content_type": "image/png", "size": 5}
+    ],
+}
+_DISCORD_CLICK = {
+    "id": "1300000000000000009",
+    "type": 3,
+    "channel_id": "1",
+    "member": {"user": {"id": "1001"}, "nick": "Ann"},
+    "data": {"custom_id": "yes"},
+    "message": {"id": "7"},
+}
+DISCORD = [
+    {"MESSAGE_CREATE": _DISCORD_MESSAGE},
+    {"MESSAGE_CREATE": _DISCORD_MESSAGE | {"guild_id": "2", "author": {"id": "42"}}},
+    {"MESSAGE_UPDATE": _DISCORD_MESSAGE | {"guild_id": "2", "edited_timestamp": "2027-01-01"}},
+    {"INTERACTION_CREATE": _DISCORD_CLICK},
+]
+
+_SLACK_MESSAGE = {
+    "type": "message",
+    "channel": "C1",
+    "user": "U1",
+    "ts": "1800000000.000100",
+    "thread_ts": "1800000000.000001",
+    "text": "<@U42> see <http://127.0.0.1|this>",
+    "user_profile": {"display_name": "Ann"},
+    "files": [{"id": "F1", "name": "a.png", "mimetype": "image/png", "size": 5}],
+    "metadata": {"event_type": "msglife_message", "event_payload": {"id": "n"}},
+}
+_SLACK_EDIT = {
+    "type": "message",
+    "subtype": "message_changed",
+    "channel": "D1",
+    "message": _SLACK_MESSAGE | {"edited": {}},
+    "previous_message": {"text": "before"},
+}
+SLACK = [
+    {"type": "event_callback", "event": _SLACK_MESSAGE},
+    {"type": "event_callback", "api_app_id": "A1", "event": _SLACK_MESSAGE | {"app_id": "A1"}},
+    {"type": "event_callback", "event_id": "Ev1", "event": _SLACK_EDIT},
+    {
+        "type": "block_actions",
+        "user": {"id": "U1", "username": "ann"},
+        "container": {"type": "message", "channel_id": "C1", "message_ts": "1.1"},
+        "actions": [{"type": "button", "action_id": "a", "value": "yes", "action_ts": "2.2"}],
+    },
+]
+
+_LINE_EVENT = {
+    "webhookEventId": "01H",
+    "timestamp": 1_800_000_000_000,
+    "replyToken": "r",
+    "source": {"groupId": "C" + "1b" * 16, "userId": "U" + "0a" * 16},
+}
+_LINE_TEXT = {
+    "id": "7",
+    "type": "text",
+    "text": "@bot hello",
+    "quotedMessageId": "6",
+    "mention": {"mentionees": [{"index": 0, "length": 4, "isSelf": True}]},
+}
+_LINE_FILE = {
+    "id": "8",
+    "type": "file",
+    "fileName": "a.pdf",
+    "fileSize": 5,
+    "imageSet": {"id": "9"},
+}
+LINE = [
+    {"destination": "U42", "events": [_LINE_EVENT | more, _LINE_EVENT | {"type": "follow"}]}
+    for more in (
+        {"type": "message", "message": _LINE_TEXT},
+        {"type": "message", "message": _LINE_FILE},
+        {"type": "postback", "postback": {"data": "yes"}},
+    )
+]
+
+ZALO = [
+    {
+        "event_name": "message.image.received",
+        "message": {
+            "message_id": "7",
+            "date": 1_800_000_000_000,
+            "chat": {"id": "3bec", "chat_type": "GROUP"},
+            "from": {"id": "1001", "display_name": "Ann", "is_bot": False},
+            "caption": "look",
+            "photo_url": "http://127.0.0.1/a.jpg",
+        },
+    }
+]
+
+_TLON_TIME = "170.141.184.508.356.307.331.746.144.321.123.123.200"
+_TLON_ESSAY = {
+    "author": {"ship": "~nec", "nickname": "Ann"},
+    "sent": 1_800_000_000_000,
+    "kind": "/chat",
+    "content": [
+        {"inline": [{"ship": "~zod"}, " hello", {"bold": ["you"]}]},
+        {"block": {"image": {"src": "http://127.0.0.1/a.png"}}},
+    ],
+}
+TLON = [
+    {
+        "nest": "chat/~zod/general",
+        "response": {
+            "post": {"id": _TLON_TIME, "r-post": {"set": {"essay": _TLON_ESSAY, "revision": "1"}}}
+        },
+    },
+    {
+        "whom": "~nec",
+        "id": f"~nec/{_TLON_TIME}",
+        "response": {"add": {"time": _TLON_TIME, "essay": _TLON_ESSAY}},
+    },
+]
+
+IMESSAGE = [
+    {
+        "id": 7,
+        "guid": "G7",
+        "created_at": "2027-01-15T08:00:00+00:00",
+        "chat_identifier": "chat123",
+        "chat_guid": "iMessage;+;chat123",
+        "is_group": True,
+        "is_from_me": False,
+        "sender": "+14155551212",
+        "sender_name": "Ann",
+        "destination_caller_id": "bot@example.com",
+        "text": "hello",
+        "thread_originator_guid": "G1",
+        "reply_to_guid": "G6",
+        "attachments": [{"filename": "~/a.png", "mime_type": "image/png", "total_bytes": 5}],
+    }
+]
+
+NOSTR = [
+    {
+        "created_at": 1_800_000_000,
+        "kind": 14,
+        "tags": [["p", "0a" * 32], ["e", "1b" * 32], ["msglife", "1", "msglife.failure"]],
+        "content": "hello",
+    }
+]

@@ -1,0 +1,170 @@
+"""No payload may wedge a source: it is skipped, or gives events that the journal gives back.
+
+Each reader below goes through a plugin's own code, as far as its call of `Inbox.accept`.
+Matrix's parser is fuzzed in its own tests.
+"""
+
+import json
+from types import SimpleNamespace
+from unittest.mock import AsyncMock, Mock
+
+import pytest
+from hypothesis import given
+
+from msglife_core._inbound.intake import _storable
+from msglife_core._store import codec
+from msglife_core.sdk import Clock, Event, Identity, PlatformError, Secret, WebhookRequest
+
+from . import payloads
+from .mutations import damaged, each_single_change, seeded
+
+
+def context_of(bot, **state):
+    return SimpleNamespace(
+        account="bot",
+        identity=Identity(bot, "@bot"),
+        clock=Clock(),
+        state=state,
+        confirm=AsyncMock(),
+        receipted_ids=AsyncMock(return_value={"G1"}),
+    )
+
+
+async def telegram(payload, inbox):
+    from msglife_telegram import inbound
+
+    # Telegram itself numbers an update.
+    update = payload | {"update_id": 1}
+    inbound.click_answer(update)
+    # A first start compares each update's date.
+    assert isinstance(inbound.date_of(update), int | float | None)
+    await inbox.accept(inbound.events_of([update]))
+
+
+async def discord(payload, inbox):
+    from msglife_discord.directory import Directory
+    from msglife_discord.dispatches import Dispatch, Dispatches
+
+    context = context_of("42", heard=0)
+    dispatches = Dispatches(None, Directory(None, context), inbox, context)
+    await dispatches.journal([Dispatch(name, 1, data, Mock()) for name, data in payload.items()])
+
+
+async def slack(payload, inbox):
+    from msglife_slack.inbound import Reader
+    from msglife_slack.settings import Settings
+
+    reader = Reader(Settings(token=Secret()), context_of("U42"))
+    events = reader.events_in(payload)
+    # Socket Mode asks this before it journals.
+    for event in events:
+        reader.is_addressed(event)
+    await inbox.accept(events)
+    await reader.confirm_own(events)
+
+
+async def line(payload, inbox):
+    from msglife_line import webhook
+
+    await inbox.accept(webhook.read(WebhookRequest(json.dumps(payload).encode(), {}), 0) or [])
+
+
+async def zalo(payload, inbox):
+    from msglife_zalo.polling import Poller
+
+    await Poller(None)._journal(payload, inbox, context_of("42"))
+
+
+async def tlon(payload, inbox):
+    from msglife_tlon.inbound import Receiver
+    from msglife_tlon.posts import post_in_fact
+
+    try:
+        post = post_in_fact(payload)
+    except PlatformError:
+        # The stream reopens, and its backfill passes over what cannot be read.
+        return
+    ship, settings = SimpleNamespace(name="~zod"), SimpleNamespace(accept_invites=())
+    receiver = Receiver(ship, AsyncMock(), settings, inbox, context_of("~zod"))
+    await receiver._journal([post] if post else [], {}, edits=True)
+
+
+async def imessage(payload, inbox):
+    from msglife_imessage.cursor import Cursor
+    from msglife_imessage.inbound import Inbound
+    from msglife_imessage.rows import Mark, Row
+
+    database = SimpleNamespace(parse=lambda wire: Row.parse(wire, "US"))
+    inbound = Inbound(None, database, SimpleNamespace(bots=()), context_of("bot"))
+    notice = {"method": "message", "params": {"message": payload}}
+    try:
+        await inbound._take([notice], inbox, Cursor(Mark(), floor=0))
+    except PlatformError:
+        """The local helper's format has changed. Skipping would lose every message, so it waits."""
+
+
+async def nostr(payload, inbox):
+    import nostr_sdk
+
+    from msglife_nostr.events import Rumor, Signer
+    from msglife_nostr.inbound import to_event
+
+    sender, bot = Signer("01" * 32), Signer("02" * 32)
+    try:
+        wrap = sender.wrap(Rumor(sender.pubkey, **payload), bot.pubkey)
+    except (TypeError, nostr_sdk.NostrSdkError):
+        wrap = payload
+    rumor = bot.unwrap(wrap)
+    await inbox.accept([event] if (event := rumor and to_event(rumor, bot.pubkey)) else [])
+
+
+class Inbox:
+    serving_since = 0
+
+    def __init__(self):
+        self.events = []
+
+    async def accept(self, events, state=None):
+        json.dumps(state)
+        for event in map(_storable, events):
+            self.events.append(codec.load(codec.dump(event), Event))
+
+
+def events_from(reader, payload):
+    inbox = Inbox()
+    try:
+        reader(payload, inbox).send(None)
+    except StopIteration:
+        return inbox.events
+    except Exception as error:
+        error.add_note(f"The payload: {payload!a}")
+        raise
+    raise AssertionError("A reader has nothing to wait for.")
+
+
+@pytest.fixture(params=[discord, imessage, line, nostr, slack, telegram, tlon, zalo])
+def reader(request):
+    pytest.importorskip(f"msglife_{request.param.__name__}")
+    return request.param
+
+
+@pytest.fixture
+def valid(reader):
+    documents = getattr(payloads, reader.__name__.upper())
+    assert all(events_from(reader, payload) for payload in documents)
+    return documents
+
+
+def test_no_one_change_wedges_the_source(reader, valid):
+    for payload in valid:
+        for changed in each_single_change(payload):
+            events_from(reader, changed)
+
+
+def test_no_damage_wedges_the_source(reader, valid):
+    @seeded
+    @given(damaged(valid))
+    def check(payload):
+        events_from(reader, payload)
+
+    check()
