@@ -1,17 +1,19 @@
 """The base of a simulator that speaks HTTP on loopback."""
 
 from abc import abstractmethod
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 import anyio
 from aiohttp import web
 
 from ..._model.part import Operation
+from ..._plugins.manager import settled
 from ._base import Simulator
 from ._faults import Fault, Injection
 
 _MAX_REQUEST_BYTES = 200 * 1024 * 1024
+_Act = Callable[[], web.StreamResponse | Awaitable[web.StreamResponse]]
 
 
 class HttpSimulator(Simulator):
@@ -63,14 +65,20 @@ class HttpSimulator(Simulator):
         request: web.Request,
         operation: Operation,
         conversation: str,
-        act: Callable[[], web.StreamResponse],
+        act: _Act,
     ) -> web.StreamResponse:
         """Answer with `act()`, which changes the chat, unless a fault says otherwise."""
-        injection = self.faults.draw(operation, conversation)
+        return await self.obey(request, self.faults.draw(operation, conversation), act)
+
+    async def obey(
+        self, request: web.Request, injection: Injection | None, act: _Act
+    ) -> web.StreamResponse:
+        """`perform`, for a fault that is already chosen. A proxy's `act` may be async."""
         if injection is None:
-            return act()
+            response: web.StreamResponse = await settled(act())
+            return response
         if injection.fault.posts_first:
-            act()
+            await settled(act())
         match injection.fault:
             case Fault.ERROR | Fault.POST_THEN_ERROR:
                 return self.server_error()
@@ -86,6 +94,6 @@ class HttpSimulator(Simulator):
             request.transport.abort()
         return self.server_error()
 
-    async def _land_late(self, act: Callable[[], object], seconds: float) -> None:
+    async def _land_late(self, act: _Act, seconds: float) -> None:
         await self.clock.sleep(seconds)
-        act()
+        await settled(act())

@@ -133,19 +133,13 @@ class MatrixSimulator(HttpSimulator):
             if re.search(pattern, str(request.rel_url)):
                 injection = Injection(fault)
 
-        if injection is None:
-            return await self._pass_on(request, body, room)
-        if injection.fault.is_refusal:
-            return self.refusal(injection)
-        if injection.fault.posts_first:
-            self.lost_answers += (await self._pass_on(request, body, room)).status == 200
-        elif injection.fault is Fault.LAND_LATE:
-            self.tasks.start_soon(self._pass_on_late, request, body, room, injection.seconds)
-        if injection.fault.stalls:
-            await anyio.sleep_forever()
-        if injection.fault not in (Fault.ERROR, Fault.POST_THEN_ERROR) and request.transport:
-            request.transport.abort()
-        return self.server_error()
+        async def pass_on() -> web.Response:
+            answer = await self._pass_on(request, body, room)
+            if injection and injection.fault.posts_first:
+                self.lost_answers += answer.status == 200
+            return answer
+
+        return await self.obey(request, injection, pass_on)
 
     async def _pass_on(self, request: web.Request, body: bytes, room: str | None) -> web.Response:
         if room is None:
@@ -163,12 +157,6 @@ class MatrixSimulator(HttpSimulator):
         self.tasks.start_soon(write)
         await done.wait()
         return answers[0]
-
-    async def _pass_on_late(
-        self, request: web.Request, body: bytes, room: str | None, seconds: float
-    ) -> None:
-        await self.clock.sleep(seconds)
-        await self._pass_on(request, body, room)
 
     async def _forward(self, request: web.Request, body: bytes) -> web.Response:
         is_sync = request.path.endswith("/sync")
