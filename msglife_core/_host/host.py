@@ -26,7 +26,7 @@ from . import web
 from .addresses import no_such_account, split_address
 from .config import read_config
 from .lifetime import Lifetime
-from .runtime import Runtime, can_receive
+from .runtime import Runtime
 from .supervisor import Supervisor
 
 if TYPE_CHECKING:
@@ -229,7 +229,7 @@ class Host:
             failure_notice: What the person is told when a turn is given up. Empty for nothing.
             grace: On stopping, how long running turns get before they are put back.
         """
-        receivers = [account for account in self._accounts.values() if can_receive(account)]
+        receivers = [account for account in self._accounts.values() if account.channel.receives]
         for account in receivers:
             if account.missing_secret:
                 raise ConfigError(account.missing_secret)

@@ -58,7 +58,7 @@ class Runtime:
             account, self.services, self._listen_for(account), is_worker=self._is_worker
         )
         self.supervisors[account.name] = supervisor
-        if self._service and can_receive(account):
+        if self._service and account.channel.receives:
             supervisor.serve(self._service)
         self.services.tasks.start_soon(self._supervise, supervisor, former)
         await supervisor.until_claim_was_tried()
@@ -121,11 +121,11 @@ class Runtime:
     def _set_service(self, service: Service | None) -> None:
         self._service = service
         for supervisor in self.supervisors.values():
-            if can_receive(supervisor.account):
+            if supervisor.account.channel.receives:
                 supervisor.serve(service)
 
     def _has_answered_everything(self) -> bool:
-        tenures = [s.tenure for s in self.supervisors.values() if can_receive(s.account)]
+        tenures = [s.tenure for s in self.supervisors.values() if s.account.channel.receives]
         return bool(tenures) and all(
             tenure and tenure.source_has_ended and tenure.is_idle for tenure in tenures
         )
@@ -227,7 +227,3 @@ async def _read_signals(supervisor: Supervisor, failures: list[StoreError]) -> N
         except StoreError as error:
             failures.append(error)
         supervisor.changed.ring()
-
-
-def can_receive(account: Account) -> bool:
-    return not account.channel.hooks.isdisjoint({"receive", "handle_webhook"})

@@ -191,5 +191,5 @@ def _how_to_go_on(account: Account, record: AccountRecord) -> str:
 
 
 def _admits_nobody(account: Account) -> bool:
-    receives = not account.channel.hooks.isdisjoint({"receive", "handle_webhook"})
-    return receives and not account.options.allow_from and not account.channel.profile.is_local
+    channel = account.channel
+    return channel.receives and not account.options.allow_from and not channel.profile.is_local

@@ -45,7 +45,7 @@ def _specimen(name: str) -> Channel:
 def _with_channel(info: PluginInfo, channel: Channel) -> PluginInfo:
     return evolve(
         info,
-        receives=not channel.hooks.isdisjoint({"receive", "handle_webhook"}),
+        receives=channel.receives,
         capabilities=tuple(flag for flag in Capability if flag in channel.capabilities),
         guarantee=_guarantee(channel),
     )

@@ -31,6 +31,7 @@ class Channel:
         self._hook = manager_for(ChannelHooks, [plugin]).hook
         self.hooks = frozenset(name for name, h in vars(self._hook).items() if h.get_hookimpls())
         """The names of the hooks that the plugin implements."""
+        self.receives = not self.hooks.isdisjoint({"receive", "handle_webhook"})
         if "send" not in self.hooks:
             raise TypeError("it has no `send` hook; mark that method with @hookimpl")
         self.profile: Profile = self._hook.profile() or Profile()

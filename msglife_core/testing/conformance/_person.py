@@ -38,7 +38,7 @@ class Person:
 
     @property
     def is_heard(self) -> bool:
-        return bool(self.rig.account.channel.hooks & {"receive", "handle_webhook"})
+        return self.rig.account.channel.receives
 
     @property
     def has_seen_an_ack(self) -> bool:
