@@ -22,20 +22,22 @@ _CLOCK_SLACK = 10
 _MAX_PAGES = 100
 _ADMINISTRATOR = 1 << 3
 _READ_HISTORY = 1 << 10 | 1 << 16
+_UNREADABLE = "the bot lacks Read Message History there, so it cannot check"
 
 
 async def reconcile(
     call: Call, payload: Json, channel_id: str, client: Client, context: Context
 ) -> Verdict:
     me = bot_id(context)
-    channel = await client.read(f"/channels/{channel_id}")
+    path = f"/channels/{channel_id}"
+    channel = await client.read(path)
     # Our clock may have been put right since the attempt, so skew only ever widens the scan.
     start = first_snowflake_at(call.first_attempt_at + min(client.skew, 0) - _CLOCK_SLACK)
 
     page = await client.messages(channel_id)
     if not page:
         if not await _may_read_history(channel, me, client):
-            return Unresolved("the bot lacks Read Message History there, so it cannot check")
+            return Unresolved(_UNREADABLE)
         # The permission may have been granted a moment after the empty page.
         page = await client.messages(channel_id)
     own = _posted_by(me, page, start)
@@ -43,6 +45,8 @@ async def reconcile(
         if len(page) < PAGE_SIZE or int(page[0]["id"]) < start:
             break
         page = await client.messages(channel_id, before=page[0]["id"])
+        if not page and not await _may_read_history(await client.read(path), me, client):
+            return Unresolved(_UNREADABLE)
         own += _posted_by(me, page, start)
     else:
         return Unresolved(f"more than {_MAX_PAGES * PAGE_SIZE} messages have followed it")

@@ -5,6 +5,7 @@ import pytest
 from msglife_core import Attachment, Host, Markdown, Message, Poll, Status
 from msglife_core.sdk import Clock, Operation
 from msglife_core.testing import Fault, crash
+from msglife_discord.client import Client
 from msglife_discord.simulator import DiscordSimulator
 
 HOUR = 3600
@@ -206,3 +207,21 @@ async def test_a_repeated_upload_cannot_drag_on_past_the_nonce_window(
         await clock.until(lambda: len(posts()) >= 3, within=0)
         result = await clock.run(host.result(result.id, wait=HOUR))
     assert (result.status, len(simulator.chats.from_bot(channel))) == (Status.SENT, 1)
+
+
+async def test_history_that_closes_between_two_pages_proves_nothing(
+    simulator, channel, to, crash_sending, recover, monkeypatch
+):
+    async def read_then_lose_permission(self, *arguments, **anchor):
+        page = await read(self, *arguments, **anchor)
+        simulator.channel(channel).history_readable = False
+        return page
+
+    id = await crash_sending(to, "once", posted=True)
+    for number in range(100):
+        await simulator.say(channel, str(number), mention=False)
+    read = Client.messages
+    monkeypatch.setattr(Client, "messages", read_then_lose_permission)
+
+    assert (await recover(id)).status is Status.UNKNOWN_AFTER_SEND
+    assert simulator.chats.texts(channel) == ["once"]
