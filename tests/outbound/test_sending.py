@@ -263,6 +263,8 @@ async def test_no_call_starts_while_a_receipt_cannot_be_stored(start_host, chat,
         start_host.store.fail_writes(containing="platform_message_ids")
         first = await host.enqueue(chat.address, "a")
         await clock.until(lambda: start_host.store.failed_writes)
+        # The store's thread counts the failure before the host hears of it.
+        await clock.settle()
         await host.enqueue("bot:other", "b")
         await clock.advance(20)
         assert (chat.texts(), chat.texts("other")) == (["a"], [])
