@@ -146,7 +146,7 @@ class Host:
             AddressError, InvalidMessage, ConfigError, StoreError: Nothing was accepted.
         """
         async with self._sending(to, timeout, options) as sending:
-            return await sending.send(content)
+            return await sending.submit(content)
 
     async def enqueue(
         self,

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import anyio
 
 from .._model.clock import Clock
+from .._outbound.alarms import Alarms
 from .._outbound.bell import Bell
 from .._outbound.owner import Services
 from .._outbound.waiters import Waiters
@@ -76,14 +77,14 @@ class Lifetime:
             self.runtime.note_closing()
 
     async def _run(self, accounts: Iterable[Account]) -> None:
-        store_changed, waiters = Bell(), Waiters()
+        store_changed, waiters, alarms = Bell(), Waiters(), Alarms(self._clock)
         try:
             with anyio.CancelScope(shield=True):
                 async with self._database.running(store_changed.ring):
                     with self._work:
                         async with anyio.create_task_group() as tasks:
                             services = Services(
-                                self._database, self._clock, self._observers, waiters, tasks
+                                self._database, self._clock, self._observers, waiters, alarms, tasks
                             )
                             self.runtime = Runtime(
                                 services, store_changed, is_worker=self._is_worker

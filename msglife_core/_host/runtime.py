@@ -45,6 +45,7 @@ class Runtime:
         self._retention_due_at: float | None = None
 
     async def start(self, accounts: Iterable[Account]) -> None:
+        self.services.tasks.start_soon(self.services.alarms.keep_watch)
         self.services.tasks.start_soon(self._follow_store)
         self.services.tasks.start_soon(self._tidy)
         async with anyio.create_task_group() as tasks:

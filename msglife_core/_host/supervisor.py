@@ -220,6 +220,7 @@ class Supervisor:
             services.clock,
             services.observers,
             services.waiters,
+            services.alarms,
             tasks,
         )
         dispatcher = Dispatcher(owner)

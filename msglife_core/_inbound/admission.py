@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .._model.event import DropReason, Event, EventKind
-from .._model.part import FAILURE_NOTICE
+from .._model.part import DUPLICATE_MARK, FAILURE_NOTICE
 from .._outbound.dispatch import Dispatcher
 from .._outbound.echoes import notice_key
 from .._store import journal, memory
@@ -88,7 +88,7 @@ class Admission:
         if not event.sender.is_bot:
             return False
         # Without native metadata: a bot on another store is known by its words, one on ours by id.
-        if event.text.strip() == self._failure_notice:
+        if event.text.strip().removesuffix(DUPLICATE_MARK).rstrip() == self._failure_notice:
             return True
         key = notice_key(self._account.plugin_name, event.conversation, event.message_id)
         return await self._owner.store.read(

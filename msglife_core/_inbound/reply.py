@@ -103,8 +103,6 @@ async def _render(run: Run, content: Content | Result | None) -> Rendered:
     try:
         return await run.sending(_policy(run), with_preview=True).render(content)
     except EmptyMessage:
-        if isinstance(content, list | tuple) and len(content) > 1:
-            raise
         log.warning("The handler's reply in %s is empty, so none is sent.", run.lane.conversation)
         return NO_REPLY
 

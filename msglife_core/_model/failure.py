@@ -52,7 +52,8 @@ class PlatformError(MsglifeError):
         detail: For the operator. Core removes the account's secrets from it.
         posted: `Posted.NO` only with proof, because core may then send again, unmarked.
         retry_after: Seconds for which no call in `scope` is made.
-        scope: A `Rate.key` or `ACCOUNT_SCOPE`. By default, the conversation.
+        scope: A `Rate.key` or `ACCOUNT_SCOPE`. By default, the conversation. Naming the
+            conversation itself also says that the failure is no sign of an outage.
         may_resend: False forbids `on_unknown="resend"` for this failure.
     """
 

@@ -117,6 +117,8 @@ _ButtonLike: TypeAlias = Button | str
 
 
 def _attachments(given: _AttachmentLike | Iterable[_AttachmentLike]) -> tuple[Attachment, ...]:
+    if given == ():
+        return ()
     # Each of these is iterable too: an open file would otherwise go as one attachment a line.
     if isinstance(given, str | bytes | bytearray | memoryview) or hasattr(given, "read"):
         return (Attachment(cast(_SourceLike, given)),)

@@ -100,18 +100,24 @@ class Attempter:
         return outcomes.begin(intent.progress, prepared, self._owner.clock.now())
 
     async def _perform(self, call: Call) -> Sent:
-        part = call.part
-        with anyio.move_on_after(self._channel.profile.call_timeout):
-            if part.callback and part.operation is Operation.SEND:
-                answer: object = await self.callbacks.get(part.callback)(call)
-            else:
-                answer = await self._channel.perform(call, self._owner.context)
-            if part.operation is not Operation.SEND:
-                return Sent(part.target or ())
-            if isinstance(answer, Sent) and answer.ids:
-                return answer
-            raise PlatformError(FailureKind.UNKNOWN, "the channel returned no message id")
-        raise PlatformError(FailureKind.UNKNOWN, "the channel did not answer in time")
+        part, alarms = call.part, self._owner.alarms
+        answer: object = None
+        with anyio.CancelScope() as scope:
+            alarms.set(self._channel.profile.call_timeout, scope.cancel)
+            try:
+                if part.callback and part.operation is Operation.SEND:
+                    answer = await self.callbacks.get(part.callback)(call)
+                else:
+                    answer = await self._channel.perform(call, self._owner.context)
+            finally:
+                alarms.clear(scope.cancel)
+        if scope.cancelled_caught:
+            raise PlatformError(FailureKind.UNKNOWN, "the channel did not answer in time")
+        if part.operation is not Operation.SEND:
+            return Sent(part.target or ())
+        if isinstance(answer, Sent) and answer.ids:
+            return answer
+        raise PlatformError(FailureKind.UNKNOWN, "the channel returned no message id")
 
     async def withhold(self, intent: Intent, call: Call, why: str) -> None:
         await self._settler.failed(intent, call, Failure(FailureKind.CANCELLED, Posted.NO, why))

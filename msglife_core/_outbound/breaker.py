@@ -42,6 +42,9 @@ class Breaker:
                 self._failures = self._failed_trials = 0
                 self._suspects.clear()
             return
+        if failure.scope == conversation:
+            # The channel knows that it is not the platform's, as with a person's own server.
+            return
         self._failures += 1
         if len(self._suspects) < _CONVERSATIONS_TO_BLAME_THE_PLATFORM:
             self._suspects.add(conversation)

@@ -1,6 +1,6 @@
 """One task for each conversation that has work, and a cap on how many are at it."""
 
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 
@@ -13,6 +13,7 @@ from .._rules.backoff import backoff
 from .bell import Bell
 
 MOST_LANES_AT_WORK = 512
+_MOST_SPARE_TASKS = 64
 
 
 class Lane:
@@ -42,6 +43,8 @@ class Lanes:
         self._clock = clock
         self._step = step
         self._waiting: OrderedDict[str, None] = OrderedDict()
+        self._spare_tasks: list[Bell] = []
+        self._handed_over: deque[tuple[Lane, Step]] = deque()
         self._at_work = 0
         self._stopped = False
 
@@ -61,7 +64,11 @@ class Lanes:
     def start(self, conversation: str, first_step: Step) -> None:
         lane = self.active[conversation] = Lane(conversation)
         self._at_work += 1
-        self._tasks.start_soon(self._run, lane, first_step)
+        if self._spare_tasks:
+            self._handed_over.append((lane, first_step))
+            self._spare_tasks.pop().ring()
+        else:
+            self._tasks.start_soon(self._run_lanes, lane, first_step)
 
     def stop(self) -> None:
         """Take no further steps."""
@@ -82,6 +89,15 @@ class Lanes:
         """Wait aside. False if the bell cut it short."""
         with self.aside(lane):
             return not await lane.bell.wait_at_most(self._clock, seconds, lane.seen)
+
+    async def _run_lanes(self, lane: Lane, first_step: Step) -> None:
+        """Stays for another lane, since starting a task costs a tenth of a send."""
+        next_job = Bell()
+        await self._run(lane, first_step)
+        while len(self._spare_tasks) < _MOST_SPARE_TASKS and not self._stopped:
+            self._spare_tasks.append(next_job)
+            await next_job.wait()
+            await self._run(*self._handed_over.popleft())
 
     async def _run(self, lane: Lane, step: Step) -> None:
         failures = 0

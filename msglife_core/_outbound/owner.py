@@ -12,6 +12,7 @@ from .._plugins.context import Context
 from .._plugins.observers import Observers
 from .._store.database import Database
 from .._store.owned import OwnedStore
+from .alarms import Alarms
 from .waiters import Waiters
 
 
@@ -23,6 +24,7 @@ class Services:
     clock: Clock
     observers: Observers
     waiters: Waiters
+    alarms: Alarms
     tasks: TaskGroup
 
 
@@ -36,6 +38,7 @@ class Owner:
     clock: Clock
     observers: Observers
     waiters: Waiters
+    alarms: Alarms
     tasks: TaskGroup
 
 

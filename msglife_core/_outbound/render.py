@@ -69,9 +69,13 @@ def render(
     parts: list[Part] = []
     for message, files in payloads:
         whole = _whole(account, conversation, message, files, envelope, is_first=not parts)
+        if whole is None:
+            continue
         if editing:
             whole = evolve(whole, operation=Operation.EDIT, target=editing)
         parts += lay_out(whole, account.channel, room_for_mark=room_for_mark)
+    if payloads and not parts:
+        raise EmptyMessage
     for part in parts:
         account.channel.validate(part, conversation)
     return tuple(evolve(part, serial=n) if n else part for n, part in enumerate(parts))
@@ -85,13 +89,15 @@ def _whole(
     envelope: Envelope,
     *,
     is_first: bool,
-) -> Part:
-    """The message as one part, however large."""
+) -> Part | None:
+    """The message as one part, however large. None if it is empty."""
     degraded = require(account, conversation, needs(message))
     text = _parsed(message)
     is_native = message.native and account.channel.profile.native_alone
     if not (text or files or message.poll or is_native):
-        raise EmptyMessage
+        if message.buttons:
+            raise InvalidMessage("Buttons need some text, or an attachment, to stand under.")
+        return None
     if text and is_first and envelope.prefix:
         text = _prefixed(envelope.prefix, text)
 

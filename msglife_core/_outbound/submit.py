@@ -170,12 +170,13 @@ class Outlet:
         return True
 
     async def _wait(self, waiter: Waiter, seconds: float) -> Result:
-        if not waiter.done.is_set():
+        if not waiter.done.rings:
             self.keeper.count_waiting_sends(+1)
+            self.services.alarms.set(seconds, waiter.done.ring)
             try:
-                with self.services.clock.timeout(seconds):
-                    await waiter.done.wait()
+                await waiter.done.wait()
             finally:
+                self.services.alarms.clear(waiter.done.ring)
                 self.keeper.count_waiting_sends(-1)
         return waiter.result or await self._read_result(waiter.intent)
 

@@ -1,9 +1,9 @@
 """Callers who wait for an intent to settle."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
 
-import anyio
 from attrs import evolve
 
 from .._model.failure import Failure, FailureKind, Posted
@@ -11,40 +11,40 @@ from .._model.intent import Intent, State
 from .._model.receipt import Result
 from .._store import intents
 from .._store.database import Database
+from .bell import Bell
 
 _IDS_PER_QUERY = 500
 
 
 class Waiter:
-    __slots__ = ("callers", "done", "intent", "result")
+    __slots__ = ("done", "intent", "result")
 
     def __init__(self, intent: Intent) -> None:
         self.intent = intent
-        self.done = anyio.Event()
+        self.done = Bell()
+        """Rings when there is a result, or no point in waiting for one."""
         self.result: Result | None = None
-        self.callers = 0
 
 
 class Waiters:
     def __init__(self) -> None:
-        self._by_token: dict[str, Waiter] = {}
+        self._by_token: dict[str, list[Waiter]] = {}
 
     def add(self, intent: Intent) -> Waiter:
-        waiter = self._by_token.get(intent.token)
-        if waiter is None:
-            waiter = self._by_token[intent.token] = Waiter(intent)
-        waiter.callers += 1
+        waiter = Waiter(intent)
+        self._by_token.setdefault(intent.token, []).append(waiter)
         return waiter
 
     def remove(self, waiter: Waiter) -> None:
-        waiter.callers -= 1
-        if not waiter.callers:
+        others = self._by_token[waiter.intent.token]
+        others.remove(waiter)
+        if not others:
             del self._by_token[waiter.intent.token]
 
     def tell(self, intent: Intent) -> None:
-        if waiter := self._by_token.get(intent.token):
+        for waiter in self._by_token.get(intent.token, ()):
             waiter.result = intent.result()
-            waiter.done.set()
+            waiter.done.ring()
 
     def tell_lost(self, intent: Intent) -> None:
         """An intent that lived only in memory will not be pursued."""
@@ -57,7 +57,7 @@ class Waiters:
 
     async def look_up(self, database: Database, in_account: Callable[[str], bool]) -> None:
         """Tell those whose intent another process has settled."""
-        waiting = [waiter.intent for waiter in self._by_token.values() if not waiter.done.is_set()]
+        waiting = [waiter.intent for waiter in self._all() if not waiter.done.rings]
         ids = [intent.id for intent in waiting if intent.id and in_account(intent.account)]
         for start in range(0, len(ids), _IDS_PER_QUERY):
             page = ids[start : start + _IDS_PER_QUERY]
@@ -66,5 +66,8 @@ class Waiters:
 
     def dismiss(self) -> None:
         """The host is stopping, and nobody will be told more."""
-        for waiter in self._by_token.values():
-            waiter.done.set()
+        for waiter in self._all():
+            waiter.done.ring()
+
+    def _all(self) -> Iterable[Waiter]:
+        return chain.from_iterable(self._by_token.values())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from types import SimpleNamespace
 from typing import Any
 
 from .._model.event import Event, Media
@@ -16,7 +17,7 @@ from .._model.richtext import RichText
 from .._model.webhook import WebhookRequest, WebhookResponse
 from .context import Context, Echoes, EchoKey, Inbox
 from .hookspecs import ChannelHooks
-from .manager import manager_for, settled
+from .manager import direct, manager_for, settled
 
 _FROM_CORE = frozenset({Capability.MESSAGE_SENDING_HOOKS, Capability.BATCH})
 _FROM_HOOKS = frozenset(
@@ -28,8 +29,9 @@ _PREVIEW_NEEDS = frozenset({Capability.EDIT, Capability.DELETE})
 class Channel:
     def __init__(self, plugin: object) -> None:
         self.plugin = plugin
-        self._hook = manager_for(ChannelHooks, [plugin]).hook
-        self.hooks = frozenset(name for name, h in vars(self._hook).items() if h.get_hookimpls())
+        callers = vars(manager_for(ChannelHooks, [plugin]).hook)
+        self._hook = SimpleNamespace(**{name: direct(hook) for name, hook in callers.items()})
+        self.hooks = frozenset(name for name, hook in callers.items() if hook.get_hookimpls())
         """The names of the hooks that the plugin implements."""
         self.receives = not self.hooks.isdisjoint({"receive", "handle_webhook"})
         if "send" not in self.hooks:
@@ -42,7 +44,7 @@ class Channel:
         self.capabilities = declared | derived | _FROM_CORE
         self.prepares_at_once = not any(
             inspect.iscoroutinefunction(impl.function)
-            for impl in self._hook.prepare.get_hookimpls()
+            for impl in callers["prepare"].get_hookimpls()
         )
 
     def capabilities_in(self, conversation: str) -> frozenset[Capability]:
@@ -106,7 +108,8 @@ class Channel:
 
     async def perform(self, call: Call, context: Context) -> object:
         """Call `send`, `edit`, `delete` or `react`."""
-        return await settled(getattr(self._hook, call.part.operation)(call=call, context=context))
+        answer = getattr(self._hook, call.part.operation)(call=call, context=context)
+        return await answer if inspect.isawaitable(answer) else answer
 
     async def typing(self, conversation: str, thread: str | None, context: Context) -> None:
         await settled(self._hook.typing(conversation=conversation, thread=thread, context=context))

@@ -1,6 +1,6 @@
 """pluggy, set up so that a misspelt hook fails at once."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from inspect import isawaitable
 from typing import Any
 
@@ -17,6 +17,17 @@ def manager_for(specs: type, plugins: Iterable[object]) -> pluggy.PluginManager:
         manager.register(plugin)
     manager.check_pending()
     return manager
+
+
+def direct(hook: pluggy.HookCaller) -> Callable[..., Any]:
+    """`hook`, without the loop over implementations where there is at most one to call."""
+    match hook.get_hookimpls():
+        case []:
+            return lambda **_: None
+        case [only] if not (only.wrapper or only.hookwrapper):
+            function, wanted = only.function, only.argnames
+            return lambda **arguments: function(*map(arguments.__getitem__, wanted))
+    return hook
 
 
 async def settled(answer: Any) -> Any:

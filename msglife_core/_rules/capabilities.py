@@ -1,5 +1,8 @@
 """What a message needs of a channel."""
 
+from itertools import compress
+from operator import attrgetter
+
 from .._model.message import Message
 from .._model.profile import Capability
 
@@ -17,21 +20,22 @@ _WORDS = {
     Capability.DELETE: "deleting",
     Capability.REACT: "reactions",
 }
+_NEEDED_BY_FIELD = {
+    "text": Capability.TEXT,
+    "attachments": Capability.MEDIA,
+    "poll": Capability.POLL,
+    "buttons": Capability.BUTTONS,
+    "native": Capability.PAYLOAD,
+    "silent": Capability.SILENT,
+    "reply_to": Capability.REPLY_TO,
+    "thread": Capability.THREAD,
+    "quote": Capability.NATIVE_QUOTE,
+}
+_fields_of = attrgetter(*_NEEDED_BY_FIELD)
 
 
 def needs(message: Message) -> set[Capability]:
-    wanted = (
-        (message.text, Capability.TEXT),
-        (message.attachments, Capability.MEDIA),
-        (message.poll, Capability.POLL),
-        (message.buttons, Capability.BUTTONS),
-        (message.native, Capability.PAYLOAD),
-        (message.silent, Capability.SILENT),
-        (message.reply_to, Capability.REPLY_TO),
-        (message.thread, Capability.THREAD),
-        (message.quote, Capability.NATIVE_QUOTE),
-    )
-    return {capability for used, capability in wanted if used}
+    return set(compress(_NEEDED_BY_FIELD.values(), _fields_of(message)))
 
 
 def in_words(capabilities: set[Capability]) -> str:

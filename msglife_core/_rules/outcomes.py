@@ -36,7 +36,7 @@ def begin(progress: Progress, prepared: Prepared | None, now: float) -> Progress
         attempts = evolve(attempts, count=attempts.count + 1, started_at=now, prepared=prepared)
     else:
         attempts = Attempts(1, now, prepared)
-    return evolve(progress, state=advance(progress.state, Step.CLAIMED), attempts=attempts)
+    return _with(progress, Step.CLAIMED, progress.receipts, attempts)
 
 
 def succeed(intent: Intent, sent: Sent, now: float, note: str | None = None) -> Progress:
@@ -46,14 +46,24 @@ def succeed(intent: Intent, sent: Sent, now: float, note: str | None = None) -> 
         _kind(part), index, sent.ids, now, sent.thread or part.thread, part.reply_to, part.is_copy
     )
     step = Step.ACCEPTED if index + 1 == len(intent.parts) else Step.PART_ACCEPTED
-    changes: dict[str, Any] = {
-        "receipts": (*progress.receipts, receipt),
-        "attempts": _UNTRIED,
-        "due_at": 0,
-    }
+    receipts = (*progress.receipts, receipt)
     if note:
-        return move(progress, step, now, note, **changes)
-    return evolve(progress, state=advance(progress.state, step), **changes)
+        return move(progress, step, now, note, receipts=receipts, attempts=_UNTRIED, due_at=0)
+    return _with(progress, step, receipts, _UNTRIED)
+
+
+def _with(
+    progress: Progress, step: Step, receipts: tuple[PartReceipt, ...], attempts: Attempts
+) -> Progress:
+    """A step that adds nothing to the story. Every send takes two, and `evolve` is slow."""
+    return Progress(
+        state=advance(progress.state, step),
+        receipts=receipts,
+        attempts=attempts,
+        story=progress.story,
+        replaces=progress.replaces,
+        side_effect_failure=progress.side_effect_failure,
+    )
 
 
 def is_already_done(intent: Intent, failure: Failure) -> bool:

@@ -22,11 +22,12 @@ class Commit(Generic[T]):
     __slots__ = ("_done", "error", "on_success", "value", "work")
     value: T
 
-    def __init__(self, work: Work[T]) -> None:
+    def __init__(self, work: Work[T], done: anyio.Event | None = None) -> None:
         self.work = work
         self.error: Exception | None = None
         self.on_success: Callable[[], None] | None = None
-        self._done = anyio.Event()
+        # A batch finishes all at once, so its commits can share one.
+        self._done = done or anyio.Event()
 
     def finish(self) -> None:
         if self.on_success and not self.error:
@@ -51,11 +52,14 @@ class GroupCommit:
         self.is_busy = False
 
     def write(self, work: Work[T]) -> Commit[T]:
-        commit = Commit(work)
         if not self._open:
+            commit = Commit(work)
             commit.error = StoreError("The store is closed.")
             commit.finish()
             return commit
+        if not self._gathered:
+            self._batch_done = anyio.Event()
+        commit = Commit(work, self._batch_done)
         self._gathered.append(commit)
         if not self.is_busy:
             self.is_busy = True

@@ -116,7 +116,11 @@ class SqliteDatabase:
         while True:
             version = self._watcher.version()
             if version is None or version != seen:
-                seen, pause = version, _SHORTEST_LOOK
+                # Our own commits change it too, and are no reason to look again soon.
+                seen, pause = (
+                    version,
+                    _LONGEST_LOOK / 2 if self._commits.is_busy else _SHORTEST_LOOK,
+                )
                 on_change()
             await anyio.sleep(pause)
             pause = min(pause * 1.1, _LONGEST_LOOK)

@@ -1,6 +1,6 @@
 import pytest
 
-from msglife_core.sdk import FAILURE_NOTICE
+from msglife_core.sdk import DUPLICATE_MARK, FAILURE_NOTICE
 from msglife_core.testing import FakeChat, serving
 
 
@@ -66,3 +66,16 @@ async def test_a_bot_that_admits_nobody_says_so(start_host, chat, echo, caplog):
         await chat.idle(host)
     assert not echo.turns
     assert "Account bot answers nobody until its allow_from is set." in caplog.messages
+
+
+@pytest.mark.parametrize("ending", ["", f"\n{DUPLICATE_MARK}"])
+async def test_a_notice_from_another_store_is_known_by_its_words(
+    start_host, chat, echo, witness, ending
+):
+    await chat.say("room", f"Oops.{ending}", is_bot=True)
+    async with (
+        start_host(chat, [witness], allow_bots=True) as host,
+        serving(host, echo, failure_notice="Oops."),
+    ):
+        await chat.idle(host)
+    assert [reason for _, reason in witness.dropped] == ["failure_notice"]

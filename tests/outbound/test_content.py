@@ -152,3 +152,9 @@ def test_generated_rows_of_buttons_stay_rows():
 def test_buttons_of_another_shape_are_refused(buttons):
     with pytest.raises(InvalidMessage, match="Buttons"):
         Message(buttons=buttons)
+
+
+async def test_an_empty_item_does_not_spoil_a_list(start_host, chat):
+    async with start_host(chat) as host:
+        await host.send(chat.address, ["a", "", Markdown(" "), "b"])
+    assert chat.texts() == ["a", "b"]

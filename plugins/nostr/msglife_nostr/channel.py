@@ -112,7 +112,7 @@ class NostrChannel:
         answers = await self._pool.publish(await self._directory.relays_of(recipient), data["wrap"])
         if not answers.results:
             self._directory.doubt(recipient)
-            raise combine(answers.failures, self._settings.relays, scope=recipient)
+            raise combine(answers.failures, self._settings.relays, scope=call.conversation)
         if "copy" in data:
             self._pool.publish_unattended(self._own_relays(), data["copy"])
         return Sent(data["id"])

@@ -8,7 +8,7 @@ from attrs import define
 
 from msglife_core.sdk import Clock, Failure, FailureKind, Json, PlatformError, Posted
 
-from .addresses import relay_url
+from .addresses import relay_url, to_npub
 from .errors import combine, describe, is_final
 from .events import Kind, Signer, is_signed, tag_values
 from .pool import Pool
@@ -87,7 +87,7 @@ class Directory:
         # A relay that did not answer may be the one that has it.
         is_certain = all(map(is_final, failures.values()))
         kind = FailureKind.NOT_FOUND if is_certain else FailureKind.TRANSIENT
-        return PlatformError(kind, detail, posted=Posted.NO, scope=pubkey)
+        return PlatformError(kind, detail, posted=Posted.NO, scope=to_npub(pubkey))
 
     async def _look_up(self, pubkey: str, grace: float) -> tuple[Json, dict[str, Failure]]:
         async def lists_on(relay: Relay) -> list[Json]:

@@ -173,7 +173,6 @@ async def test_a_strangers_relay_cannot_pause_the_account(start_host, simulator,
         assert (await host.send(to, "hello")).status is Status.SENT
 
 
-@pytest.mark.xfail(reason="Core takes failures in three conversations for a general outage.")
 async def test_dead_relays_of_some_people_delay_nobody_else(start_host, simulator, to, clock):
     dead = await simulator.new_relay()
     strangers = [await simulator.new_person([dead]) for _ in range(4)]
