@@ -1,7 +1,5 @@
 """The delivery layer under chat bots and AI agents."""
 
-from typing import TYPE_CHECKING
-
 from ._host.host import Host
 from ._host.outbox import Outbox
 from ._inbound.received_file import ReceivedFile
@@ -17,34 +15,8 @@ from ._model.receipt import PartReceipt, Receipt, Result, Status, Undelivered
 from ._model.webhook import MediaResponse, WebhookResponse
 from ._plugins.hookspecs import Suppress, hookimpl
 
-if TYPE_CHECKING:
-    from ._operations.operator import Operator
-    from ._operations.records import (
-        AccountStatus,
-        Finding,
-        Flushed,
-        PluginInfo,
-        Refused,
-        Restored,
-        StoredEvent,
-        StoredMessage,
-        StoryLine,
-        Tally,
-    )
-else:
-
-    def __getattr__(name: str) -> object:
-        """The operator's types load on first use, so that `msglife send` starts sooner."""
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from ._operations import operator, records
-
-        return operator.Operator if name == "Operator" else getattr(records, name)
-
-
 __all__ = [
     "AccountState",
-    "AccountStatus",
     "AddressError",
     "Attachment",
     "Button",
@@ -55,8 +27,6 @@ __all__ = [
     "EventKind",
     "Failure",
     "FailureKind",
-    "Finding",
-    "Flushed",
     "Host",
     "InvalidMessage",
     "Markdown",
@@ -65,27 +35,19 @@ __all__ = [
     "Message",
     "MsglifeError",
     "OnUnknown",
-    "Operator",
     "Outbox",
     "PartReceipt",
-    "PluginInfo",
     "Poll",
     "Posted",
     "Receipt",
     "ReceivedFile",
-    "Refused",
     "Rendered",
-    "Restored",
     "Result",
     "Sender",
     "Sending",
     "Status",
     "StoreError",
-    "StoredEvent",
-    "StoredMessage",
-    "StoryLine",
     "Suppress",
-    "Tally",
     "Turn",
     "Undelivered",
     "WebhookResponse",

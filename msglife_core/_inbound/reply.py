@@ -103,7 +103,7 @@ async def _render(run: Run, content: Content | Result | None) -> Rendered:
     try:
         return await run.sending(_policy(run), with_preview=True).render(content)
     except EmptyMessage:
-        log.warning("The handler's reply in %s is empty, so none is sent.", run.lane.conversation)
+        log.warning("The handler's reply in %s is empty, so none is sent.", run.address)
         return NO_REPLY
 
 

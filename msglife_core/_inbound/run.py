@@ -62,6 +62,7 @@ class Run:
         self.first = members[0]
         self.ids = [entry.id for entry in members]
         self.identities = [entry.event.id for entry in members]
+        self.address = f"{self.first.account}:{lane.conversation}"
         self.notes = dict(self.first.notes)
         self.envelope = self._envelope()
         self.preview = LivePreview(
@@ -111,8 +112,6 @@ class Run:
     @asynccontextmanager
     async def waiting_for_a_person(self) -> AsyncIterator[None]:
         """Meanwhile the turn holds no seat and shows no typing. Its timeout then starts again."""
-        if self._is_asking:
-            raise RuntimeError("A turn can ask only one question at a time.")
         self._is_asking = True
         self.leave_seat()
         try:

@@ -183,23 +183,20 @@ class TurnRunner:
         except BaseException as error:
             if is_ours(error):
                 raise
-            log.exception(
-                "The handler failed on event %s in %s.", run.first.id, run.lane.conversation
-            )
+            log.exception("The handler failed on event %s in %s.", run.first.id, run.address)
             return self._describe(error)
         finally:
             watching.cancel()
             run.preview.stop(Phase.FINALIZING)
         if run.interrupted_by:
             return reply.NO_REPLY
-        log.error("The handler timed out on event %s in %s.", run.first.id, run.lane.conversation)
+        log.error("The handler timed out on event %s in %s.", run.first.id, run.address)
         return f"the handler took more than {self._service.timeout:g} seconds"
 
     async def _give_up(self, run: Run, why: str | None, *, notify: bool = True) -> None:
         notice = await reply.compose_failure_notice(run) if notify else reply.NO_REPLY
         await reply.finish(run, notice, EventState.DEAD, why)
-        address = f"{self._owner.account.name}:{run.lane.conversation}"
-        log.warning("Event %s in %s is a dead letter: %s.", run.first.id, address, why)
+        log.warning("Event %s in %s is a dead letter: %s", run.first.id, run.address, why)
 
     def _describe(self, error: BaseException) -> str:
         return self._owner.account.explain(error).detail

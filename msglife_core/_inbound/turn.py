@@ -2,31 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Unpack
 
 import anyio
 from attrs import evolve
 
-from .._live.content import messages_in, stream_in, whole_message, with_text
+from .._live.content import messages_in, stream_in, whole_message
 from .._live.options import Policy, SendOptions, check_timeout, digest_of, policy_for
-from .._model.errors import InvalidMessage, MsglifeError, StoreError
+from .._model.errors import InvalidMessage, MsglifeError
 from .._model.event import Event
 from .._model.jsontype import Json
 from .._model.message import Button, Content, Markdown, Message
 from .._model.options import Durability
-from .._model.part import DUPLICATE_MARK
-from .._model.profile import Capability
-from .._model.receipt import Result, Status
-from .._outbound.render import source_of
-from .._store import journal
-from .._store.database import Transaction
-from .._store.journal import Entry, EventState
-from .questions import buttons_for, choice_made
+from .._model.receipt import Result
+from .asking import Question
 from .received_file import ReceivedFile
 from .run import Run
 
@@ -51,7 +43,7 @@ class Turn:
         self.kind = first.kind
         self.text = "\n".join(event.text for event in self.events if event.text)
         self.sender = first.sender
-        self.address = f"{self.account}:{first.conversation}"
+        self.address = run.address
         self.message_id = self.events[-1].message_id
         self.thread = first.thread
         self.raw: Json = first.raw
@@ -65,6 +57,11 @@ class Turn:
     def attachments(self) -> tuple[ReceivedFile, ...]:
         outlet = self._run.station.outlet
         return tuple(ReceivedFile(media, outlet) for event in self.events for media in event.media)
+
+    @cached_property
+    def _one_question(self) -> anyio.Lock:
+        """A typed answer could not tell two open questions apart."""
+        return anyio.Lock()
 
     async def send(
         self, content: Content, *, timeout: float = 30, **options: Unpack[SendOptions]
@@ -112,7 +109,7 @@ class Turn:
         They click a button, or type its label or number. A rerun does not ask again; give a
         `key` if it might word the question differently.
         """
-        run, store = self._run, self._run.station.store
+        run = self._run
         check_timeout(timeout)
         if run.is_over:
             raise MsglifeError("This turn is over, so it can ask nothing more.")
@@ -121,27 +118,8 @@ class Turn:
         if not offered:
             raise InvalidMessage("A question needs a list of choices.")
         name = self._key(key and f"ask:{key}", [Message(question, buttons=offered)])
-        buttons = buttons_for(name, offered)
-        if name not in run.notes:
-            run.notes[name] = {"asked_at": run.station.clock.now()}
-            await store.insist(partial(journal.save_notes, id=run.first.id, notes=dict(run.notes)))
-        if "answer" not in run.notes[name]:
-            message = Message(question, buttons=buttons)
-            sending = run.sending(self._policy({}), wait=min(timeout, 30))
-            asked = await sending.submit(message, key=name)
-            if asked.status is Status.FAILED:
-                asked.raise_for_status()
-            try:
-                chosen = await self._wait_for_answer(name, buttons, offered, timeout)
-            except anyio.get_cancelled_exc_class():
-                # After a crash, a stop or a timeout, the rerun still wants the answer.
-                if run.interrupted_by:
-                    with anyio.CancelScope(shield=True), suppress(StoreError):
-                        await self._close(asked, message, None)
-                raise
-            await self._close(asked, message, chosen)
-        answer: str | None = run.notes[name]["answer"]
-        return answer
+        async with self._one_question:
+            return await Question(run, self._policy({}), name, question, offered).answer(timeout)
 
     async def ack(self) -> None:
         """Tell the platform that this was received. Needed only under the `manual` ack policy."""
@@ -165,59 +143,3 @@ class Turn:
             self._occurrences[digest] += 1
             key = f"{digest}#{self._occurrences[digest]}"
         return f"msglife-turn:{self._run.first.id}:{key}"
-
-    async def _wait_for_answer(
-        self, name: str, buttons: list[Button], offered: list[Button], timeout: float
-    ) -> Button | None:
-        run, station = self._run, self._run.station
-        asked_at = run.notes[name]["asked_at"]
-
-        def match(entry: Entry) -> tuple[Entry, int] | None:
-            event = entry.event
-            if entry.received_at < asked_at or event.sender.id != self.sender.id:
-                return None
-            index = choice_made(event, buttons)
-            return None if index is None or station.admission.is_echo(event) else (entry, index)
-
-        # No handler code runs meanwhile, so a crash now is not held against the turn.
-        await station.store.insist(
-            lambda tx: journal.release(tx, run.ids, run.first.failures, None)
-        )
-        while True:
-            rings = run.lane.bell.rings
-            found = await run.find_waiting(match)
-            left = min(asked_at + timeout - station.clock.now(), timeout)
-            if found or left <= 0:
-                break
-            async with run.waiting_for_a_person():
-                await run.lane.bell.wait_at_most(station.clock, left, rings)
-
-        chosen = offered[found[1]] if found else None
-        run.notes[name] = {"asked_at": asked_at, "answer": chosen and chosen.value}
-        notes, now = dict(run.notes), station.clock.now()
-
-        def store_answer(tx: Transaction) -> None:
-            journal.claim(tx, run.ids)
-            journal.save_notes(tx, run.first.id, notes)
-            if found:
-                journal.complete(tx, [found[0].id], EventState.DONE, now, "answered a question")
-
-        await station.store.insist(store_answer)
-        if found:
-            await station.acks.ack([found[0].event.id])
-        return chosen
-
-    async def _close(self, asked: Result, question: Message, chosen: Button | None) -> None:
-        """Take the buttons away, and show what was chosen."""
-        run = self._run
-        capabilities = run.station.outlet.account.channel.capabilities_in(run.lane.conversation)
-        if {Capability.EDIT, Capability.BUTTONS} <= capabilities and len(asked.receipt.parts) == 1:
-            label = chosen.label if chosen else "no answer"
-            if isinstance(question.text, Markdown):
-                label = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", label)
-            text = f"{source_of(question)}\n\n→ {label}"
-            if asked.receipt.parts[0].marked:
-                text += f"\n{DUPLICATE_MARK}"
-            closed = with_text(Message(question.text), text)
-            with suppress(InvalidMessage):
-                await run.sending(self._policy({})).edit(asked.receipt.primary_id or "", closed)

@@ -1,3 +1,5 @@
+import asyncio
+
 import anyio
 import pytest
 
@@ -154,3 +156,31 @@ async def test_a_question_is_not_taken_for_a_message_with_the_same_key(start_hos
     async with start_host(chat, handler=handler) as host:
         await chat.idle(host)
     assert chat.texts() == ["The plan", "Deploy?"]
+
+
+async def test_two_questions_at_once_are_put_one_after_the_other(start_host, chat):
+    async def handler(turn):
+        return " ".join(await asyncio.gather(turn.ask("One?", ["a"]), turn.ask("Two?", ["b"])))
+
+    await chat.say("room", "hi")
+    async with start_host(chat, handler=handler) as host:
+        for asked, label in enumerate("ab", start=1):
+            await chat.idle(host)
+            assert len(chat.messages()) == asked
+            await chat.click(chat.messages()[-1], label)
+        await chat.idle(host)
+    assert chat.texts()[-1] == "a b"
+
+
+async def test_a_question_that_the_handler_gives_up_loses_its_buttons(start_host, chat, clock):
+    async def handler(turn):
+        asking = asyncio.create_task(turn.ask("Well?", ["a"]))
+        await clock.sleep(5)
+        asking.cancel()
+        await asyncio.wait([asking])
+        return "never mind"
+
+    await chat.say("room", "hi")
+    async with start_host(chat, handler=handler):
+        await clock.until(lambda: "never mind" in chat.texts())
+    assert (chat.texts()[0], chat.messages()[0].buttons) == ("Well?\n\n→ no answer", [])

@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from msglife_core import AddressError, ConfigError, Operator, hookimpl
+from msglife_core import AddressError, ConfigError, hookimpl
+from msglife_core.operations import Operator
 from msglife_core.sdk import FailureKind, PlatformError, Posted
 from msglife_core.testing import FakeChannel, FakeChat, Fault
 

@@ -4,7 +4,8 @@ import anyio
 import apsw
 import pytest
 
-from msglife_core import Attachment, Host, Message, Refused, StoreError
+from msglife_core import Attachment, Host, Message, StoreError
+from msglife_core.operations import Refused
 from msglife_core.sdk import DUPLICATE_MARK
 from msglife_core.testing import Fault, crash
 

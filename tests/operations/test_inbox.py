@@ -1,6 +1,6 @@
 import pytest
 
-from msglife_core import Refused
+from msglife_core.operations import Refused
 from msglife_core.testing import serving
 
 

@@ -3,7 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from msglife_core import AddressError, Attachment, Host, Message, Refused, hookimpl
+from msglife_core import AddressError, Attachment, Host, Message, hookimpl
+from msglife_core.operations import Refused
 from msglife_core.sdk import DUPLICATE_MARK
 from msglife_core.testing import FakeChannel, FakeChat, Fault
 
