@@ -1,4 +1,4 @@
-"""Giving a coroutine context variables of its own, without the cost of a task."""
+"""Giving a coroutine what a task of its own would, without the cost of one."""
 
 import types
 from collections.abc import Callable, Coroutine, Generator
@@ -9,8 +9,13 @@ T = TypeVar("T")
 
 
 @types.coroutine
-def run_in_context(context: Context, coroutine: Coroutine[Any, Any, T]) -> Generator[Any, Any, T]:
-    """As `await coroutine`, with each of its steps taken inside `context`."""
+def run_in_context(
+    context: Context, coroutine: Coroutine[Any, Any, T], on_throw: Callable[[], None]
+) -> Generator[Any, Any, T]:
+    """As `await coroutine`, with each of its steps taken inside `context`.
+
+    `on_throw` is called just before an exception, such as a cancellation, is thrown into it.
+    """
     resume: Callable[[Any], Any] = coroutine.send
     received = None
     while True:
@@ -22,4 +27,5 @@ def run_in_context(context: Context, coroutine: Coroutine[Any, Any, T]) -> Gener
         try:
             resume, received = coroutine.send, (yield awaited)
         except BaseException as error:
+            on_throw()
             resume, received = coroutine.throw, error

@@ -6,6 +6,7 @@ from inspect import isasyncgen, isawaitable
 from itertools import count
 from typing import Never
 
+import anyio
 from attrs import evolve
 
 from .._live.options import Policy
@@ -30,11 +31,23 @@ _LONGEST_WAIT_TO_ACK = 15 * 60
 
 async def compose(run: Run) -> Rendered:
     """Run the handler to the end of its stream."""
+    service, cleaning_up = run.station.service, anyio.CancelScope()
+
+    def allow_for_clean_up() -> None:
+        # anyio would cancel each `await` of a `finally` too, which asyncio code does not expect.
+        if run.scope.cancel_called and not cleaning_up.shield:
+            cleaning_up.shield = True
+            cleaning_up.deadline = anyio.current_time() + service.grace
+
     try:
-        # The task goes on to other people's turns, which must not see what this one sets.
-        return await run_in_context(run.station.service.context.copy(), _compose(run))
+        with cleaning_up:
+            # The task goes on to other people's turns, which must not see what this one sets.
+            return await run_in_context(service.context.copy(), _compose(run), allow_for_clean_up)
     finally:
         run.is_over = True
+    # Its clean-up has been cut short. This raises the cancellation that began it.
+    await anyio.sleep_forever()
+    raise AssertionError
 
 
 async def _compose(run: Run) -> Rendered:

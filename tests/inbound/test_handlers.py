@@ -152,15 +152,14 @@ async def test_a_turn_that_gives_up_on_its_question_can_still_time_out(start_hos
     assert chat.texts() == ["Go?", "Too slow"]
 
 
-async def test_an_interrupted_handler_can_shield_a_last_word(start_host, chat, clock):
+async def test_an_interrupted_handler_can_clean_up(start_host, chat, clock):
     async def handler(turn):
         if turn.text != "/stop":
             try:
                 await turn.send("Started")
                 await anyio.sleep_forever()
             finally:
-                with anyio.CancelScope(shield=True):
-                    await turn.send("Rolled back")
+                await turn.send("Rolled back")
 
     await chat.say("room", "deploy")
     async with start_host(chat) as host, serving(host, handler, interrupt="/stop"):
@@ -168,3 +167,16 @@ async def test_an_interrupted_handler_can_shield_a_last_word(start_host, chat, c
         await chat.say("room", "/stop")
         await clock.until(lambda: len(chat.texts()) > 1, within=5)
     assert chat.texts() == ["Started", "Rolled back"]
+
+
+async def test_a_clean_up_that_hangs_is_cut_short(start_host, chat, clock):
+    async def handler(turn):
+        try:
+            await anyio.sleep_forever()
+        finally:
+            await anyio.sleep_forever()
+
+    await chat.say("room", "hi")
+    options = {"timeout": 10, "attempts": 1, "grace": 0.01, "failure_notice": "Too slow"}
+    async with start_host(chat) as host, serving(host, handler, **options):
+        await clock.until(lambda: chat.texts() == ["Too slow"], within=60)
