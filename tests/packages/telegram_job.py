@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import anyio
+from anyio.streams.buffered import BufferedByteReceiveStream
 
 from msglife_telegram.simulator import TelegramSimulator
 
@@ -17,8 +18,10 @@ MSGLIFE = sys.argv[1]
 
 @asynccontextmanager
 async def bot_until_killed():
-    async with await anyio.open_process([MSGLIFE, "run", "bot:answer"], stderr=None) as bot:
+    async with await anyio.open_process([MSGLIFE, "run", "bot:answer"]) as bot:
         try:
+            # A first start skips what was written before it.
+            await BufferedByteReceiveStream(bot.stderr).receive_until(b"is ready", 10_000)
             yield
         finally:
             bot.kill()
