@@ -29,7 +29,7 @@ ONCE = {"idle", "idle_accounts", "backlog", "splitting", "channels"}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="*", help=f"any of: {', '.join(MEASUREMENTS)}")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--chart", type=Path, help="write the send rates to this SVG file")
     options = parser.parse_args()
 
