@@ -1,9 +1,6 @@
 """Reading `account:conversation`."""
 
-from collections.abc import Collection
-
 from .._model.errors import AddressError
-from .._plugins.settings import did_you_mean
 
 _LONGEST_ADDRESS = 600
 
@@ -18,7 +15,3 @@ def split_address(address: str) -> tuple[str, str]:
             f"{address!r} is not an address; write account:conversation, like console:me."
         )
     return account, conversation
-
-
-def no_such_account(name: str, known: Collection[str]) -> AddressError:
-    return AddressError(f"No account is named {name!r}{did_you_mean(name, known)}")

@@ -19,11 +19,12 @@ from .._model.webhook import MediaResponse, WebhookResponse
 from .._plugins.account import Account
 from .._plugins.loading import BrokenPlugin, load_account, load_observer
 from .._plugins.observers import Observers
+from .._plugins.settings import no_such_account
 from .._store import intents
 from .._store.database import Database
 from .._store.opening import database_for
 from . import web
-from .addresses import no_such_account, split_address
+from .addresses import split_address
 from .config import read_config
 from .lifetime import Lifetime
 from .runtime import Runtime

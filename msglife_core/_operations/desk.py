@@ -11,7 +11,7 @@ from attrs import frozen
 from .._model.clock import Clock
 from .._model.errors import AddressError, ConfigError
 from .._outbound.submit import Outlet
-from .._plugins.settings import did_you_mean
+from .._plugins.settings import did_you_mean, no_such_account
 from .._store import census, search
 from .._store.database import Database, Transaction
 from .._store.search import Search
@@ -46,7 +46,7 @@ class Desk:
         if account not in self.outlets and account not in self.broken:
             known = {*self.outlets, *self.broken, *await self.database.read(census.counts)}
             if account not in known:
-                raise AddressError(f"No account is named {account!r}{did_you_mean(account, known)}")
+                raise no_such_account(account, known)
 
     async def narrow(self, rows: Search, where: str | None) -> Search:
         """To an account, or to an address."""

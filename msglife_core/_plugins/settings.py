@@ -10,7 +10,7 @@ from typing import Any, TypeVar, Union, get_args, get_origin
 import attrs
 import cattrs
 
-from .._model.errors import ConfigError
+from .._model.errors import AddressError, ConfigError
 from .._model.secret import Secret
 
 T = TypeVar("T")
@@ -101,3 +101,11 @@ _converter.register_structure_hook(bool, lambda value, _: _BOOLEANS[str(value).s
 _converter.register_structure_hook(
     Secret, lambda value, _: value if isinstance(value, Secret) else Secret(_text(value, str))
 )
+
+
+def no_such_account(name: str, known: Iterable[str]) -> AddressError:
+    hint = did_you_mean(name, known)
+    if not hint.endswith("?") and name.isidentifier():
+        places = f"under [channels.{name}] or in {variable_for(name, '')}* variables"
+        hint = f"{hint[:-1]}, so configure it {places}."
+    return AddressError(f"No account is named {name!r}{hint}")

@@ -133,6 +133,13 @@ async def test_a_dry_run_checks_everything_and_sends_nothing(start_host, chat, t
         ("room", "x", {}, AddressError, "account:conversation"),
         ("bot:", "x", {}, AddressError, "account:conversation"),
         ("bott:room", "x", {}, AddressError, "did you mean 'bot'"),
+        (
+            "slack:C1",
+            "x",
+            {},
+            AddressError,
+            r"there is bot, so configure it under \[channels.slack",
+        ),
         ("bot:room", " \n", {}, InvalidMessage, "empty"),
         ("bot:room", [], {}, InvalidMessage, "empty"),
         ("bot:room", 42, {}, InvalidMessage, "int cannot be sent"),
