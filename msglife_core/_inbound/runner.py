@@ -196,7 +196,8 @@ class TurnRunner:
     async def _give_up(self, run: Run, why: str | None, *, notify: bool = True) -> None:
         notice = await reply.compose_failure_notice(run) if notify else reply.NO_REPLY
         await reply.finish(run, notice, EventState.DEAD, why)
-        log.warning("Event %s in %s is a dead letter: %s", run.first.id, run.address, why)
+        cause = (why or "").rstrip(".")
+        log.warning("Event %s in %s is a dead letter: %s.", run.first.id, run.address, cause)
 
     def _describe(self, error: BaseException) -> str:
         return self._owner.account.explain(error).detail

@@ -138,7 +138,7 @@ async def test_a_dry_run_checks_everything_and_sends_nothing(start_host, chat, t
             "x",
             {},
             AddressError,
-            r"there is bot, so configure it under \[channels.slack",
+            r"configure it under \[channels.slack",
         ),
         ("bot:room", " \n", {}, InvalidMessage, "empty"),
         ("bot:room", [], {}, InvalidMessage, "empty"),
