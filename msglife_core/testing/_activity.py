@@ -26,7 +26,8 @@ _CALLS = {anyio.to_thread.run_sync.__code__, asyncio.to_thread.__code__} | {
 
 def calls_in_progress() -> Iterator[FrameType]:
     """A frame for each task that waits in a thread's call, such as a commit, or in a hook."""
-    for task in asyncio.all_tasks():
+    # What a running coroutine awaits is undefined, and reading it can crash Python 3.12.
+    for task in asyncio.all_tasks() - {asyncio.current_task()}:
         call = None
         for frame in _awaiting(task.get_coro()):
             code = frame.f_code
