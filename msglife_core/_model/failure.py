@@ -52,6 +52,8 @@ class Failure:
     retry_after: float | None = None
     scope: str | None = None
     may_resend: bool = True
+    recipient_gone: bool = False
+    """They have blocked the bot or removed it, or they no longer exist. Stop writing to them."""
 
     def __str__(self) -> str:
         return f"{self.detail} ({self.kind})"
@@ -68,6 +70,7 @@ class PlatformError(MsglifeError):
         scope: A `Rate.key` or `ACCOUNT_SCOPE`. By default, the conversation. Naming the
             conversation itself also says that the failure is no sign of an outage.
         may_resend: False forbids `on_unknown="resend"` for this failure.
+        recipient_gone: The recipient has blocked the bot or removed it, or no longer exists.
     """
 
     def __init__(
@@ -79,8 +82,15 @@ class PlatformError(MsglifeError):
         retry_after: float | None = None,
         scope: str | None = None,
         may_resend: bool = True,
+        recipient_gone: bool = False,
     ) -> None:
         super().__init__(detail)
         self.failure = Failure(
-            FailureKind(kind), Posted(posted), detail, retry_after, scope, may_resend
+            FailureKind(kind),
+            Posted(posted),
+            detail,
+            retry_after,
+            scope,
+            may_resend,
+            recipient_gone,
         )

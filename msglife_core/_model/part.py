@@ -46,6 +46,8 @@ class File:
     blob: str | None = None
     """Its name in the store."""
     url: str | None = None
+    upload_id: str | None = None
+    """From `Sent.upload_ids`, if a broadcast has sent this file before. Send it by this id."""
 
 
 @frozen
@@ -138,6 +140,8 @@ class Sent:
     """The thread that it landed in, if that is not the part's."""
     by_content: bool = False
     """From reconciling: it was recognised by its content, not by a nonce or a tag."""
+    upload_ids: tuple[str, ...] = field(default=(), converter=_ids)
+    """For each of the part's files, an id by which the platform can send it to other chats."""
 
 
 @frozen

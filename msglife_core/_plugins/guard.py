@@ -6,6 +6,8 @@ import traceback
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
+from attrs import evolve
+
 from .._model.errors import AddressError, InvalidMessage, MsglifeError
 from .._model.failure import Failure, FailureKind, PlatformError, Posted
 from .._model.log import log
@@ -88,7 +90,7 @@ class Guard:
         if isinstance(error, PlatformError):
             known, detail = error.failure, self.tidy(error.failure.detail)
             wait = None if known.retry_after is None else bounded_cooldown(known.retry_after)
-            return Failure(known.kind, known.posted, detail, wait, known.scope, known.may_resend)
+            return evolve(known, detail=detail, retry_after=wait)
         if isinstance(error, MsglifeError):
             return Failure(FailureKind.UNKNOWN, Posted.MAYBE, self.tidy(error))
         log.debug("%s", self.traceback(error))

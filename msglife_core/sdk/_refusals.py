@@ -41,9 +41,17 @@ def not_posted(
     *,
     retry_after: float | None = None,
     scope: str | None = None,
+    recipient_gone: bool = False,
 ) -> PlatformError:
     """The error for a failure that provably posted nothing. By default it is retried."""
-    return PlatformError(kind, detail, posted=Posted.NO, retry_after=retry_after, scope=scope)
+    return PlatformError(
+        kind,
+        detail,
+        posted=Posted.NO,
+        retry_after=retry_after,
+        scope=scope,
+        recipient_gone=recipient_gone,
+    )
 
 
 def classify(
@@ -52,6 +60,7 @@ def classify(
     detail: str,
     retry_after: float | None = None,
     scope: str | None = None,
+    recipient_gone: bool = False,
 ) -> Refusal:
     """The error for the first of `codes` that `refusals` lists.
 
@@ -63,7 +72,14 @@ def classify(
     listed = [refusals[code] for code in trouble or codes if code in refusals]
     kind = FailureKind(listed[0]) if listed else FailureKind.UNKNOWN
     posted = Posted.MAYBE if kind is FailureKind.UNKNOWN else Posted.NO
-    refusal = Refusal(kind, detail, posted=posted, retry_after=retry_after, scope=scope)
+    refusal = Refusal(
+        kind,
+        detail,
+        posted=posted,
+        retry_after=retry_after,
+        scope=scope,
+        recipient_gone=recipient_gone and bool(listed) and not trouble,
+    )
     if codes:
         refusal.code, refusal.is_unlisted = codes[0], not (listed or trouble)
     return refusal
@@ -92,5 +108,9 @@ def before_posting() -> Iterator[None]:
             kind = FailureKind.TRANSIENT
         scope = ACCOUNT_SCOPE if failure.scope == ACCOUNT_SCOPE else None
         raise not_posted(
-            failure.detail, kind, retry_after=failure.retry_after, scope=scope
+            failure.detail,
+            kind,
+            retry_after=failure.retry_after,
+            scope=scope,
+            recipient_gone=failure.recipient_gone,
         ) from None
