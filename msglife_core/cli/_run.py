@@ -7,7 +7,10 @@ import pkgutil
 import shlex
 import sys
 import time
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from importlib import import_module
+from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -35,6 +38,7 @@ _STRANGERS_NAMED_AT_ONCE, _SECONDS_BETWEEN_STRANGERS = 20, 60
 @click.command()
 @click.argument("handler", required=False)
 @click.option("--deliver-only", is_flag=True, help="Send what others queue, and receive nothing.")
+@click.option("--api", metavar="HOST:PORT", help="Serve msglife-web's API and console there.")
 @click.option("--interrupt", multiple=True, help="A command, like /stop, that cancels the turn.")
 @click.option(
     "--scope",
@@ -50,7 +54,9 @@ _STRANGERS_NAMED_AT_ONCE, _SECONDS_BETWEEN_STRANGERS = 20, 60
 @click.option("--failure-notice", default=FAILURE_NOTICE_TEXT, help="Sent if a turn is given up.")
 @click.option("--grace", type=seconds, default=5, help="On stopping, for turns to finish.")
 @click.option("--drain", type=seconds, default=5, help="On stopping, to send what is due.")
-def run(handler: str | None, deliver_only: bool, drain: float, **options: Any) -> None:
+def run(
+    handler: str | None, deliver_only: bool, api: str | None, drain: float, **options: Any
+) -> None:
     """Run a bot, until SIGTERM or Ctrl-C.
 
     HANDLER is module:function, imported from this folder. Without it, the bot echoes.
@@ -66,9 +72,10 @@ def run(handler: str | None, deliver_only: bool, drain: float, **options: Any) -
     announcer = _Announcer()
     host = Host.from_config(invocation.config, observers=[announcer], drain=drain)
     announcer.accounts = host._accounts
+    serving_api = nullcontext() if api is None else _api(host, api)
 
     async def serve() -> None:
-        async with host:
+        async with host, serving_api:
             with until_signalled():
                 if deliver_only:
                     _announce_delivering(host)
@@ -76,6 +83,22 @@ def run(handler: str | None, deliver_only: bool, drain: float, **options: Any) -
                 await host.serve(answer, **options)
 
     anyio.run(serve)
+
+
+def _api(host: Host, address: str) -> AbstractAsyncContextManager[None]:
+    """A missing package or token is reported now, before the host has begun any work."""
+    if not find_spec("msglife_web"):
+        raise ConfigError("--api needs the package msglife-web; install it beside msglife-core.")
+    web = import_module("msglife_web")
+    app = web.create_app(host)
+
+    @asynccontextmanager
+    async def serving() -> AsyncIterator[None]:
+        async with web.listening(app, address) as url:
+            note(f"The API and the console are at {url}/")
+            yield
+
+    return serving()
 
 
 async def _echo(turn: Turn) -> str | None:

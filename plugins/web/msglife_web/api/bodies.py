@@ -1,0 +1,102 @@
+"""Bodies that are JSON, or JSON with uploaded files. FastAPI takes only one kind on a route."""
+
+from typing import Any, TypeVar
+
+from fastapi import FastAPI, Request
+from pydantic import ValidationError
+from pydantic.json_schema import models_json_schema
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+
+from msglife_core import Attachment
+
+from .. import limits
+from ..problems import Refusal, invalid
+from ..routing import is_upload
+from .given import Content
+
+T = TypeVar("T", bound=Content)
+
+_SCHEMAS = "#/components/schemas/{model}"
+_FILES = {
+    "type": "array",
+    "items": {"type": "string", "format": "binary"},
+    "maxItems": limits.MOST_FILES,
+}
+
+
+async def read(request: Request, model: type[T]) -> tuple[T, list[Attachment]]:
+    if not is_upload(request):
+        return _parse(await request.body(), model), []
+    try:
+        form = await request.form(max_files=limits.MOST_FILES + 1, max_fields=limits.MOST_FILES)
+    except Refusal:
+        raise
+    except HTTPException as error:
+        raise Refusal(400, f"The upload cannot be read: {error.detail}", "body") from None
+    try:
+        for name in form.keys() - {"message", "files"}:
+            raise Refusal(422, f"An upload's parts are message and files, not {name!r}.", name)
+        if (part := form.get("message")) is None:
+            raise Refusal(422, "An upload needs a part named message, with the JSON.", "message")
+        given = _parse(part if isinstance(part, str) else await _json_in(part), model)
+        if len(files := form.getlist("files")) > limits.MOST_FILES:
+            raise Refusal(422, f"A message takes {limits.MOST_FILES} files at most.", "files")
+        return given, [await _attachment(file) for file in files]
+    finally:
+        await form.close()
+
+
+def request_body(model: type[Content]) -> dict[str, Any]:
+    """The OpenAPI description of what `read` takes."""
+    message = {"$ref": _SCHEMAS.format(model=model.__name__)}
+    upload = {
+        "type": "object",
+        "properties": {"message": message, "files": _FILES},
+        "required": ["message"],
+        "additionalProperties": False,
+    }
+    as_json = {"message": {"contentType": "application/json"}}
+    return {
+        "required": True,
+        "content": {
+            "application/json": {"schema": message},
+            "multipart/form-data": {"schema": upload, "encoding": as_json},
+        },
+    }
+
+
+def describe_in(app: FastAPI) -> None:
+    """Add the schemas that `request_body` refers to, when the description is first asked for."""
+
+    def describe() -> dict[str, Any]:
+        models = [(model, "validation") for model in Content.__subclasses__()]
+        _, schemas = models_json_schema(models, ref_template=_SCHEMAS)  # type: ignore[arg-type]
+        description = FastAPI.openapi(app)
+        description["components"]["schemas"] |= schemas["$defs"]
+        return description
+
+    app.openapi = describe  # type: ignore[method-assign]
+
+
+def _parse(json: str | bytes, model: type[T]) -> T:
+    try:
+        return model.model_validate_json(json, strict=True)
+    except ValidationError as error:
+        raise invalid(error.errors()) from None
+
+
+async def _json_in(part: UploadFile) -> bytes:
+    if (part.size or 0) > limits.JSON_BYTES:
+        raise Refusal(413, f"The message is larger than {limits.JSON_BYTES:,} bytes.", "message")
+    return await part.read()
+
+
+async def _attachment(part: UploadFile | str) -> Attachment:
+    """Its source is always bytes: a string would be read as a path on this machine, or a URL."""
+    if isinstance(part, str):
+        raise Refusal(422, "A file is uploaded with its name, never as a path or a URL.", "files")
+    # Clients say this when they do not know, and the name then tells more.
+    is_vague = part.content_type == "application/octet-stream"
+    media_type = None if is_vague else part.content_type
+    return Attachment(await part.read(), name=part.filename, media_type=media_type)

@@ -1,0 +1,99 @@
+"""What a client may send. An unknown field is refused, so that a misspelling loses nothing."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+import msglife_core as core
+
+from .. import limits
+
+Address = Annotated[str, Field(min_length=3, max_length=600, description="`account:conversation`.")]
+Key = Annotated[str, Field(min_length=1, max_length=512, pattern=r"^[^\x00-\x1f\x7f-\x9f]+$")]
+Wait = Annotated[float, Field(ge=0, le=limits.LONGEST_WAIT)]
+_PlatformId = Annotated[str, Field(min_length=1, max_length=512)]
+_LONGEST_TEXT = 1024 * 1024
+_MOST_CHOICES = 100
+
+
+class Given(BaseModel):
+    """A request's body."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Button(Given):
+    """Opens `url`, or else sends back `value`, which defaults to the label."""
+
+    label: str
+    value: str = ""
+    url: str | None = None
+
+
+class Poll(Given):
+    """A question with options to vote on."""
+
+    question: str
+    options: list[str] = Field(max_length=_MOST_CHOICES)
+    multiple: bool = False
+
+
+class Content(Given):
+    """What a message says."""
+
+    text: str = Field("", max_length=_LONGEST_TEXT)
+    markdown: bool = False
+    """Format the text. Otherwise it arrives as typed."""
+    buttons: list[Annotated[list[Button], Field(max_length=_MOST_CHOICES)]] = Field(
+        default_factory=list, max_length=_MOST_CHOICES
+    )
+    """A list of rows."""
+    poll: Poll | None = None
+    thread: _PlatformId | None = None
+    reply_to: _PlatformId | None = None
+    """The platform's id of the message that this one answers."""
+    quote: str | None = None
+    silent: bool = False
+    mentions: bool = False
+    """Let mentions in the text notify people."""
+
+    def message(self, files: Sequence[core.Attachment]) -> core.Message:
+        poll = self.poll
+        return core.Message(
+            core.Markdown(self.text) if self.markdown else self.text,
+            attachments=files or (),
+            buttons=[[core.Button(b.label, b.value, b.url) for b in row] for row in self.buttons],
+            poll=core.Poll(poll.question, poll.options, poll.multiple) if poll else None,
+            thread=self.thread,
+            reply_to=self.reply_to,
+            quote=self.quote,
+            silent=self.silent,
+            mentions=self.mentions,
+        )
+
+
+class NewMessage(Content):
+    """A message, and how to send it."""
+
+    to: Address
+    wait: Wait = 30
+    """Seconds to wait for it to settle. With 0, it is only stored."""
+    ttl: float = Field(86400, gt=0)
+    """Seconds for which to keep trying, from when it is due."""
+    send_at: AwareDatetime | None = None
+    priority: Literal["urgent", "normal", "bulk"] | None = None
+    on_unknown: Literal["hold", "resend"] | None = None
+    """What to do if nothing can tell whether it arrived. By default, as the account says."""
+    dry_run: bool = False
+    """Check it, and store and send nothing."""
+
+    def options(self, key: str | None) -> core.SendOptions:
+        return {
+            "key": key,
+            "ttl": self.ttl,
+            "send_at": self.send_at,
+            "priority": self.priority,
+            "on_unknown": self.on_unknown,
+            "dry_run": self.dry_run,
+        }

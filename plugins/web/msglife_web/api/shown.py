@@ -1,0 +1,64 @@
+"""What a client is shown of core's records. Only the fields named here leave the process."""
+
+from pydantic import BaseModel, ConfigDict
+
+from msglife_core import FailureKind, Posted, Status
+
+
+class Shown(BaseModel):
+    """An answer's body, read from the attributes of one of core's records."""
+
+    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
+
+
+class Failure(Shown):
+    """Why a message is not sent, or not yet."""
+
+    kind: FailureKind
+    posted: Posted
+    detail: str
+    retry_after: float | None
+
+
+class PartReceipt(Shown):
+    """What the platform confirmed of one call."""
+
+    kind: str
+    index: int
+    platform_message_ids: list[str]
+    sent_at: float
+    """Seconds since the epoch."""
+    thread_id: str | None
+    reply_to_id: str | None
+    marked: bool
+    """It went out marked as a possible duplicate."""
+
+
+class Receipt(Shown):
+    """The parts that are known to have arrived."""
+
+    primary_id: str | None
+    """The platform's id to reply to."""
+    platform_message_ids: list[str]
+    parts: list[PartReceipt]
+
+
+class Outcome(Shown):
+    """How far a message has come."""
+
+    status: Status
+    to: str
+    key: str | None
+    receipt: Receipt
+    failure: Failure | None
+
+
+class Result(Outcome):
+    """What is known of a send."""
+
+    id: int | None
+    """For `GET /v1/messages/ID`. Null if nothing was stored, as in a dry run."""
+    accepted_at: float | None
+    """Seconds since the epoch."""
+    duplicate: bool
+    """The key was used before, so nothing new was sent and this is the first result."""

@@ -1,0 +1,103 @@
+"""Routes that check the token before they read a byte of the body, and then count the bytes."""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any, ClassVar
+
+from fastapi import APIRouter, Depends, Request, Response, Security
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
+from starlette.types import Message
+
+from msglife_core import Host
+from msglife_core.operations import Operator
+
+from . import limits
+from .problems import Refusal, described
+from .tokens import Role
+
+OPERATORS = frozenset({Role.OPERATOR, Role.CONSOLE})
+SENDERS = OPERATORS | {Role.SENDER}
+
+_REFUSALS = described(
+    {
+        400: "The body cannot be read.",
+        401: "The token is missing or wrong.",
+        403: "The token is not one that may do this.",
+        413: "The body is too large.",
+        422: "Something in the request is wrong, and `fields` says what. Nothing was changed.",
+        503: "The store is failing, or the host is not running.",
+    }
+)
+# Only for the description. FastAPI runs dependencies once it has read the whole body.
+_BEARER = Security(HTTPBearer(scheme_name="token", auto_error=False))
+
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+
+class _GuardedRoute(APIRoute):
+    """Is open to some roles, for a body of some size."""
+
+    roles: ClassVar[frozenset[Role]]
+    takes_files: ClassVar[bool]
+
+    def get_route_handler(self) -> Handler:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            _admit(request, self.roles)
+            has_files = self.takes_files and is_upload(request)
+            limit = limits.UPLOAD_BYTES if has_files else limits.JSON_BYTES
+            response = await handle(_limited(request, limit))
+            response.raw_headers.append((b"cache-control", b"no-store"))
+            return response
+
+        return guarded
+
+
+def router_for(roles: frozenset[Role], tag: str, *, takes_files: bool = False) -> APIRouter:
+    route = type("Route", (_GuardedRoute,), {"roles": roles, "takes_files": takes_files})
+    return APIRouter(route_class=route, tags=[tag], dependencies=[_BEARER], responses=_REFUSALS)
+
+
+def is_upload(request: Request) -> bool:
+    return request.headers.get("content-type", "").startswith("multipart/form-data")
+
+
+async def _host(request: Request) -> Host:
+    host: Host = request.app.state.host
+    return host
+
+
+async def _operator(host: Annotated[Host, Depends(_host)]) -> Operator:
+    return host.operator
+
+
+TheHost = Annotated[Host, Depends(_host)]
+TheOperator = Annotated[Operator, Depends(_operator)]
+
+
+def _admit(request: Request, roles: frozenset[Role]) -> None:
+    role = request.app.state.tokens.role_of(request.headers.get("authorization", ""))
+    if role is None:
+        detail = "The token is missing or wrong. Send it as `Authorization: Bearer TOKEN`."
+        raise Refusal(401, detail, "Authorization", headers={"WWW-Authenticate": "Bearer"})
+    if role not in roles:
+        raise Refusal(403, f"This needs the operator's token, not {role.value}.", "Authorization")
+
+
+def _limited(request: Request, limit: int) -> Request:
+    received = 0
+
+    def check(size: int) -> None:
+        if size > limit:
+            raise Refusal(413, f"The body is larger than the limit of {limit:,} bytes.", "body")
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        check(received)
+        return message
+
+    check(int(request.headers.get("content-length", 0)))
+    return Request(request.scope, receive)

@@ -1,0 +1,118 @@
+"""Uvicorn, inside a running event loop, with the limits on connections that it lacks."""
+
+import asyncio
+import socket
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import cast
+
+import anyio
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from msglife_core import ConfigError
+
+from . import limits
+
+_SECONDS_TO_FINISH = 3
+_TICKS_A_SECOND = 10
+
+
+@asynccontextmanager
+async def running(app: ASGIApp, address: str) -> AsyncIterator[str]:
+    """Serve `app` at `HOST:PORT` for the length of the block, and give its URL."""
+    config = uvicorn.Config(
+        app,
+        http=_Connection,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        # A URL names a conversation, and logs are kept longer than messages.
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=limits.HEAD_SECONDS,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+    server = _Server(config)
+    with _bind(address) as listener:
+        url = f"http://{address.rpartition(':')[0]}:{listener.getsockname()[1]}"
+        # Not a task group, which would wrap the block's own error in an ExceptionGroup.
+        serving = asyncio.create_task(server.serve([listener]))
+        try:
+            yield url
+        finally:
+            server.should_exit = True
+            with anyio.CancelScope(shield=True):
+                await serving
+
+
+def _bind(address: str) -> socket.socket:
+    host, _, port = address.rpartition(":")
+    if not (host and port.isdecimal() and int(port) < 2**16):
+        raise ConfigError(f"{address!r} is not HOST:PORT, like 127.0.0.1:8080.")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host.strip("[]"), int(port)), family=family)
+    except OSError as error:
+        why = (error.strerror or str(error)).partition(" (while")[0]
+        raise ConfigError(f"Cannot listen on {address}: {why}.") from None
+    # asyncio turns Nagle's algorithm off only on sockets that were made as IPPROTO_TCP.
+    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, listener.detach())
+
+
+class _Connection(HttpToolsProtocol):
+    """Has a time by which its next request must have come, or its present one be answered."""
+
+    cut_at: float
+    _head_bytes: int | None
+    """Received since the last answer. None while a request is with the app."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._await_request()
+        if len(self.connections) > limits.MOST_CONNECTIONS:
+            # That is the one that has been idle longest, so silent clients shut nobody out.
+            min(cast(set[_Connection], self.connections), key=lambda other: other.cut_at).cut()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        is_body = self.cycle and self.cycle.scope is self.scope
+        if self._head_bytes is not None and not is_body:
+            self._head_bytes += len(data)
+            if self._head_bytes > limits.HEAD_BYTES:
+                self.cut()
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes, self.cut_at = None, time.monotonic() + limits.REQUEST_SECONDS
+        super().on_headers_complete()
+
+    def on_response_complete(self) -> None:
+        if not self.pipeline:
+            self._await_request()
+        super().on_response_complete()
+
+    def cut(self) -> None:
+        self.connections.discard(self)
+        self.transport.abort()
+
+    def _await_request(self) -> None:
+        self._head_bytes, self.cut_at = 0, time.monotonic() + limits.HEAD_SECONDS
+
+
+class _Server(uvicorn.Server):
+    """Leaves signals to the program, and cuts the connections that are overdue."""
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % _TICKS_A_SECOND == 0:
+            now = time.monotonic()
+            for connection in cast(list[_Connection], list(self.server_state.connections)):
+                if connection.cut_at < now:
+                    connection.cut()
+        return await super().on_tick(counter)

@@ -1,0 +1,157 @@
+import asyncio
+import json
+
+import httpx
+import pytest
+
+from msglife_core.testing import Fault
+from msglife_web import limits
+
+HELLO = {"to": "bot:room", "text": "hello"}
+
+
+def send(api, headers=None, **fields):
+    return api.post("/v1/messages", json=HELLO | fields, headers=headers)
+
+
+def upload(api, *files, message=HELLO):
+    return api.post("/v1/messages", files=[("message", (None, json.dumps(message))), *files])
+
+
+async def test_a_message_reaches_the_chat_and_the_answer_has_its_receipt(api, chat):
+    answer = await send(api)
+
+    [message] = chat.messages()
+    assert (answer.status_code, message.text) == (200, "hello")
+    assert answer.json()["status"] == "sent"
+    assert answer.json()["receipt"]["primary_id"] == message.id
+
+
+async def test_text_is_formatted_only_on_request(api, chat):
+    await send(api, text="**a**")
+    await send(api, text="**a**", markdown=True, buttons=[[{"label": "Yes"}]], thread="t")
+
+    plain, rich = chat.messages()
+    assert (plain.text, rich.text, rich.thread) == ("**a**", "a", "t")
+    assert [button.label for button in rich.buttons] == ["Yes"]
+
+
+async def test_a_key_stops_a_repeat_from_http_and_from_python(api, host, chat):
+    first = await send(api, {"Idempotency-Key": "счёт-7".encode()})
+    again = await send(api, {"Idempotency-Key": "счёт-7".encode()})
+
+    assert (await host.send("bot:room", "hello", key="счёт-7")).duplicate
+    assert again.json() == first.json() | {"duplicate": True}
+    assert chat.texts() == ["hello"]
+
+
+async def test_a_message_that_is_still_queued_gets_202_and_goes_out_later(api, chat, clock):
+    await chat.go_offline()
+    answer = await send(api, wait=0)
+    await chat.come_online()
+
+    assert (answer.status_code, answer.json()["status"]) == (202, "queued")
+    await clock.until(lambda: chat.texts() == ["hello"], within=60)
+
+
+async def test_a_request_waits_for_a_message_that_is_slow(api, chat, clock):
+    chat.faults.inject(Fault.RATE_LIMIT, seconds=10)
+
+    answer = await clock.run(send(api), within=20)
+
+    assert (answer.status_code, answer.json()["status"]) == (200, "sent")
+
+
+async def test_a_refusal_by_the_platform_is_a_settled_result(api, chat):
+    chat.faults.inject(Fault.PERMISSION)
+
+    answer = await send(api)
+
+    assert (answer.status_code, answer.json()["status"]) == (200, "failed")
+    assert answer.json()["failure"]["kind"] == "permission"
+
+
+async def test_only_so_many_wait_and_stopping_answers_them(serve, host, chat, clock, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_WAITING", 2)
+    await chat.go_offline()
+    async with httpx.AsyncClient(trust_env=False, timeout=30) as client:
+        async with serve(host) as api:
+            client.base_url, client.headers = api.base_url, api.headers
+            requests = [asyncio.create_task(send(client, wait=100)) for _ in range(3)]
+            await asyncio.wait(requests, return_when="FIRST_COMPLETED")
+            await clock.advance(2)
+            assert sum(request.done() for request in requests) == 1
+        answers = await asyncio.gather(*requests)
+
+    assert [answer.status_code for answer in answers] == [202] * 3
+    assert sorted(answer.json()["id"] for answer in answers) == [1, 2, 3]
+
+
+async def test_files_are_uploaded(api, chat):
+    answer = await upload(api, ("files", ("../a.txt", b"one")), ("files", ("b.txt", b"two")))
+
+    assert answer.json()["status"] == "sent"
+    assert [file for message in chat.messages() for file in message.files] == [
+        ("a.txt", b"one"),
+        ("b.txt", b"two"),
+    ]
+
+
+async def test_a_path_is_never_read(api, chat, tmp_path):
+    (secret := tmp_path / "secret").write_text("secret")
+
+    as_part = await upload(api, ("files", (None, str(secret))))
+    as_field = await send(api, attachments=[str(secret)])
+
+    assert (as_part.status_code, as_part.json()["fields"]) == (422, ["files"])
+    assert (as_field.status_code, as_field.json()["fields"]) == (422, ["attachments"])
+    assert not chat.messages()
+
+
+@pytest.mark.parametrize(
+    ("fields", "named"),
+    [
+        ({"to": "nobody:room"}, "to"),
+        ({"to": "no colon"}, "to"),
+        ({"to": None}, "to"),
+        ({"text": ""}, "text"),
+        ({"text": 5}, "text"),
+        ({"txt": "misspelt"}, "txt"),
+        ({"wait": 121}, "wait"),
+        ({"ttl": 0}, "ttl"),
+        ({"send_at": "2030-01-01T10:00:00"}, "send_at"),
+        ({"buttons": [[{"value": "no label"}]]}, "buttons.0.0.label"),
+    ],
+)
+async def test_bad_input_is_refused_by_name(api, chat, fields, named):
+    answer = await send(api, **fields)
+
+    assert (answer.status_code, answer.json()["fields"]) == (422, [named])
+    assert not chat.messages()
+
+
+@pytest.mark.parametrize("body", [b"", b"{", b"[]", b"\xff", b'{"text": "\\ud800"}', b"[" * 9999])
+async def test_a_body_that_is_no_json_object_is_refused(api, body):
+    answer = await api.post("/v1/messages", content=body)
+
+    assert (answer.status_code, answer.json()["fields"]) == (422, ["body"])
+
+
+async def test_a_body_past_the_limit_is_refused_whether_or_not_its_length_is_given(api):
+    async def chunks():
+        yield too_long
+
+    too_long = b" " * (limits.JSON_BYTES + 1)
+    for content in (too_long, chunks()):
+        answer = await api.post("/v1/messages", content=content)
+        assert answer.status_code == 413
+        assert "4,194,304 bytes" in answer.json()["detail"]
+
+
+async def test_uploads_have_limits_of_their_own(api, monkeypatch):
+    monkeypatch.setattr(limits, "UPLOAD_BYTES", limits.JSON_BYTES * 2)
+    large = ("files", ("large.bin", b"x" * (limits.JSON_BYTES + 1)))
+
+    assert (await upload(api, large)).status_code == 200
+    assert (await upload(api, large, large)).status_code == 413
+    assert (await upload(api, *[("files", ("a", b"x"))] * 11)).json()["fields"] == ["files"]
