@@ -161,6 +161,8 @@ class OwnedAccount:
                 self.outbox.previews.mark_not_last(signal.conversation, None)
         if missed:
             self.outbox.wake_all()
+        if Topic.STATE in topics:
+            await store.reload_channel_state()
         if inbox.value and topics & {Topic.INBOX, Topic.ANSWER}:
             inbox.value.look_again()
         if inbox.value and Topic.ANSWER in topics:

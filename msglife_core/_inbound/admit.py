@@ -83,8 +83,14 @@ class Admitter:
                 await self._arrival.wait(seen)
 
     async def _admit(self, page: Arrivals) -> bool:
-        """False if the store has changed since the page was read."""
+        """False if the page must be read again."""
         account, cache = self._account, self._store.cache
+        if page.has_new_state:
+            try:
+                await self._store.reload_channel_state()
+            except StoreError:
+                await self._context.clock.sleep(0.1)
+                return False
         sorter = Sorter(account, self._context, self._options, self._echoes, cache, page)
         plan = sorter.plan
         commit = self._store.write(

@@ -36,6 +36,8 @@ class Arrivals:
     unchanged_edits: dict[int, bool] = Factory(dict)
     """For each, whether its last version was addressed to the bot."""
     failure_notices: set[int] = Factory(set)
+    has_new_state: bool = False
+    """Another process has changed the channel's state, perhaps along with these events."""
 
     def open_near(self, event: Event, thread: Thread) -> tuple[list[Asked], list[Asked]]:
         """The open questions in the event's thread, and those in its chat's main line."""
@@ -95,6 +97,8 @@ def read(account: Account, options: ServeOptions, now: float, tx: Transaction) -
             if state.any_account_has(tx, Kind.NOTICE, key):
                 found.failure_notices.add(entry.id)
 
+    if found.entries and "handle_webhook" in account.channel.hooks:
+        found.has_new_state = signals.is_unread(tx, name, Topic.STATE)
     found.clicked = questions.by_tags(tx, tags)
     found.open_questions = questions.open_in(tx, places)
     if has_replies:

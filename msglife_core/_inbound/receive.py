@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import partial
 
-from .._model.errors import MsglifeError, StoreError
+from .._model.errors import StoreError
 from .._model.event import Event, EventKind
 from .._model.jsontype import Json
 from .._model.options import AckPolicy
@@ -110,20 +110,20 @@ class Intake:
         work: Work[object] = inbox.accept([inbox.row_for(name, *each, now) for each in events])
         owned = self._owned_store.value
         if owned is None:
-            if state:
-                raise MsglifeError("Only the account's owner can store a cursor.")
             news = [Signal(name, Topic.INBOX, event.conversation) for event, _ in events]
+            if state:
+                work = Together(stored_state.save(stored_state.changes_for(name, state)), work)
+                news.insert(0, Signal(name, Topic.STATE))
             await self._store.write(Together(work, partial(signals.leave, signals=news)))
             return
         self._note_arrivals(event for event, _ in events)
-        channel_state = owned.cache[Kind.CHANNEL]
         if state:
-            work = Together(stored_state.save(channel_state.changes_for(state)), work)
+            work = Together(stored_state.save(stored_state.changes_for(name, state)), work)
         commit = owned.write(work)
         if events and self.on_arrival.value:
             self.on_arrival.value()
         await commit
-        channel_state.apply(state)
+        owned.cache[Kind.CHANNEL].apply(state)
 
     def _note_arrivals(self, events: Iterable[Event]) -> None:
         if outbox := self._outbox.value:

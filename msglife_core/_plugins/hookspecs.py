@@ -196,7 +196,9 @@ class ChannelHooks(Protocol):
         """Verify the request, `accept` its events, `wait` for the ack, and answer.
 
         It can run in a process that does not own the account, with the channel unopened
-        and `context.state` out of reach. If it raises, core answers 503.
+        and `context.state` out of reach. The `state` given to `accept` is stored all the
+        same, and the owner has it before it answers those events. If it raises, core
+        answers 503.
         """
 
     @_channel_hook

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from itertools import count
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from .._runtime.clock import Clock
 from . import state
 from .commits import Commit
 from .lease import Lease
-from .state import StateCache
+from .state import Kind, StateCache
 from .store import Store
 from .work import Together, Work
 
@@ -44,6 +45,12 @@ class OwnedStore:
     async def save_cache(self) -> None:
         if self.cache.unsaved:
             await self.write(state.save([]))
+
+    async def reload_channel_state(self) -> None:
+        """Asked of the writer, and shown in the order of commits, so that it undoes no change."""
+        commit = self.write(partial(state.of_channel, account=self.account))
+        commit.then(lambda: None if commit.error else self.cache[Kind.CHANNEL].reload(commit.value))
+        await commit
 
     async def write_until_committed(
         self, work: Work[T], meanwhile: Callable[[], AbstractContextManager[object]] = nullcontext

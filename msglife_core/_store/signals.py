@@ -24,6 +24,8 @@ class Topic(StrEnum):
     """One of its turns' questions, which was put through another account."""
     ACCOUNT = "account"
     """It was paused or resumed."""
+    STATE = "state"
+    """The channel's state, by a webhook that another process took."""
     HANDOVER = "handover"
     """A host that serves wants the account."""
     PING = "ping"

@@ -79,6 +79,20 @@ def load(tx: Transaction, account: str) -> list[Row]:
     return tx.execute(sql, (account,))
 
 
+def changes_for(account: str, values: Mapping[str, Json]) -> list[Change]:
+    """Changes to a channel's state for one chosen commit, after which `apply` shows them."""
+    return [
+        Change(account, Kind.CHANNEL, key, None if value is None else codec.to_json(value))
+        for key, value in values.items()
+    ]
+
+
+def of_channel(tx: Transaction, account: str) -> dict[str, Json]:
+    sql = "SELECT coalesce(long_key, key), value FROM msglife_state WHERE account = ? AND space = ?"
+    rows = tx.execute(sql, (account, Kind.CHANNEL.value))
+    return {json.loads(key): json.loads(value) for key, value in rows}
+
+
 def any_account_has(tx: Transaction, kind: Kind, key: str) -> bool:
     sql = """SELECT 1 FROM msglife_state
              WHERE account IN (SELECT name FROM msglife_accounts) AND space = ? AND key = ?"""
@@ -114,12 +128,11 @@ class Namespace(MutableMapping[str, Json]):
         if expires_at is not None:
             self._expiries[key] = expires_at
 
-    def changes_for(self, values: Mapping[str, Json]) -> list[Change]:
-        """Changes to write in one chosen commit, after which `apply` shows them."""
-        return [
-            Change(self._account, self._kind, key, None if value is None else codec.to_json(value))
-            for key, value in values.items()
-        ]
+    def reload(self, stored: dict[str, Json]) -> None:
+        """Show what the store has, except where a change is still on its way there."""
+        unsaved = {key for kind, key in self._unsaved if kind is self._kind}
+        kept = {key: self._values[key] for key in unsaved & self._values.keys()}
+        self._values = {key: value for key, value in stored.items() if key not in unsaved} | kept
 
     def apply(self, values: Mapping[str, Json]) -> None:
         for key, value in values.items():

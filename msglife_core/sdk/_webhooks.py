@@ -1,10 +1,11 @@
 """What every webhook does around its own verifying and parsing."""
 
 import hmac
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from .._model.event import Event
 from .._model.failure import FailureKind, PlatformError
+from .._model.jsontype import Json
 from .._model.webhook import WebhookResponse
 from .._plugins.context import Context, Inbox, is_ack_unclaimed
 
@@ -17,12 +18,14 @@ def same_secret(given: str | None, expected: str) -> bool:
     return bool(expected) and hmac.compare_digest(offered, expected.encode())
 
 
-async def accept_webhook(inbox: Inbox, events: Sequence[Event]) -> WebhookResponse:
-    """Journal `events`, and answer at the moment that the ack policy names.
+async def accept_webhook(
+    inbox: Inbox, events: Sequence[Event], *, state: Mapping[str, Json] | None = None
+) -> WebhookResponse:
+    """Journal `events` with `state`, and answer at the moment that the ack policy names.
 
     If neither the channel nor the account names one, that is as soon as they are journalled.
     """
-    received = await inbox.accept(events)
+    received = await inbox.accept(events, state=state)
     if is_ack_unclaimed.get():
         await received.ack()
     return WebhookResponse(200 if await received.wait() else 503)
