@@ -73,6 +73,11 @@ class ChannelContext:
     def state(self) -> MutableMapping[str, Json]:
         return self._owned(self._owned_store).cache[Kind.CHANNEL]
 
+    @property
+    def restored_at(self) -> float | None:
+        at: float | None = self._owned(self._owned_store).cache[Kind.RESTORE].get("at")
+        return at
+
     async def save(self) -> None:
         await self._owned(self._owned_store).save_cache()
 

@@ -54,6 +54,10 @@ class Context(Protocol):
         value in place is not seen.
         """
 
+    @property
+    def restored_at(self) -> float | None:
+        """When a backup was last restored. `state` went back then, with any ratchet in it."""
+
     async def save(self) -> None:
         """Store `state` now."""
 

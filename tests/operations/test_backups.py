@@ -6,7 +6,7 @@ import pytest
 
 from msglife_core import Attachment, Host, Message, StoreError
 from msglife_core.operations import Refused
-from msglife_core.sdk import DUPLICATE_MARK
+from msglife_core.sdk import DUPLICATE_MARK, Sent, hookimpl
 from msglife_core.testing import Fault, crash, serving
 
 
@@ -257,3 +257,21 @@ async def test_a_restore_keeps_steps_and_state_and_doubts_what_must_not_repeat(
         await bot.operator.inbox.retry(dead.id, repeat_steps=True)
         await chat.idle(bot)
     assert (done[-1], chat.texts()[-1]) == ("pay two", "two was turn 2")
+
+
+async def test_a_channel_is_told_when_its_state_went_back(msglife_store, clock, backup, restore):
+    class Channel:
+        @hookimpl
+        def send(self, context):
+            told.append(context.restored_at)
+            return Sent("1")
+
+    told, accounts = [], {"bot": {"plugin": Channel}}
+    async with Host(msglife_store, accounts, clock=clock) as host:
+        await host.send("bot:room", "before")
+        await host.operator.backup(backup)
+    await restore()
+    async with Host(msglife_store, accounts, clock=clock) as host:
+        await host.send("bot:room", "after")
+
+    assert told == [None, pytest.approx(clock.now(), abs=30)]
