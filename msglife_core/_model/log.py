@@ -10,7 +10,10 @@ _SECONDS_BETWEEN_WARNINGS = 60
 
 
 class RareWarning:
-    """For what a stranger can cause at will. It is logged once a minute at most."""
+    """For what a stranger can cause at will. It is logged once a minute at most.
+
+    Keep one for each kind of warning, and call it as you would `logging.warning`.
+    """
 
     def __init__(self) -> None:
         self._logged_at = -math.inf

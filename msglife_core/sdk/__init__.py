@@ -9,6 +9,7 @@ from .._model.event import DropReason, Event, EventKind, Media, Sender
 from .._model.failure import ACCOUNT_SCOPE, Failure, FailureKind, PlatformError, Posted
 from .._model.jsontext import parse_json
 from .._model.jsontype import Json
+from .._model.log import RareWarning
 from .._model.message import Button, MediaKind, Message, Poll
 from .._model.options import AckPolicy, Durability, OnUnknown
 from .._model.part import (
@@ -87,6 +88,7 @@ __all__ = [
     "Posted",
     "Prepared",
     "Profile",
+    "RareWarning",
     "Rate",
     "Receipt",
     "ReceiveContext",

@@ -6,9 +6,8 @@ import anyio
 from anyio.abc import TaskGroup
 from attrs import asdict, evolve, frozen
 
-from msglife_core.sdk import Context, FailureKind, Inbox, Json, PlatformError
+from msglife_core.sdk import Context, FailureKind, Inbox, Json, PlatformError, RareWarning
 
-from .errors import RareWarnings
 from .reader import Reader
 from .timelines import Timelines
 
@@ -39,7 +38,6 @@ class Backlog:
         reader: Reader,
         inbox: Inbox,
         context: Context,
-        warn: RareWarnings,
     ) -> None:
         self.lock = anyio.Lock()
         """Hold it from asking for a room to storing its stretch, or that may end in between."""
@@ -47,7 +45,7 @@ class Backlog:
         self._reader = reader
         self._inbox = inbox
         self._context = context
-        self._warn = warn
+        self._warn = RareWarning()
         self._being_read: set[str] = set()
         self._reads = anyio.Semaphore(_ROOMS_AT_ONCE)
 

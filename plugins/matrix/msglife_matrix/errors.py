@@ -7,7 +7,6 @@ from typing import Any
 from msglife_core.sdk import (
     ACCOUNT_SCOPE,
     HTTP_REFUSALS,
-    Clock,
     FailureKind,
     Json,
     Refusal,
@@ -16,8 +15,6 @@ from msglife_core.sdk import (
 from msglife_core.sdk.http import Response
 
 log = logging.getLogger("msglife.matrix")
-
-_BETWEEN_WARNINGS = 600
 
 # A code that is not here goes by its status.
 _CODES = {
@@ -83,19 +80,3 @@ def _retry_after(response: Response, answer: dict[str, Json]) -> float | None:
         case int(ms) | float(ms) if 0 < ms < math.inf:
             return ms / 1000
     return response.retry_after
-
-
-class RareWarnings:
-    """For what anybody in a room can cause at will. Each wording is a warning now and then."""
-
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-        self._quiet_until: dict[str, float] = {}
-
-    def __call__(self, message: str, *arguments: object) -> None:
-        now = self._clock.monotonic()
-        if now < self._quiet_until.get(message, now):
-            log.debug(message, *arguments)
-        else:
-            self._quiet_until[message] = now + _BETWEEN_WARNINGS
-            log.warning(message, *arguments)

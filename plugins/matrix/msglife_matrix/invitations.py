@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from msglife_core.sdk import Context, FailureKind, Json, PlatformError
+from msglife_core.sdk import Context, FailureKind, Json, PlatformError, RareWarning
 
 from .client import Client
-from .errors import REFUSED_FOR_GOOD, RareWarnings
+from .errors import REFUSED_FOR_GOOD
 
 _KEY = "invitation "
 _TRY_AGAIN_AFTER = 60
@@ -16,13 +16,11 @@ _CANNOT_ENCRYPT = "This bot does not support end-to-end encryption. Invite it to
 class Invitations:
     """The open invitations. Those from a user or to a room in `welcome` are accepted."""
 
-    def __init__(
-        self, client: Client, context: Context, welcome: Collection[str], warn: RareWarnings
-    ) -> None:
+    def __init__(self, client: Client, context: Context, welcome: Collection[str]) -> None:
         self._client = client
         self._context = context
         self._welcome = set(welcome)
-        self._warn = warn
+        self._warn_of_failure, self._warn_of_declining = RareWarning(), RareWarning()
         self._not_before: dict[str, float] = {}
 
     def changes(self, rooms: Json, me: str) -> dict[str, Json]:
@@ -56,7 +54,9 @@ class Invitations:
                 failure = error.failure
                 if failure.kind is FailureKind.AUTH:
                     raise
-                self._warn("The invitation to %r could not be answered: %r", room, failure.detail)
+                self._warn_of_failure(
+                    "The invitation to %r could not be answered: %r", room, failure.detail
+                )
                 if failure.kind not in REFUSED_FOR_GOOD:
                     wait = failure.retry_after or _TRY_AGAIN_AFTER
                     self._not_before[room] = clock.monotonic() + wait
@@ -72,7 +72,9 @@ class Invitations:
             await self._client.request(
                 "POST", "rooms", room, "leave", body={"reason": _CANNOT_ENCRYPT}
             )
-            self._warn("The invitation to %r was declined: the room is encrypted.", room)
+            self._warn_of_declining(
+                "The invitation to %r was declined: the room is encrypted.", room
+            )
         else:
             await self._client.request("POST", "join", room, body={})
 

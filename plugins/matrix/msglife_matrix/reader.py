@@ -3,14 +3,13 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
-from msglife_core.sdk import Context, Event, Json, PlatformError, Sent, reading, words
+from msglife_core.sdk import Context, Event, Json, PlatformError, RareWarning, Sent, reading, words
 
 from . import inbound
 from .client import Client
 from .contents import TRANSACTION
-from .errors import RareWarnings
 
 ADDRESSED = "dev.msglife.addressed"
 """Added to `Event.raw`, because finding out takes calls that `is_addressed` cannot make."""
@@ -24,7 +23,8 @@ class Reader:
     _context: Context
     _me: str
     _require_mention: bool
-    _warn: RareWarnings
+    _warn_of_encryption: RareWarning = Factory(RareWarning)
+    _warn_of_absence: RareWarning = Factory(RareWarning)
     skips_failures: bool = False
     """Take what cannot be looked up as absent, instead of raising."""
 
@@ -56,7 +56,7 @@ class Reader:
     async def _complete(self, event: Event) -> Event:
         room = event.conversation
         if event.raw["type"] == "m.room.encrypted":
-            self._warn(
+            self._warn_of_encryption(
                 "Account %s cannot read messages in %r: they are end-to-end encrypted, "
                 "which msglife does not support.",
                 self._context.account,
@@ -116,7 +116,7 @@ class Reader:
         except PlatformError as error:
             if not self.skips_failures:
                 raise
-            self._warn(
+            self._warn_of_absence(
                 "Event %r in %r cannot be read, and is taken as absent: %s", event_id, room, error
             )
             return None

@@ -10,7 +10,7 @@ from msglife_core.sdk import Context, Event, FailureKind, Inbox, Json, PlatformE
 
 from .backlog import BEHIND, Backlog, Stretch
 from .client import Client, required
-from .errors import RareWarnings, log
+from .errors import log
 from .invitations import Invitations
 from .reader import Reader
 from .settings import Settings
@@ -50,11 +50,10 @@ class Sync:
         self._inbox = inbox
         self._context = context
         self._me = me
-        warn = RareWarnings(context.clock)
-        self._reader = Reader(client, context, me, settings.require_mention, warn)
-        self._timelines = Timelines(client, context.clock, me, warn)
-        self._backlog = Backlog(self._timelines, self._reader, inbox, context, warn)
-        self._invitations = Invitations(client, context, settings.accept_invites, warn)
+        self._reader = Reader(client, context, me, settings.require_mention)
+        self._timelines = Timelines(client, context.clock, me)
+        self._backlog = Backlog(self._timelines, self._reader, inbox, context)
+        self._invitations = Invitations(client, context, settings.accept_invites)
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:

@@ -4,13 +4,13 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from itertools import takewhile
 
-from attrs import frozen
+from attrs import Factory, frozen
 
-from msglife_core.sdk import Clock, Json, Refusal
+from msglife_core.sdk import Clock, Json, RareWarning, Refusal
 
 from . import bodies
 from .client import Client
-from .errors import REFUSED_FOR_GOOD, RareWarnings
+from .errors import REFUSED_FOR_GOOD
 from .inbound import is_older
 
 MEMBERS = {"lazy_load_members": True, "include_redundant_members": True}
@@ -28,7 +28,7 @@ class Timelines:
     _client: Client
     _clock: Clock
     _me: str
-    _warn: RareWarnings
+    _warn: RareWarning = Factory(RareWarning)
 
     def between(self, room: str, since: str, until: str) -> AsyncGenerator[Json, None]:
         """Pages, oldest first."""

@@ -60,7 +60,7 @@ def test_strangers_invitations_are_read_whatever_they_hold_and_kept_up_to_a_limi
     rooms = {f"!{n}": invited_by("@stranger:example.org") for n in range(1500)}
     rooms["!ours"] = invited_by("@ada:example.org")
     context = SimpleNamespace(state={"invitation !earlier": {}})
-    invitations = Invitations(None, context, ["@ada:example.org"], warn=None)
+    invitations = Invitations(None, context, ["@ada:example.org"])
     stored = invitations.changes({"invite": rooms}, "@bot:example.org")
 
     assert len(stored) == 1000
