@@ -89,8 +89,8 @@ class ChannelContext:
     def hold(self, scope: str, seconds: float) -> None:
         self._owned(self._outbox).limits.cool_down(scope, seconds)
 
-    def conceal(self, secret: str) -> None:
-        self._redact.add(secret)
+    def conceal(self, secret: str, *, is_brief: bool = False) -> None:
+        self._redact.add(secret, is_brief=is_brief)
 
     def read(self, file: File) -> AsyncIterator[bytes]:
         if isinstance(file, FileInMemory):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Self, Unpack
 
@@ -228,6 +228,8 @@ class Host:
         handler: Handler,
         *,
         interrupt: Interrupt | None = None,
+        events: Collection[str] = (),
+        commands: Mapping[str, str] | None = None,
         scope: Scope = "thread",
         debounce: float = 0,
         prefix: str = "",
@@ -244,6 +246,8 @@ class Host:
         Args:
             interrupt: A command such as "/stop", several, or a test of an `Event`. It cancels
                 the thread's running turn, and is then handled before what waits.
+            events: What else starts a turn: "reaction", "deleted", "membership" or "other".
+            commands: Names and descriptions for the platform's menu of slash commands.
             scope: What has one turn at a time, and shares `Turn.state`: each thread where the
                 platform has them, or the whole "conversation".
             debounce: Messages of one sender that are less than this far apart form one turn.
@@ -263,6 +267,8 @@ class Host:
         options = ServeOptions(
             handler=handler,
             interrupt=interrupt,
+            events=events,
+            commands=commands,
             scope=scope,
             attempts=attempts,
             timeout=timeout,

@@ -31,6 +31,7 @@ from .._store.state import StateCache
 from .._store.store import Store
 from .._store.work import Transaction
 from . import takeover
+from .commands import register_commands
 from .connection import Connection
 from .hosted import HostedAccount
 from .identity import IdentityCheck
@@ -143,6 +144,9 @@ class OwnedAccount:
                 self._is_starting_to_serve = False
                 async with inbox.running(), Tasks(self.tasks) as tasks:
                     tasks.keep(self._receive(tasks, on_source_end))
+                    if options.commands is not None:
+                        channel, context = hosted.account.channel, hosted.context
+                        tasks.keep(register_commands(options.commands, channel, context, lifecycle))
                     await until.wait()
         self._is_starting_to_serve = False
         with suppress(StoreError):

@@ -24,6 +24,7 @@ from .execute import Executor
 from .options import ServeOptions
 from .questions import QuestionBoard
 from .sorting import Sorter
+from .toasts import Toaster
 
 
 class Admitter:
@@ -38,6 +39,7 @@ class Admitter:
         lifecycle: Lifecycle,
         outbox: OwnedOutbox,
         board: QuestionBoard,
+        toaster: Toaster,
         executor: Executor,
         acks: AckBook,
         announcer: Announcer,
@@ -50,6 +52,7 @@ class Admitter:
         self._lifecycle = lifecycle
         self._echoes, self._followups = outbox.echoes, outbox.followups
         self._board = board
+        self._toaster = toaster
         self._executor = executor
         self._acks = acks
         self._announcer = announcer
@@ -93,6 +96,8 @@ class Admitter:
                 return False
         sorter = Sorter(account, self._context, self._options, self._echoes, cache, page)
         plan = sorter.plan
+        for click, starts_turn in sorter.clicks:
+            self._toaster.note_click(click, starts_turn=starts_turn)
         commit = self._store.write(
             partial(arrivals.store, account.name, plan, self._context.clock.now())
         )

@@ -56,6 +56,8 @@ class Plan:
     replies: dict[str, tuple[Asked, Reply]] = Factory(dict)
     interrupts: list[tuple[Thread, int, str | None]] = Factory(list)
     """Each with its event, and its sender if it is a command."""
+    commands_without_thread: set[int] = Factory(set)
+    """The interrupts that could not be given in a thread, and so may be meant for any."""
     dead: dict[int, tuple[Thread, str]] = Factory(dict)
     """Events that the channel failed to judge, and why."""
     deletions: list[Entry] = Factory(list)
@@ -63,7 +65,7 @@ class Plan:
 
 def followable_thread(account: Account, event: Event) -> Thread | None:
     """The thread in which, once the bot has answered, nobody need address it again."""
-    if event.is_group and event.thread and account.follows_threads:
+    if event.is_group and event.thread and account.follows_threads and not event.is_private:
         return Thread(account.name, event.conversation, inbox.indexable(event.thread))
     return None
 
@@ -79,7 +81,9 @@ def read(account: Account, options: ServeOptions, now: float, tx: Transaction) -
     found = Arrivals(inbox.unsorted(tx, name, PAGE))
     places, in_groups, tags = dict[Thread, None](), set[Thread](), set[str]()
     has_replies = False
-    for entry in found.entries:
+    for index, entry in enumerate(found.entries):
+        if entry.event.kind is EventKind.DELETED and not entry.event.sender.id:
+            entry = found.entries[index] = inbox.with_author(tx, name, entry)
         event = entry.event
         thread = options.thread_of(name, event)
         if event.kind is EventKind.MESSAGE:
@@ -145,4 +149,7 @@ def store(account: str, plan: Plan, now: float, tx: Transaction) -> list[int] | 
             interrupted.append(running)
         elif commander:
             turns.interrupt_suspended(tx, thread, commander, now)
+            if by in plan.commands_without_thread:
+                theirs = turns.threads_busy_for(tx, thread, commander)
+                interrupted += filter(None, (turns.interrupt(tx, each, by) for each in theirs))
     return interrupted

@@ -91,7 +91,7 @@ def words_of(thread: Thread, message_id: str, tx: Transaction) -> str:
     latest = "account = ? AND conversation = ? AND role = 'message' ORDER BY id DESC LIMIT ?"
     for intent in intents.select(tx, latest, *where, _SENDS_SEARCHED):
         for part, receipt in zip(intent.parts, intent.progress.receipts, strict=False):
-            if message_id in receipt.platform_message_ids and part.text:
+            if message_id in receipt.platform_message_ids and part.text and not part.only_for:
                 return part.text.plain()
     return ""
 
@@ -111,7 +111,7 @@ def _latest_versions(newest_first: list[Entry]) -> list[PastMessage]:
 
 
 def _is_words(intent: Intent) -> bool:
-    if not intent.parts or intent.parts[0].origin:
+    if not intent.parts or intent.parts[0].origin or intent.parts[0].only_for:
         return False
     return intent.parts[0].operation is Operation.SEND or bool(intent.progress.replaces)
 

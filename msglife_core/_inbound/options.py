@@ -1,6 +1,7 @@
 """What one call of `serve` asks for, shared by all of its accounts."""
 
-from collections.abc import Callable, Collection
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextvars import Context, copy_context
 from inspect import iscoroutinefunction, signature
 from typing import Any, Literal, TypeAlias
@@ -8,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 from attrs import field, frozen
 
 from .._model.errors import ConfigError
-from .._model.event import Event, EventKind
+from .._model.event import ON_REQUEST, Event, EventKind
 from .._model.log import log
 from .._model.secret import Redactor
 from .._plugins.guard import Guard
@@ -20,6 +21,32 @@ Scope: TypeAlias = Literal["thread", "conversation"]
 
 FAILURE_NOTICE_TEXT = "Sorry, something went wrong and I could not answer that."
 _GUARD = Guard(Redactor())
+# What every platform with a menu of commands takes.
+_COMMAND_NAME = re.compile(r"[a-z0-9_]{1,32}")
+_LONGEST_DESCRIPTION = _MOST_COMMANDS = 100
+_CAN_INTERRUPT = (EventKind.MESSAGE, EventKind.CLICK)
+
+
+def _requested_kinds(given: str | Iterable[str]) -> frozenset[EventKind]:
+    names = [given] if isinstance(given, str) else list(given)
+    if unknown := [name for name in names if name not in list(ON_REQUEST)]:
+        raise ValueError(f"events takes {', '.join(sorted(ON_REQUEST))}, not {unknown[0]!r}.")
+    return frozenset(map(EventKind, names))
+
+
+def _menu(given: Mapping[str, str] | None) -> Mapping[str, str] | None:
+    if given is None:
+        return None
+    if not (isinstance(given, Mapping) and len(given) <= _MOST_COMMANDS):
+        raise ValueError(f"commands is a dict of up to {_MOST_COMMANDS} names and descriptions.")
+    menu = {str(name).removeprefix("/"): description for name, description in given.items()}
+    for name, description in menu.items():
+        if not _COMMAND_NAME.fullmatch(name):
+            raise ValueError(f"A command's name is 1 to 32 of a-z, 0-9 and _, not {name!r}.")
+        is_text = isinstance(description, str) and description.strip()
+        if not is_text or len(description) > _LONGEST_DESCRIPTION:
+            raise ValueError(f"Describe /{name} in 1 to {_LONGEST_DESCRIPTION} characters.")
+    return menu
 
 
 @frozen(eq=False, kw_only=True)
@@ -28,6 +55,8 @@ class ServeOptions:
 
     handler: Callable[[Any], Any]
     interrupt: Interrupt | None
+    events: frozenset[EventKind] = field(converter=_requested_kinds)
+    commands: Mapping[str, str] | None = field(converter=_menu)
     scope: Scope
     attempts: int
     timeout: float
@@ -65,7 +94,7 @@ class ServeOptions:
 
     def is_interrupt(self, event: Event) -> bool:
         test = self.interrupt
-        if test is None or event.kind is EventKind.EDIT:
+        if test is None or event.kind not in _CAN_INTERRUPT:
             return False
         if callable(test):
             try:

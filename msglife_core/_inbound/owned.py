@@ -24,6 +24,7 @@ from .questions import QuestionBoard, Route
 from .receive import Intake
 from .runner import TurnRunner
 from .suspects import try_suspects
+from .toasts import Toaster
 from .typist import Typist
 
 _SECONDS_TO_UNWIND = 1
@@ -52,8 +53,19 @@ class OwnedInbox:
         self._tasks = tasks = Tasks(outbox.tasks)
         self._handlers = Tasks(tasks)
         self.board = board = QuestionBoard(store, route, clock, tasks)
+        self._toaster = toaster = Toaster(account.channel, context, outbox.limits, tasks)
+        intake.requested_kinds = options.events
         runner = TurnRunner(
-            options, context, store, submitter, composer, board, acks, announcer, outbox.tasks
+            options,
+            context,
+            store,
+            submitter,
+            composer,
+            board,
+            toaster,
+            acks,
+            announcer,
+            outbox.tasks,
         )
         self._executor = executor = Executor(
             options,
@@ -74,6 +86,7 @@ class OwnedInbox:
             lifecycle,
             outbox,
             board,
+            toaster,
             executor,
             acks,
             announcer,

@@ -111,6 +111,8 @@ class QuestionBoard:
             message is None
             or not message.parts
             or len(message.progress.receipts) < len(message.parts)
+            # What only one person sees cannot be edited by its id.
+            or message.parts[-1].only_for
         ):
             return
         edit = _without_buttons(message, asked.reply)

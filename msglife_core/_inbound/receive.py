@@ -44,6 +44,7 @@ class Intake:
     ) -> None:
         self.acks = AckBook(account, clock)
         self.serving_since = 0.0
+        self.requested_kinds = frozenset[EventKind]()
         self._owned_store = owned_store
         self.on_alive = Slot[Callable[[], None]]()
         self.on_arrival = Slot[Callable[[], None]]()

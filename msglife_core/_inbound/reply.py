@@ -9,6 +9,7 @@ from typing import Never
 from attrs import evolve
 
 from .._model.errors import EmptyMessage, InvalidMessage
+from .._model.event import ON_REQUEST, EventKind
 from .._model.log import log
 from .._model.message import Content, Markdown, Message
 from .._model.options import Durability, Priority
@@ -41,10 +42,12 @@ class Replies:
     def __init__(self, run: Run, submitter: Submitter, composer: Composer, prefix: str) -> None:
         account, event = submitter.account, run.events[-1]
         can_link = Capability.REPLY_TO in account.channel.capabilities_in(event.conversation)
+        can_link = can_link and event.kind is not EventKind.DELETED
         self.envelope = Envelope(
             thread=event.thread,
             reply_to=event.message_id if can_link and account.options.link_replies else None,
             route=event.route,
+            only_for=event.sender.id if event.is_private else None,
             callback=event.id if event.has_callback else None,
             prefix=prefix,
         )
@@ -96,6 +99,8 @@ class Replies:
         return await self._render(await outcome)
 
     async def render_notice(self, text: str) -> Rendered:
+        if self._run.events[0].kind in ON_REQUEST:
+            return NO_REPLY  # Nobody is waiting for an answer.
         envelope = evolve(self.envelope, origin=FAILURE_NOTICE, prefix="")
         try:
             return await self.outgoing(self._final_policy, envelope=envelope).render(
@@ -106,6 +111,9 @@ class Replies:
         except Exception:
             log.exception("A failure notice could not be sent.")
             return NO_REPLY
+
+    async def render_toast(self, text: str) -> str:
+        return await self._composer.toast(self._run.claim.thread.conversation, text)
 
     async def submit_final(self, reply: Rendered, move: Move) -> Result:
         outgoing = self.outgoing(self._final_policy, with_preview=True)

@@ -36,6 +36,7 @@ from .reply import NO_REPLY, Replies
 from .run import Ending, Run
 from .steps import Steps
 from .thread_state import ThreadState
+from .toasts import Toaster
 from .turn import Turn
 
 T = TypeVar("T")
@@ -63,6 +64,7 @@ class TurnRunner:
         submitter: Submitter,
         composer: Composer,
         board: QuestionBoard,
+        toaster: Toaster,
         acks: AckBook,
         announcer: Announcer,
         tasks: Tasks,
@@ -75,6 +77,7 @@ class TurnRunner:
         self._submitter = submitter
         self._composer = composer
         self._board = board
+        self._toaster = toaster
         self._acks = acks
         self._announcer = announcer
         self._tasks = tasks
@@ -100,6 +103,7 @@ class TurnRunner:
             self._store,
             self._clock,
             self._open_file,
+            self._toaster,
             is_whole_chat=self._options.scope == "conversation",
         )
 

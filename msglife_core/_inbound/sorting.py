@@ -3,7 +3,7 @@
 from attrs import evolve
 
 from .._model.errors import MsglifeError
-from .._model.event import DropReason, Event, EventKind
+from .._model.event import ON_REQUEST, DropReason, Event, EventKind, is_said_in_chat
 from .._model.part import DUPLICATE_MARK, FAILURE_NOTICE
 from .._plugins.account import Account
 from .._plugins.context import Context, Echoes
@@ -21,15 +21,20 @@ from .options import ServeOptions
 
 # Bots that fall silent for this long get a new budget.
 _LOOP_FORGOTTEN_AFTER = 10 * 60
+_WORDLESS = ON_REQUEST | {EventKind.STOP}
 
 
 def is_empty(event: Event) -> bool:
-    """A handler would find nothing in it."""
-    return (
+    """A handler that asks for no other kinds of event would find nothing in it."""
+    return event.kind in _WORDLESS or (
         not event.media
         and event.kind is not EventKind.CLICK
         and is_blank(event.text + event.quoted)
     )
+
+
+def _is_new_message(event: Event) -> bool:
+    return event.kind is EventKind.MESSAGE and is_said_in_chat(event)
 
 
 class Sorter:
@@ -45,6 +50,8 @@ class Sorter:
         arrivals: Arrivals,
     ) -> None:
         self.plan = Plan()
+        self.clicks: list[tuple[Event, bool]] = []
+        """Each with whether it starts a turn."""
         self._account = account
         self._context = context
         self._options = options
@@ -62,6 +69,8 @@ class Sorter:
                 # A channel that cannot judge an event must not block the events behind it.
                 self.plan.events.append(Sorted(entry.id, entry.id))
                 self.plan.dead[entry.id] = thread, str(error)
+            if entry.event.kind is EventKind.CLICK:
+                self.clicks.append((entry.event, entry.id in self.plan.turns))
 
     def note_plan_stored(self) -> None:
         until = self._now + _LOOP_FORGOTTEN_AFTER
@@ -73,11 +82,17 @@ class Sorter:
 
     def _sort(self, entry: Entry, thread: Thread) -> Sorted:
         event = entry.event
+        if event.kind is EventKind.DELETED:
+            self.plan.deletions.append(entry)
         if reason := self._refusal_of_anybody(entry):
             if reason is DropReason.NO_CONTENT and event.kind is EventKind.EDIT:
                 self.plan.deletions.append(entry)
             return Sorted(entry.id, None, reason)
         is_allowed = self._account.allows(event.sender)
+        if event.kind in _WORDLESS:
+            if reason := self._refusal(entry, is_allowed):
+                return Sorted(entry.id, None, reason)
+            return self._place_wordless(entry, thread)
         is_interrupt = is_allowed and self._options.is_interrupt(event)
         if not is_interrupt and (asker := self._take_answer(entry, thread, is_allowed)):
             return Sorted(entry.id, asker, inbox.ANSWER)
@@ -90,18 +105,22 @@ class Sorter:
         event = entry.event
         if event.unreadable:
             return DropReason.UNREADABLE
-        if event.is_own or self._account.channel.is_echo(event, self._echoes, self._context):
+        if event.is_own:
+            return DropReason.ECHO
+        is_wordless = event.kind in _WORDLESS
+        if not is_wordless and self._account.channel.is_echo(event, self._echoes, self._context):
             return DropReason.ECHO
         # Before `allow_bots`, or two bots would fail at each other for ever.
         if event.origin == FAILURE_NOTICE:
             return DropReason.FAILURE_NOTICE
-        if is_empty(event):
+        is_wanted = event.kind is EventKind.STOP or event.kind in self._options.events
+        if not is_wanted if is_wordless else is_empty(event):
             return DropReason.NO_CONTENT
         if event.sender.is_bot:
             # With no tag, a bot on another store is known by its words, and one on ours by id.
             words = event.text.strip().removesuffix(DUPLICATE_MARK).rstrip()
             is_apology = bool(words) and words == self._options.failure_notice
-            if is_apology or entry.id in self._arrivals.failure_notices:
+            if not is_wordless and (is_apology or entry.id in self._arrivals.failure_notices):
                 return DropReason.FAILURE_NOTICE
             if not self._account.options.allow_bots:
                 return DropReason.BOT
@@ -126,7 +145,7 @@ class Sorter:
         event, arrivals = entry.event, self._arrivals
         if tag := clicked_tag(event):
             candidates = [arrivals.clicked[tag]] if tag in arrivals.clicked else []
-        elif event.kind is EventKind.MESSAGE and arrivals.open_questions:
+        elif arrivals.open_questions and _is_new_message(event):
             here, main_line = arrivals.open_near(event, thread)
             for asked in (*here, *main_line):
                 so_far = self._reply_to(asked)
@@ -151,11 +170,25 @@ class Sorter:
     def _reply_to(self, asked: Asked) -> Reply | None:
         return self.plan.replies.get(asked.tag, (asked, asked.reply))[1]
 
+    def _place_wordless(self, entry: Entry, thread: Thread) -> Sorted:
+        """It joins no turn, ends no burst, and does not address the bot."""
+        event = entry.event
+        if event.kind is EventKind.STOP:
+            # A draft has its turn's id, so a late press cannot stop a later turn.
+            is_named = event.text.isdecimal() and len(event.text) <= len(str(entry.id))
+            before = min(int(event.text) + 1, entry.id) if is_named else entry.id
+            self.plan.interrupts.append((thread, before, None))
+            return Sorted(entry.id, None, DropReason.STOP_BUTTON)
+        if not self._spend_loop_budget(event):
+            return Sorted(entry.id, None, DropReason.LOOP_BUDGET)
+        self.plan.turns[entry.id] = NewTurn(entry.id, thread)
+        return Sorted(entry.id, entry.id)
+
     def _place_in_turn(self, entry: Entry, thread: Thread, is_interrupt: bool) -> Sorted:
         event = entry.event
         is_addressed = self._is_addressed(entry)
         turn, gathering = None, None
-        if event.kind is EventKind.MESSAGE and not is_interrupt:
+        if _is_new_message(event) and not is_interrupt:
             turn, gathering = self._gather(entry, thread)
         quiet = gathering.quiet_needed(self._options.debounce) if gathering else 0
         if not (is_addressed or turn or quiet):
@@ -183,6 +216,8 @@ class Sorter:
             # A function may take every message for one, and must not end every long wait.
             commander = None if callable(self._options.interrupt) else event.sender.id
             self.plan.interrupts.append((thread, entry.id, commander))
+            if event.is_command and not event.thread:
+                self.plan.commands_without_thread.add(entry.id)
         return Sorted(entry.id, turn.id)
 
     def _gather(self, entry: Entry, thread: Thread) -> tuple[NewTurn | None, Gathering | None]:
@@ -209,7 +244,7 @@ class Sorter:
 
     def _is_addressed(self, entry: Entry) -> bool:
         event, arrivals = entry.event, self._arrivals
-        if not event.is_group or event.kind is EventKind.CLICK:
+        if not event.is_group or not is_said_in_chat(event):
             return True
         is_followed = followable_thread(self._account, event) in arrivals.followed
         if is_followed and entry.id not in arrivals.unchanged_edits:

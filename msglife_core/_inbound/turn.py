@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequen
 from functools import partial
 from typing import Any, TypeAlias, TypeVar, Unpack, overload
 
-from .._model.errors import MsglifeError
-from .._model.event import Event, Media
+from .._model.errors import InvalidMessage, MsglifeError
+from .._model.event import ON_REQUEST, Event, EventKind, Media, Sender
 from .._model.jsontype import Json
 from .._model.message import Button, Content, Markdown, Message
 from .._model.receipt import Result
@@ -30,6 +30,7 @@ from .reply import Replies
 from .run import Run
 from .steps import Steps, bound
 from .thread_state import ThreadState
+from .toasts import Toaster
 
 T = TypeVar("T")
 
@@ -40,7 +41,8 @@ class Turn:
     Attributes:
         id: The same on every rerun, so fit to be the idempotency key of your own side effects.
         attempt: 1 on the first run, and one more on each rerun, whatever caused it.
-        kind: A message, an edit of one, or a click, whose button's value is then `text`.
+        kind: A message, an edit of one, or a click, whose button's value is then `text`. Or else
+            one of the `events` that `serve` asked for.
         address: Where the reply goes, as `Host.send` takes it.
         reply_to: The id of the message that this one answers.
         quoted: The words of that message, or the passage that was quoted.
@@ -58,6 +60,7 @@ class Turn:
         store: OwnedStore,
         clock: Clock,
         open_file: Callable[[Media], ReceivedFile],
+        toaster: Toaster,
         *,
         is_whole_chat: bool,
     ) -> None:
@@ -79,9 +82,27 @@ class Turn:
         self._run, self._replies, self._steps, self._asker = run, replies, steps, asker
         self._state, self._acks, self._store, self._clock = state, acks, store, clock
         self._open_file, self._is_whole_chat = open_file, is_whole_chat
+        self._toaster = toaster
+        if first.kind is EventKind.CLICK:
+            run.on_over.append(partial(toaster.end_wait, first))
 
     def __repr__(self) -> str:
         return f"<Turn {self.id} from {self.sender.id} in {self.address}>"
+
+    @property
+    def is_private(self) -> bool:
+        """Only the sender saw it, and only they will see what this turn says."""
+        return self.events[0].is_private
+
+    @property
+    def is_removal(self) -> bool:
+        """The reaction was taken back, or the member left."""
+        return self.events[0].is_removal
+
+    @property
+    def member(self) -> Sender | None:
+        """In a `membership` turn, who joined or left. None if it is the bot itself."""
+        return self.events[0].member
 
     @property
     def attachments(self) -> tuple[ReceivedFile, ...]:
@@ -113,6 +134,16 @@ class Turn:
         # After the reply, nothing would ever replace it.
         if not self._run.is_over:
             self._replies.preview.show_status(message)
+
+    async def toast(self, text: str) -> bool:
+        """Answer a click with a line that only its sender sees, and say whether it was shown.
+
+        It is neither stored nor repeated. A platform may take only one, in the first 3 seconds.
+        """
+        if not isinstance(text, str):
+            raise InvalidMessage(f"A toast is plain text, not {type(text).__name__}.")
+        text = await self._replies.render_toast(text)
+        return bool(text) and await self._toaster.toast(self.events[0], text)
 
     async def ask(
         self,
@@ -230,6 +261,8 @@ class Turn:
 
         They get no turn of their own, and are added to `text`, `events` and `attachments`.
         """
+        if self.kind in ON_REQUEST or self.is_private:
+            return []
         take = partial(follow_ups.take, self._run.claim.thread, self.sender)
         ids = json.loads(await self._steps.remember("msglife:pending", partial(partial, take)))
         if not ids:

@@ -1,5 +1,6 @@
 """Showing that the bot is typing, for as long as a handler runs."""
 
+from .._model.event import ON_REQUEST
 from .._model.part import Operation
 from .._model.profile import Capability
 from .._outbound.limits import CallLimiter, Permit
@@ -29,7 +30,8 @@ class Typist:
             run.on_over.append(self._tasks.start(self._keep_typing(run)).cancel)
 
         event = run.events[-1]
-        if Capability.TYPING in self._channel.capabilities and not event.has_callback:
+        is_awaited = not (event.has_callback or event.is_private or event.kind in ON_REQUEST)
+        if is_awaited and Capability.TYPING in self._channel.capabilities:
             run.on_over.append(self._context.clock.call_later(_FIRST_AFTER, begin).cancel)
 
     async def _keep_typing(self, run: Run) -> None:

@@ -11,6 +11,7 @@ from attrs.validators import instance_of
 from .jsontype import Json
 from .message import MediaKind
 from .part import Call, Sent
+from .sender import Sender as Sender
 
 
 class EventKind(StrEnum):
@@ -18,9 +19,29 @@ class EventKind(StrEnum):
 
     MESSAGE = "message"
     EDIT = "edit"
-    """With no text, quoted words or media, it is a deletion."""
+    """With no text, quoted words or media, it takes the message out of `Turn.history`."""
     CLICK = "click"
     """`Event.text` is the button's value."""
+    REACTION = "reaction"
+    """`Event.text` is the emoji, or the `:name:` of a custom one, and `message_id` its message."""
+    DELETED = "deleted"
+    """`Event.message_id` was deleted. The sender is its author, with an empty id if unknown."""
+    MEMBERSHIP = "membership"
+    """`Event.member` joined the conversation, or left it. The sender is who brought that about."""
+    OTHER = "other"
+    """It has no neutral form. `Event.text` is the platform's name for it, and the rest is `raw`."""
+    STOP = "stop"
+    """A preview's stop button. It interrupts the thread's turn, and reaches no handler.
+
+    If the platform says which preview it was, `Event.text` is that `Draft.id`.
+    """
+
+
+ON_REQUEST = frozenset(
+    {EventKind.REACTION, EventKind.DELETED, EventKind.MEMBERSHIP, EventKind.OTHER}
+)
+"""The kinds in which nobody speaks to the bot. A handler gets only those that it asks for."""
+_WORDS = (EventKind.MESSAGE, EventKind.EDIT)
 
 
 class DropReason(StrEnum):
@@ -35,7 +56,7 @@ class DropReason(StrEnum):
     UNREADABLE = "unreadable"
     """The channel could not read it. `Event.unreadable` says why."""
     NO_CONTENT = "no_content"
-    """It has no text, no quoted words and no attachment, as a service notice has none."""
+    """It has no text, quoted words or attachment, or `serve` did not ask for its kind."""
     UNCHANGED = "unchanged"
     """An edit that leaves the text and the attachments as they were."""
     NOT_ADDRESSED = "not_addressed"
@@ -44,22 +65,8 @@ class DropReason(StrEnum):
     """A click on a question that is closed, or was put to someone else."""
     BEFORE_RESTORE = "before_restore"
     """It was written before a backup was restored, and may have been answered then."""
-
-
-def _id(given: str | int) -> str:
-    return str(given) if isinstance(given, int) else given
-
-
-@frozen
-class Sender:
-    """Who an event is from."""
-
-    id: str = field(converter=_id)
-    """As `allow_from` lists it."""
-    name: str = ""
-    is_bot: bool = False
-    is_verified: bool = True
-    """False if anybody could have claimed this `id`, as with the number of an SMS."""
+    STOP_BUTTON = "stop_button"
+    """It has interrupted the thread's turn, if one was running."""
 
 
 @frozen
@@ -100,6 +107,14 @@ class Event:
     """Others are there too, so `is_addressed` is asked."""
     is_own: bool = False
     """The platform says that this account sent it."""
+    is_command: bool = False
+    """It is a slash command that is no message in the chat. `text` is `/name arguments`."""
+    is_private: bool = False
+    """In a group, only the sender saw it. Each part of a reply then has `Part.only_for`."""
+    is_removal: bool = False
+    """The reaction was taken back, or the member left."""
+    member: Sender | None = None
+    """Who joined or left. None if it is the bot itself."""
     media: tuple[Media, ...] = ()
     album: str | None = None
     """Shared by events that form one turn."""
@@ -115,11 +130,19 @@ class Event:
     """The origin tag, read from native metadata."""
     sent_at: float | None = field(default=None, validator=instance_of(int | float | None))
     """By the platform's clock, in seconds since the epoch."""
-    route: Json = None
-    """Opaque to core, stored, and given back as `Part.route` on every part of a reply."""
+    route: Json = field(default=None, repr=False)
+    """Opaque to core, and given back as `Part.route` on every part of a reply.
+
+    It is stored and never shown, so it is the place for an interaction's token.
+    """
     callback: Callable[[Call], Awaitable[Sent]] | None = field(default=None, eq=False)
     """Called instead of `send` for replies. If a restart loses it, they fail and are reported."""
     has_callback: bool = False
     """Set by core, since the callback itself is not stored."""
     raw: Json = None
     """The platform's payload, for the handler. It is stored, so it must hold no credential."""
+
+
+def is_said_in_chat(event: Event) -> bool:
+    """Whether it is a message, or an edit of one, that stands in the chat for all to see."""
+    return event.kind in _WORDS and not (event.is_command or event.is_private)

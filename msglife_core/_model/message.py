@@ -13,9 +13,11 @@ from attrs.converters import optional
 
 from .errors import InvalidMessage
 from .jsontype import Json
+from .sender import Sender
 
 MAX_TEXT_LENGTH = 1024 * 1024
 """The most characters that one message may hold."""
+_MOST_MENTIONS = 100
 
 Deltas: TypeAlias = AsyncIterable[str | None]
 """Pieces of a text, as a model writes it. None adds nothing."""
@@ -145,6 +147,20 @@ def _button_rows(
     return tuple(tuple(b if isinstance(b, Button) else Button(b) for b in row) for row in rows)
 
 
+def _mentions(
+    given: bool | str | int | Sender | Iterable[str | int | Sender] | None,
+) -> bool | tuple[Sender, ...]:
+    if given is False or given is True or given is None:
+        return bool(given)
+    is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable)
+    people: list[Any] = [given] if is_one else list(cast(Iterable[Any], given))
+    if len(people) > _MOST_MENTIONS:
+        raise InvalidMessage(f"A message mentions {_MOST_MENTIONS} people at most.")
+    if not all(isinstance(p, str | int | Sender) and p != "" for p in people):
+        raise InvalidMessage("mentions is True, or a list of ids or of senders.")
+    return tuple(p if isinstance(p, Sender) else Sender(p) for p in people) or False
+
+
 @frozen(kw_only=True)
 class Message:
     """Text with everything that can go with it.
@@ -154,7 +170,9 @@ class Message:
         buttons: One row, or a list of rows.
         reply_to: The id of the message that this one answers.
         quote: The passage of that message to quote.
-        mentions: Let mentions in the text notify people. Off, `@everyone` pings nobody.
+        mentions: The people to notify, by id or as `Sender`s, and nobody else. Those that the
+            text does not name are put before it. True lets every mention in the text notify,
+            even `@everyone`.
         metadata: For observers and the channel, such as a model's name. It is not sent.
         native: Options passed to the platform untouched, on the last part.
     """
@@ -167,7 +185,7 @@ class Message:
     quote: str | None = None
     thread: str | None = field(default=None, converter=_optional_text)
     silent: bool = False
-    mentions: bool = False
+    mentions: bool | tuple[Sender, ...] = field(default=False, converter=_mentions)
     metadata: Mapping[str, Json] = field(factory=dict)
     native: Mapping[str, Json] = field(factory=dict)
 

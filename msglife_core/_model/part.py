@@ -13,7 +13,7 @@ from attrs.validators import instance_of
 from .failure import Failure
 from .jsontype import Json
 from .message import Button, MediaKind, Poll
-from .richtext import RichText
+from .richtext import RichText, Style
 from .storable import check_json
 
 DUPLICATE_MARK = "(may be a duplicate)"
@@ -77,8 +77,10 @@ class Part:
     target: str | None = None
     """The message to edit, delete or react to."""
     emoji: str | None = None
-    route: Json = None
+    route: Json = field(default=None, repr=False)
     """`Event.route` of the event that this answers."""
+    only_for: str | None = None
+    """The id of the one person who may see it. If that cannot be done, the call must fail."""
     callback: str | None = None
     """Names the `Event.callback` that alone may carry this part."""
     origin: str | None = None
@@ -87,6 +89,12 @@ class Part:
     """It stands in for a part that the platform refused."""
     is_copy: bool = False
     """It may be a duplicate. Core has put the mark in the text that a channel is given."""
+
+    @property
+    def mentioned(self) -> list[str]:
+        """The ids of the people that it notifies by name, from its `MENTION` spans."""
+        spans = self.text.spans
+        return list(dict.fromkeys(span.value for span in spans if span.style is Style.MENTION))
 
 
 @frozen

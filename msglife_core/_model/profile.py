@@ -17,7 +17,7 @@ _MAY_BE_ZERO = ("max_attachment_bytes", "lands_within", "reconcile_for", "previe
 class Capability(StrEnum):
     """Something that a channel can do.
 
-    It declares those up to `ORIGIN_TAG`. Core gives it `MESSAGE_SENDING_HOOKS` and `BATCH`, and
+    It declares those up to `OTHER_EVENTS`. Core gives it `MESSAGE_SENDING_HOOKS` and `BATCH`, and
     each of the rest follows from the hook of the same name.
     """
 
@@ -35,6 +35,14 @@ class Capability(StrEnum):
     """`Part.quote`."""
     ORIGIN_TAG = "origin_tag"
     """`Part.origin` goes with the message, unseen, and comes back as `Event.origin`."""
+    PRIVATE_REPLY = "private_reply"
+    """`Part.only_for`. Without it, core refuses every reply to an event that `is_private`."""
+    SLASH_COMMANDS = "slash_commands"
+    """The platform's own commands arrive, as messages."""
+    REACTION_EVENTS = "reaction_events"
+    DELETED_EVENTS = "deleted_events"
+    MEMBERSHIP_EVENTS = "membership_events"
+    OTHER_EVENTS = "other_events"
 
     MESSAGE_SENDING_HOOKS = "message_sending_hooks"
     BATCH = "batch"
@@ -43,6 +51,9 @@ class Capability(StrEnum):
     DELETE = "delete"
     REACT = "react"
     TYPING = "typing"
+    MENTION = "mention"
+    TOAST = "toast"
+    REGISTER_COMMANDS = "register_commands"
     RECONCILE_UNKNOWN_SEND = "reconcile_unknown_send"
     AFTER_SEND_SUCCESS = "after_send_success"
     AFTER_COMMIT = "after_commit"

@@ -21,6 +21,8 @@ class Style(StrEnum):
     QUOTE = "quote"
     HEADING = "heading"
     """`Span.value` is the level, "1" to "6"."""
+    MENTION = "mention"
+    """`Span.value` is the id of a person to notify. Only for a channel with the `mention` hook."""
     SPOILER = "spoiler"
     """Only among `RichText.hints`: the words between `||` and `||`."""
     EMOJI = "emoji"

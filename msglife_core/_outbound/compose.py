@@ -19,6 +19,7 @@ from .._plugins.observers import Observers
 from .._rules.capabilities import needs
 from .._store import blobs
 from .._store.store import Store
+from .._text.clean import clean
 from .._text.tail import tail
 from . import attachments
 from .content import read_stream, stream_in, with_text
@@ -146,6 +147,14 @@ class Composer:
         except (Suppress, InvalidMessage):
             return None
         return evolve(parts[-1], serial=0, reply_to=parts[0].reply_to)
+
+    async def toast(self, conversation: str, text: str) -> str:
+        """What the observers leave of a toast. Empty for nothing."""
+        try:
+            message = await self._observe(conversation, Message(text), is_preview=False)
+        except Suppress:
+            return ""
+        return clean(source_of(message)).strip()
 
     async def reserve_files(self, rendered: Rendered) -> None:
         """Keep its files for a while after it is sent, since the caller may send it again."""

@@ -40,7 +40,7 @@ def new_preview(
     is_enabled: bool = True,
 ) -> PreviewStream:
     clock, interval = submitter.clock, submitter.account.channel.profile.preview_interval
-    is_enabled = is_enabled and not envelope.callback
+    is_enabled = is_enabled and not (envelope.callback or envelope.only_for)
     previewer = EditingPreviewer(
         submitter, conversation, key, priority, clock, is_enabled=is_enabled
     )

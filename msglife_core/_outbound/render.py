@@ -11,12 +11,14 @@ from .._model.jsontype import Json
 from .._model.message import MAX_TEXT_LENGTH, Button, Markdown, Message, Poll
 from .._model.part import File, Operation, Part
 from .._model.profile import Capability
-from .._model.richtext import RichText, Style
+from .._model.richtext import RichText
+from .._model.sender import Sender
 from .._model.storable import DEEPEST_NESTING, check_depth
 from .._plugins.account import Account
 from .._rules.capabilities import in_words, needs
 from .._text.clean import clean, is_blank
 from .._text.markdown import parse
+from .._text.mentions import opens_with_block, with_mentions
 from .layout import PARAGRAPH_BREAK, lay_out, quoting
 
 
@@ -30,6 +32,7 @@ class Envelope:
     callback: str | None = None
     prefix: str = ""
     origin: str | None = None
+    only_for: str | None = None
 
 
 NO_ENVELOPE = Envelope()
@@ -95,12 +98,16 @@ def _whole(
 ) -> Part | None:
     """The message as one part, however large. None if it is empty."""
     degraded = require(account, conversation, needs(message))
+    if envelope.only_for and require(account, conversation, {Capability.PRIVATE_REPLY}):
+        raise InvalidMessage("A reply that is meant for one person has no fallback.")
     text = _parsed(message)
     is_native = message.native and account.channel.profile.native_alone
     if not (text or files or message.poll or is_native):
         if message.buttons:
             raise InvalidMessage("Buttons need some text, or an attachment, to stand under.")
         return None
+    if isinstance(message.mentions, tuple):
+        text = _mentioning(account, conversation, message.mentions, text)
     if text and is_first and envelope.prefix:
         text = _prefixed(envelope.prefix, text)
 
@@ -128,9 +135,10 @@ def _whole(
         quote=quote,
         thread=message.thread or envelope.thread,
         silent=message.silent and Capability.SILENT not in degraded,
-        mentions=message.mentions,
+        mentions=message.mentions is True,
         native=_storable(message.native) if message.native else {},
         route=envelope.route,
+        only_for=envelope.only_for,
         callback=envelope.callback,
         origin=envelope.origin,
     )
@@ -146,9 +154,18 @@ def _parsed(message: Message) -> RichText:
 
 
 def _prefixed(prefix: str, text: RichText) -> RichText:
-    blocks = (Style.CODE_BLOCK, Style.QUOTE, Style.HEADING)
-    opens_with_block = text.spans and text.spans[0].start == 0 and text.spans[0].style in blocks
-    return RichText(f"{prefix.rstrip()}\n" if opens_with_block else prefix) + text
+    return RichText(f"{prefix.rstrip()}\n" if opens_with_block(text) else prefix) + text
+
+
+def _mentioning(
+    account: Account, conversation: str, people: Sequence[Sender], text: RichText
+) -> RichText:
+    channel, spellings = account.channel, {}
+    for person in people:
+        id, name = channel.resolve_sender(person.id), " ".join(clean(person.name).split())
+        spellings[id] = clean(channel.mention(Sender(id, "" if is_blank(name) else name)))
+    marks = Capability.MENTION in channel.capabilities_in(conversation)
+    return with_mentions(text, spellings.items(), marks=marks)
 
 
 def _followed_by(text: RichText, *lines: str) -> RichText:

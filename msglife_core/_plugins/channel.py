@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from .._model.errors import MsglifeError
-from .._model.event import Event, Media
+from .._model.event import Event, Media, Sender
 from .._model.failure import FailureKind, PlatformError
 from .._model.log import log
 from .._model.message import Message
@@ -82,6 +82,9 @@ class Channel:
 
     def resolve_sender(self, sender: str, *, is_verified: bool = True) -> str:
         return self._plain.resolve_sender(sender=sender, is_verified=is_verified) or sender
+
+    def mention(self, person: Sender) -> str:
+        return self._plain.mention(person=person) or f"@{(person.name or person.id).lstrip('@')}"
 
     def decorate(self, text: RichText, message: Message, conversation: str) -> RichText:
         return self._plain.decorate(text=text, message=message, conversation=conversation) or text
@@ -188,6 +191,12 @@ class Channel:
         finally:
             is_ack_unclaimed.set(before)
         return answer if isinstance(answer, WebhookResponse) else WebhookResponse(404)
+
+    async def register_commands(self, commands: Mapping[str, str], context: Context) -> None:
+        await self._run("register_commands", context, commands=commands)
+
+    async def toast(self, event: Event, text: str, context: Context) -> None:
+        await self._run("toast", context, event=event, text=text)
 
     def fetch_media(self, media: Media, context: Context) -> AsyncIterator[bytes]:
         """It is read inside a handler, whose guard covers it."""

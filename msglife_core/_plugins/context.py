@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from attrs import frozen
 
-from .._model.event import Event
+from .._model.event import Event, EventKind
 from .._model.jsontype import Json
 from .._model.options import AckPolicy
 from .._model.part import File, Sent
@@ -67,8 +67,12 @@ class Context(Protocol):
     def hold(self, scope: str, seconds: float) -> None:
         """Make no call in `scope` for a while, as when a header says that a bucket is empty."""
 
-    def conceal(self, secret: str) -> None:
-        """Keep a credential learnt at run time, such as a cookie, out of logs and the store."""
+    def conceal(self, secret: str, *, is_brief: bool = False) -> None:
+        """Keep a credential learnt at run time, such as a cookie, out of logs and stored errors.
+
+        One that `is_brief`, as an interaction's token is, is forgotten after 1,000 later ones.
+        Conceal it before each call that uses it.
+        """
 
     def read(self, file: File) -> AsyncIterator[bytes]:
         """Stream an attachment from the store."""
@@ -108,6 +112,10 @@ class Inbox(Protocol):
     @property
     def serving_since(self) -> float:
         """When this account first served from this store. Anything older is history."""
+
+    @property
+    def requested_kinds(self) -> frozenset[EventKind]:
+        """The `events` of this process's `serve`: what `receive` should also subscribe to."""
 
     async def accept(
         self,

@@ -4,12 +4,12 @@ An implementation names only the arguments that it wants. Those shown as `async`
 be plain functions; the others must be.
 """
 
-from collections.abc import AsyncIterator, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import pluggy
 
-from .._model.event import DropReason, Event, Media
+from .._model.event import DropReason, Event, Media, Sender
 from .._model.message import Message
 from .._model.part import Call, File, Operation, Part, Prepared, Sent, Verdict
 from .._model.profile import AccountState, Capability, Identity, Profile, Rate
@@ -53,6 +53,14 @@ class ChannelHooks(Protocol):
 
         If no sender can have that id, raise `AddressError` saying what to write. `is_verified`
         is false for an entry that began with `unverified:`. Default: as it is written.
+        """
+
+    @_channel_hook
+    def mention(self, person: Sender) -> str:
+        """Spell a mention as a text holds it, such as `<@U123>`. The `name` may be empty.
+
+        Core lays a `MENTION` span over that spelling, and `encode` must make the span notify
+        that person, whatever `mentions` is. Default: `@name` as plain text, with no span.
         """
 
     @_channel_hook
@@ -199,6 +207,22 @@ class ChannelHooks(Protocol):
         and `context.state` out of reach. The `state` given to `accept` is stored all the
         same, and the owner has it before it answers those events. If it raises, core
         answers 503.
+        """
+
+    @_channel_hook
+    async def register_commands(self, commands: Mapping[str, str], context: Context) -> object:
+        """Make these the bot's whole menu: names without a slash, and their descriptions.
+
+        Called when serving begins, if `serve` was given `commands`, and again after a failure
+        that may pass. A failure is logged, and stops nothing.
+        """
+
+    @_channel_hook
+    async def toast(self, event: Event, text: str, context: Context) -> object:
+        """Show plain `text` to the person who clicked, and to nobody else. Raise if it cannot be.
+
+        A click that has had no toast when its turn ends, or within 3 seconds, gets one call with
+        empty text: end the button's spinner then, and show nothing.
         """
 
     @_channel_hook

@@ -129,6 +129,7 @@ def _digest(part: Part) -> str:
 
 def _can_become(preview: Preview, part: Part) -> bool:
     # An edit cannot move a message, add these to it, or notify anybody.
-    only_text = not (part.files or part.poll or part.quote or part.native or part.mentions)
+    only_text = not (part.files or part.poll or part.quote or part.native)
+    only_text = only_text and not (part.mentions or part.mentioned)
     same_place = (part.thread, part.reply_to) == (preview.thread, preview.reply_to)
     return preview.can_finalize_in_place and only_text and same_place and not part.origin

@@ -16,6 +16,7 @@ _WORDS = {
     Capability.REPLY_TO: "replies",
     Capability.THREAD: "threads",
     Capability.NATIVE_QUOTE: "quotes",
+    Capability.PRIVATE_REPLY: "replies that only one person sees",
     Capability.EDIT: "editing",
     Capability.DELETE: "deleting",
     Capability.REACT: "reactions",

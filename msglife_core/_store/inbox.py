@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._model.event import Event, EventKind, Sender
+from attrs import evolve
+
+from .._model.event import Event, Sender, is_said_in_chat
 from .._text.clean import clean
 from . import codec
 from .work import Row, Stage, Transaction, among, as_ids, as_rows, batched, given
@@ -76,7 +78,7 @@ def accept(tx: Transaction, lists: list[list[Row]]) -> list[None]:
 def search_columns(event: Event) -> tuple[str, str | None, str | None]:
     """Its thread, the message that it is a version of, and a digest of that version."""
     thread = indexable(event.thread or "")
-    if event.kind is EventKind.CLICK or event.message_id is None:
+    if event.message_id is None or not is_said_in_chat(event):
         return thread, None, None
     # A file with no id may have been swapped, so the event's own id makes the version differ.
     said = event.text, [(media.name, media.id or event.id) for media in event.media]
@@ -127,13 +129,27 @@ def sort(tx: Transaction, events: Sequence[Sorted]) -> None:
 
 
 def take_back(tx: Transaction, account: str, edit: Entry) -> None:
-    """After an edit that leaves nothing, no version of its message is found again."""
-    _, message, _ = search_columns(edit.event)
+    """After a deletion or an empty edit, no version of its message is found again."""
+    message = indexable(edit.event.message_id or "")
     tx.execute(
         """UPDATE msglife_inbox SET message = NULL
            WHERE account = ? AND conversation = ? AND message = ? AND id <= ?""",
         (account, edit.event.conversation, message, edit.id),
     )
+
+
+def with_author(tx: Transaction, account: str, deletion: Entry) -> Entry:
+    """A deletion that gives only an id gains what the journal knows of that message."""
+    event = deletion.event
+    versions = "account = ? AND conversation = ? AND message = ? ORDER BY id DESC LIMIT 1"
+    for found in select(
+        tx, versions, account, event.conversation, indexable(event.message_id or "")
+    ):
+        said = found.event
+        event = evolve(event, sender=said.sender, thread=said.thread, is_own=said.is_own)
+        sql = "UPDATE msglife_inbox SET body = ?, thread = ? WHERE id = ?"
+        tx.execute(sql, (codec.dump(event), indexable(event.thread or ""), deletion.id))
+    return deletion._replace(event=event)
 
 
 def forget_older_strangers(tx: Transaction, account: str, reason: str) -> None:

@@ -179,9 +179,11 @@ def are_gathering(tx: Transaction, ids: Sequence[int]) -> bool:
 
 
 def being_answered(tx: Transaction, places: Collection[Thread]) -> set[Thread]:
-    """The threads whose front turn was meant for the bot."""
+    """The threads whose front turn is a message that was meant for the bot."""
     sql = f"""SELECT account, conversation, thread FROM {given(**GIVEN)}
-              WHERE EXISTS ({_FRONT} AND refusal IS NULL)"""
+              WHERE EXISTS ({_FRONT} AND refusal IS NULL AND EXISTS (
+                  SELECT 1 FROM msglife_inbox e
+                  WHERE e.id = msglife_turns.id AND digest IS NOT NULL))"""
     return {Thread(*row) for row in tx.execute(sql, (rows_of(places),))} if places else set()
 
 
@@ -201,6 +203,15 @@ def interrupt(tx: Transaction, thread: Thread, by: int) -> int | None:
         (by, rows_of([thread])),
     )
     return rows[0][0] if rows else None
+
+
+def threads_busy_for(tx: Transaction, chat: Thread, sender: str) -> set[Thread]:
+    """The threads of a conversation in which a turn of this sender's has begun."""
+    sql = f"""SELECT id, thread FROM msglife_turns WHERE account = ? AND conversation = ?
+              AND {AT_FRONT}"""
+    names = {row[0]: row[1] for row in tx.execute(sql, chat[:2])}
+    entries = (each for each in inbox.of_turns(tx, list(names)) if each.id in names)
+    return {chat._replace(name=names[e.id]) for e in entries if e.event.sender.id == sender}
 
 
 def interrupt_suspended(tx: Transaction, thread: Thread, sender: str, now: float) -> None:

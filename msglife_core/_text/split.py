@@ -26,6 +26,7 @@ _LAST_SENTENCE = re.compile(r""".*(?:[.!?…؟।]["')”’»]?(?=\s)|[。！�
 _LAST_WORD = re.compile(r".*(?=[ \t\n\u3000])", re.DOTALL)
 _SPACE = re.compile(r"\s*")
 _WORD = re.compile(r"\S*")
+_KEPT_WHOLE = (Style.CODE_BLOCK, Style.CODE, Style.LINK, Style.MENTION)
 
 
 def split(text: RichText, fits: Callable[[RichText], bool]) -> list[RichText]:
@@ -141,7 +142,7 @@ class _Splitter:
             can_wait = span.start > self._ink
             if span.style is Style.HEADING and can_wait:
                 return span.start
-            if span.style in (Style.CODE_BLOCK, Style.CODE, Style.LINK) and span.end > cut:
+            if span.style in _KEPT_WHOLE and span.end > cut:
                 if span.end < overflow and self._accepted(span.end):
                     return span.end
                 if can_wait and (

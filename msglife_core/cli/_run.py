@@ -23,7 +23,7 @@ from .._host.host import Host
 from .._inbound.options import FAILURE_NOTICE_TEXT
 from .._inbound.turn import Handler, Turn
 from .._model.errors import ConfigError
-from .._model.event import DropReason, Event
+from .._model.event import ON_REQUEST, DropReason, Event
 from .._model.profile import AccountState
 from .._plugins.account import Account
 from .._plugins.hookspecs import hookimpl
@@ -40,6 +40,21 @@ _STRANGERS_NAMED_AT_ONCE, _SECONDS_BETWEEN_STRANGERS = 20, 60
 @click.option("--deliver-only", is_flag=True, help="Send what others queue, and receive nothing.")
 @click.option("--api", metavar="HOST:PORT", help="Serve msglife-web's API and console there.")
 @click.option("--interrupt", multiple=True, help="A command, like /stop, that cancels the turn.")
+@click.option(
+    "--event",
+    "events",
+    multiple=True,
+    type=click.Choice(sorted(map(str, ON_REQUEST))),
+    help="A further kind of event that starts a turn.",
+)
+@click.option(
+    "--command",
+    "commands",
+    multiple=True,
+    metavar="NAME=DESCRIPTION",
+    callback=lambda _, __, given: dict(each.partition("=")[::2] for each in given) or None,
+    help="A slash command for the platform's menu.",
+)
 @click.option(
     "--scope",
     type=click.Choice(["thread", "conversation"]),

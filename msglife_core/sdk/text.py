@@ -17,7 +17,7 @@ from .._text.urls import find_urls
 __all__ = ["Run", "find_urls", "runs", "with_emoji", "with_links", "with_spoilers"]
 
 _BARS = "||"
-_HOLD_NO_LINK = (Style.CODE, Style.CODE_BLOCK, Style.LINK)
+_HOLD_NO_LINK = (Style.CODE, Style.CODE_BLOCK, Style.LINK, Style.MENTION)
 
 
 @frozen
@@ -29,6 +29,8 @@ class Run:
     """All that cover it, the outer one first."""
     url: str | None = None
     """The target, if it is part of a link's label."""
+    person: str | None = None
+    """The id of the person, if it is a mention."""
 
 
 def runs(text: RichText, *, can_link: Callable[[str], object] | None = None) -> list[Run]:
@@ -42,6 +44,8 @@ def runs(text: RichText, *, can_link: Callable[[str], object] | None = None) -> 
         for node in nodes:
             if isinstance(node, str):
                 yield Run(node, look.styles, look.url)
+            elif node.style is Style.MENTION:
+                yield Run(node.text, look.styles, person=node.value)
             elif node.style is not Style.LINK:
                 yield from flatten(node.children, Run("", (*look.styles, node.style), look.url))
             elif can_link and can_link(node.value):
@@ -103,7 +107,7 @@ def _with_spans(text: RichText, more: Sequence[Span]) -> RichText:
         return text
 
     def outer_first(span: Span) -> tuple[int, int, bool]:
-        return span.start, -span.end, span.style in (Style.CODE, Style.LINK)
+        return span.start, -span.end, span.style in (Style.CODE, Style.LINK, Style.MENTION)
 
     added = {span.style for span in more}
     hints = tuple(hint for hint in text.hints if hint.style not in added)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import AsyncIterator, Sequence
+import re
+from collections.abc import AsyncIterator, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -25,6 +26,7 @@ from ..sdk import (
     Rate,
     RichText,
     Secret,
+    Sender,
     Sent,
     Verdict,
     WebhookRequest,
@@ -65,6 +67,10 @@ class FakeChannel:
         if conversation.split() != [conversation]:
             raise AddressError(f"{conversation!r} is not a fake chat's name, which is one word.")
         return conversation
+
+    @hookimpl
+    def mention(self, person: Sender) -> str:
+        return f"@{person.id}"
 
     @hookimpl
     def encode(self, text: RichText, mentions: bool) -> Any:
@@ -108,7 +114,8 @@ class FakeChannel:
             if message.text != call.body:
                 message.edit(call.body)
             message.buttons = [button for row in call.part.buttons for button in row]
-            message.pinged |= call.part.mentions and "@" in call.body
+            message.mentioned |= mentioned_by(call)
+            message.pinged = bool(message.mentioned)
             message.wire = {**(message.wire or {}), **call.part.native}
 
         await self.chat.perform(Operation.EDIT, call.conversation, act)
@@ -159,6 +166,17 @@ class FakeChannel:
         return WebhookResponse(200 if await received.wait() else 503)
 
     @hookimpl
+    def register_commands(self, commands: Mapping[str, str]) -> None:
+        self.chat.require_online()
+        self.chat.menu = dict(commands)
+
+    @hookimpl
+    def toast(self, event: Event, text: str) -> None:
+        self.chat.require_online()
+        if text:
+            self.chat.toasts.append((event.sender.id, text))
+
+    @hookimpl
     async def fetch_media(self, media: Media) -> AsyncIterator[bytes]:
         yield self.chat.uploads[media.ref]
 
@@ -172,6 +190,10 @@ class FakeChannel:
             on_ack=partial(self.chat.acknowledge, event),
             on_nack=partial(self.chat.refuse, event),
         )
+
+
+def mentioned_by(call: Call) -> set[str]:
+    return {*call.part.mentioned, *(re.findall(r"@\w*", call.body) if call.part.mentions else ())}
 
 
 def _begins(message: ChatMessage, call: Call) -> bool:

@@ -38,7 +38,7 @@ from ..sdk import (
     WebhookRequest,
 )
 from ..sdk.simulator import ChatMessage, Fault, Simulator, Speaker
-from ._fake_channel import FakeChannel
+from ._fake_channel import FakeChannel, mentioned_by
 from ._hosts import wait_idle
 
 T = TypeVar("T")
@@ -55,6 +55,12 @@ _DECLARED = frozenset(
         Capability.THREAD,
         Capability.NATIVE_QUOTE,
         Capability.ORIGIN_TAG,
+        Capability.PRIVATE_REPLY,
+        Capability.SLASH_COMMANDS,
+        Capability.REACTION_EVENTS,
+        Capability.DELETED_EVENTS,
+        Capability.MEMBERSHIP_EVENTS,
+        Capability.OTHER_EVENTS,
     }
 )
 _CALL_TIMEOUT = 30
@@ -254,11 +260,11 @@ class FakeChat(Simulator):
 
     async def correct(self, message: ChatMessage, text: str) -> WebhookRequest | None:
         message.edit(text)
-        return self._revise(message, text=text)
+        return self._revise(message, kind=EventKind.EDIT, text=text)
 
     async def unsend(self, message: ChatMessage) -> WebhookRequest | None:
         message.deleted = True
-        return self._revise(message, text="", quoted="", media=())
+        return self._revise(message, kind=EventKind.DELETED, text="", quoted="", media=())
 
     async def click(
         self, message: ChatMessage, label: str, *, sender: str = "person"
@@ -266,19 +272,38 @@ class FakeChat(Simulator):
         values = {button.label: button.value for button in message.buttons}
         if label not in values:
             raise LookupError(f"There is no button {label!r}, only {list(values)}.")
-        event = Event(
-            id=next(self._ids),
-            conversation=message.conversation,
-            sender=Sender(sender, sender),
-            text=values[label],
-            kind=EventKind.CLICK,
-            message_id=message.id,
-            thread=message.thread,
-            is_group=message.conversation in self._groups,
-            raw={"addressed": True},
-        )
-        self._deliver(event)
-        return self._webhook_for(event.id)
+        said = {"text": values[label], "is_private": bool(message.only_for)}
+        return self._act(EventKind.CLICK, message.conversation, sender, message, **said)
+
+    async def leave_reaction(
+        self, message: ChatMessage, emoji: str, *, remove: bool = False, sender: str = "person"
+    ) -> WebhookRequest | None:
+        where = message.conversation
+        return self._act(EventKind.REACTION, where, sender, message, text=emoji, is_removal=remove)
+
+    async def change_membership(
+        self, group: str, *, remove: bool = False, member: str | None = None, sender: str = "person"
+    ) -> WebhookRequest | None:
+        """Have `sender` add or remove `member`, or else the bot."""
+        who = Sender(member, member) if member else None
+        return self._act(EventKind.MEMBERSHIP, group, sender, member=who, is_removal=remove)
+
+    async def do_something_else(
+        self, conversation: str, *, sender: str = "person"
+    ) -> WebhookRequest | None:
+        return self._act(EventKind.OTHER, conversation, sender, text="wave")
+
+    async def use_command(
+        self,
+        conversation: str,
+        name: str,
+        arguments: str = "",
+        *,
+        private: bool = False,
+        sender: str = "person",
+    ) -> WebhookRequest | None:
+        text, kind = f"/{name} {arguments}".rstrip(), EventKind.MESSAGE
+        return self._act(kind, conversation, sender, text=text, is_command=True, is_private=private)
 
     def redeliver(self, message: ChatMessage) -> None:
         self.acknowledged.discard(message.id)
@@ -345,7 +370,9 @@ class FakeChat(Simulator):
             reply_to=part.reply_to,
             quote=part.quote,
             silent=part.silent,
-            pinged=part.mentions and "@" in call.body,
+            pinged=bool(mentioned_by(call)),
+            mentioned=mentioned_by(call),
+            only_for=part.only_for,
             files=list(files[:1]),
             poll=part.poll,
             buttons=[button for row in part.buttons for button in row],
@@ -394,8 +421,29 @@ class FakeChat(Simulator):
     async def refuse(self, event: Event, error: BaseException) -> None:
         self._after(_REDELIVERY_WAIT, lambda: self._deliver(event))
 
+    def _act(
+        self,
+        kind: EventKind,
+        conversation: str,
+        sender: str,
+        on: ChatMessage | None = None,
+        **fields: Any,
+    ) -> WebhookRequest | None:
+        event = Event(
+            id=next(self._ids),
+            conversation=conversation,
+            sender=Sender(sender, sender),
+            kind=kind,
+            message_id=on.id if on else None,
+            thread=on.thread if on else None,
+            is_group=conversation in self._groups,
+            raw={"addressed": True},
+        )
+        self._deliver(evolve(event, **fields))
+        return self._webhook_for(event.id)
+
     def _revise(self, message: ChatMessage, **changes: Any) -> WebhookRequest | None:
-        event = evolve(self.events[message.id], id=next(self._ids), kind=EventKind.EDIT, **changes)
+        event = evolve(self.events[message.id], id=next(self._ids), **changes)
         self._deliver(event)
         return self._webhook_for(event.id)
 

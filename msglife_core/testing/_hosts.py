@@ -43,6 +43,7 @@ class HostStarter:
         observers: Iterable[object] = (),
         *,
         handler: Callable[..., Any] | None = None,
+        serve: Mapping[str, Any] | None = None,
         accounts: Mapping[str, Any] | None = None,
         **overrides: Any,
     ) -> AsyncIterator[Host]:
@@ -50,6 +51,7 @@ class HostStarter:
 
         Args:
             handler: Serve it in the background.
+            serve: Options for `Host.serve`.
             accounts: Further accounts, by name.
             overrides: Settings of "bot", over the simulator's.
         """
@@ -59,7 +61,7 @@ class HostStarter:
             observers=list(observers),
             clock=self.clock,
         )
-        async with host, serving(host, handler) if handler else nullcontext():
+        async with host, serving(host, handler, **serve or {}) if handler else nullcontext():
             yield host
 
 

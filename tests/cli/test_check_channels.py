@@ -26,6 +26,10 @@ SKIPS = {
     "zalo": {"media"},
 }
 ONLY_FOR_CORE = {"message_sending_hooks", "after_commit", "after_send_success"}
+NEED_MORE_OF_A_PERSON = {
+    *("private_reply", "slash_commands", "register_commands", "toast", "mention", "draft"),
+    *("reaction_events", "deleted_events", "membership_events", "other_events", "stop_button"),
+}
 
 
 class Room:
@@ -130,7 +134,7 @@ async def room(request, msglife, free_tcp_port, until):
 async def test_all_holds_and_another_message_waits_for_the_bot(room, request, msglife):
     name = request.node.callspec.params["room"]
     [plugin] = (plugin for plugin in Operator.plugins() if plugin.name == name)
-    declared = set(plugin.capabilities) - ONLY_FOR_CORE
+    declared = set(plugin.capabilities) - ONLY_FOR_CORE - NEED_MORE_OF_A_PERSON
     steps = {*declared, "receive", "delete", *(["click"] if "buttons" in declared else [])}
     skips = SKIPS[name] | {"delete"} - declared
 

@@ -105,6 +105,10 @@ class _WatchedInbox:
         return self._inbox.ack_policy
 
     @property
+    def requested_kinds(self) -> frozenset[EventKind]:
+        return frozenset()
+
+    @property
     def serving_since(self) -> float:
         return self._inbox.serving_since
 

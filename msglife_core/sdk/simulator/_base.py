@@ -1,7 +1,7 @@
 """The small view of a platform that tests and the conformance kit work through."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from enum import StrEnum
 from typing import Any, ClassVar, Self
@@ -69,6 +69,10 @@ class Simulator(ABC):
         """Ids of inbound messages that the bot confirmed, and that will not come again."""
         self.typed_in: list[tuple[str, str | None]] = []
         """The conversation and thread of each sign of typing, if the simulator records them."""
+        self.toasts: list[tuple[str, str]] = []
+        """Each toast that was shown, after the id of the person who saw it."""
+        self.menu: dict[str, str] = {}
+        """The commands that the bot has registered, and their descriptions."""
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
@@ -164,6 +168,33 @@ class Simulator(ABC):
     async def click(self, message: ChatMessage, label: str) -> WebhookRequest | None:
         """Have the same person click a button. If clicks come by webhook, return the request."""
         raise NotImplementedError
+
+    async def leave_reaction(
+        self, message: ChatMessage, emoji: str, *, remove: bool = False
+    ) -> WebhookRequest | None:
+        """Have the person react, or take that back. If it comes by webhook, return the request."""
+        raise NotImplementedError
+
+    async def change_membership(self, group: str, *, remove: bool = False) -> WebhookRequest | None:
+        """Have the person add the bot to a group, or remove it. It answers as `click` does."""
+        raise NotImplementedError
+
+    async def do_something_else(self, conversation: str) -> WebhookRequest | None:
+        """Have the person cause an update that has no neutral form. It answers as `click` does."""
+        raise NotImplementedError
+
+    async def use_command(
+        self, conversation: str, name: str, arguments: str = "", *, private: bool = False
+    ) -> WebhookRequest | None:
+        """Have the person use a slash command. It answers as `click` does.
+
+        With `private`, nobody else in the group sees it. Without, they do if the platform can.
+        """
+        raise NotImplementedError
+
+    def interaction_tokens(self) -> Collection[str]:
+        """The credentials that commands and clicks have come with, which must never be shown."""
+        return ()
 
     def remove(self, message: ChatMessage) -> None:
         """Delete a message as a moderator would, if the bot can still learn that it was posted."""

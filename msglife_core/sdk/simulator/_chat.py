@@ -31,6 +31,10 @@ class ChatMessage:
     silent: bool = False
     pinged: bool = False
     """A mention in it notified somebody."""
+    mentioned: set[str] = Factory(set)
+    """Whom, on a channel with the `mention` hook: ids, and any other mention as it is spelt."""
+    only_for: str | None = None
+    """The one person in the conversation who sees it."""
     files: list[tuple[str, bytes]] = Factory(list)
     """Each file's name and content. For a link that is not fetched, its URL and no bytes.
 

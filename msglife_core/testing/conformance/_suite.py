@@ -15,6 +15,7 @@ from ._effects import EffectChecks
 from ._events import EventChecks
 from ._guarantee import Guarantee, Ledger
 from ._inbound import InboundChecks
+from ._interactions import InteractionChecks
 from ._operations import OperationChecks
 from ._person import Person
 from ._refusals import RefusalChecks
@@ -31,6 +32,7 @@ class ConformanceSuite(
     VariedDoubtChecks,
     InboundChecks,
     EventChecks,
+    InteractionChecks,
     ContinuityChecks,
     EffectChecks,
 ):

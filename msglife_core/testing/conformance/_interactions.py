@@ -1,0 +1,186 @@
+"""What people do besides writing, and what the bot does for one of them alone."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import pytest
+
+from ... import Button, Message, Turn
+from ...sdk import Capability, EventKind, Sender, WebhookRequest
+from ...sdk.simulator import ChatMessage, Fault, Speaker
+from ._person import Person, stay_silent
+from ._rig import Rig, as_read, trying
+from ._samples import picture
+
+_KINDS = ["reaction", "deleted", "membership", "other"]
+_MENU = {"order": "Order <a> meal & more", "stop": "Stop the answer"}
+_ARGUMENTS = 'two  *teas* <b> & "茶"'
+_SECRET = "for your eyes only"
+
+
+class InteractionChecks:
+    """Each is skipped unless the channel declares its capability."""
+
+    async def test_reactions_and_deletions_name_their_message(
+        self, rig: Rig, person: Person
+    ) -> None:
+        _require_any(rig, Capability.REACTION_EVENTS, Capability.DELETED_EVENTS)
+        await person.meet(stay_silent, serve={"events": _KINDS})
+        said, _ = await person.next_turn(person.say("hello"), "A message")
+        if rig.has(Capability.REACTION_EVENTS):
+            _, shown, _ = await rig.deliver(["before", "react to this", "after"])
+            # The same again, which an id made of the person, the message and the emoji would hide.
+            for emoji, remove in (("👍", False), ("👍", True), ("👍", False), ("🔥", False)):
+                turn = await _turn_of(person, "leave_reaction", shown, emoji, remove=remove)
+                _require_act(turn, EventKind.REACTION, said, shown.conversation)
+                assert (turn.text, turn.message_id) == (emoji, shown.id), "The reaction is wrong."
+                assert turn.is_removal == remove, f"`is_removal` is {turn.is_removal}."
+        if rig.has(Capability.DELETED_EVENTS):
+            turn = await _turn_of(person, "unsend", said)
+            _require_act(turn, EventKind.DELETED, said, said.conversation)
+            assert turn.message_id == said.id, "A deletion must name its message."
+            assert "hello" not in repr(turn.events), "A deletion must not repeat the words."
+
+    async def test_membership_and_other_updates(self, rig: Rig, person: Person) -> None:
+        _require_any(rig, Capability.MEMBERSHIP_EVENTS, Capability.OTHER_EVENTS)
+        await person.meet(stay_silent, serve={"events": _KINDS})
+        said, _ = await person.next_turn(person.say("hello"), "A message")
+        if rig.has(Capability.OTHER_EVENTS):
+            for _ in range(2):
+                turn = await _turn_of(person, "do_something_else", rig.conversation)
+                _require_act(turn, EventKind.OTHER, said, rig.conversation)
+                assert turn.text, "`text` must be the platform's name for the update."
+                assert turn.raw, "`raw` is all that a handler has of such an update."
+        if rig.has(Capability.MEMBERSHIP_EVENTS):
+            group = await rig.simulator.new_group()
+            for remove in (False, True, False):
+                turn = await _turn_of(person, "change_membership", group, remove=remove)
+                _require_act(turn, EventKind.MEMBERSHIP, said, group)
+                assert turn.member is None, "`member` must be None for the bot itself."
+                assert turn.is_removal == remove, f"`is_removal` is {turn.is_removal}."
+        await _require_no_token(rig, person)
+
+    async def test_a_slash_command_is_a_message(self, rig: Rig, person: Person) -> None:
+        _require_any(rig, Capability.SLASH_COMMANDS, Capability.REGISTER_COMMANDS)
+
+        async def obey(turn: Turn) -> str | None:
+            return "ordered" if turn.text == "/order" else None
+
+        await person.meet(obey, serve={"commands": _MENU})
+        if rig.has(Capability.REGISTER_COMMANDS):
+            await rig.expect(lambda: rig.simulator.menu == _MENU, "The menu is wrong.")
+        if rig.has(Capability.SLASH_COMMANDS):
+            said, _ = await person.next_turn(person.say("hello"), "A message")
+            for arguments in (_ARGUMENTS, _ARGUMENTS, ""):
+                turn = await _turn_of(person, "use_command", rig.conversation, "order", arguments)
+                _require_act(turn, EventKind.MESSAGE, said, rig.conversation)
+                assert turn.text == f"/order {arguments}".strip(), f"It came as {turn.text!r}."
+            await rig.expect_texts(["ordered"])
+            await _require_no_token(rig, person)
+
+    async def test_a_private_reply_is_never_public(
+        self, rig: Rig, person: Person, caplog: pytest.LogCaptureFixture
+    ) -> None:
+        _require_any(rig, Capability.PRIVATE_REPLY)
+        caplog.set_level("DEBUG", "msglife")
+        ended = []
+
+        async def confide(turn: Turn) -> None:
+            files = [picture(rig, 0)] if "file" in turn.text else []
+            # By then any token that the command came with has run out.
+            rig.clock.skew(3600 if "late" in turn.text else 0)
+            try:
+                await turn.send(Message(_SECRET, attachments=files), timeout=rig.forever)
+            finally:
+                ended.append(turn.text)
+
+        await rig.serve_links()
+        await person.meet(confide, serve={"attempts": 1, "timeout": rig.forever})
+        rig.conversation = await rig.simulator.new_group()
+        trials = ["plainly", *(["file"] if rig.has(Capability.MEDIA) else []), "refused", "late"]
+        for trial in trials:
+            if trial == "refused" and rig.supports(Fault.NOT_FOUND):
+                rig.inject(Fault.NOT_FOUND)
+            turn = await _turn_of(
+                person, "use_command", rig.conversation, "order", trial, private=True
+            )
+            assert turn.is_private, "What only its sender saw must have `is_private`."
+            await rig.expect(lambda: ended, "The private reply never settled.", within=rig.forever)
+            ended.clear()
+            await rig.expect(rig.shown, "The private reply never showed.")
+            seen_by = {message.only_for for message in rig.shown()}
+            assert seen_by == {turn.sender.id}, f"Others can see a private reply ({trial})."
+        await _require_no_token(rig, person, caplog.text)
+
+    async def test_a_toast_is_for_the_one_who_clicked(self, rig: Rig, person: Person) -> None:
+        _require_any(rig, Capability.TOAST)
+        _require_any(rig, Capability.BUTTONS)
+        words, answers = "Saved *1* <b> & 2", []
+
+        async def cheer(turn: Turn) -> None:
+            if turn.text == "loud":
+                answers.append(await turn.toast(words))
+
+        await person.meet(cheer)
+        buttons = [Button("Quiet", "quiet"), Button("Loud", "loud")]
+        (shown,) = await rig.deliver(Message("Which?", buttons=buttons))
+        await person.next_turn(person.click(shown, "Quiet"), "A click")
+        _, turn = await person.next_turn(person.click(shown, "Loud"), "A click")
+        await person.expect(lambda: answers, "`toast` never returned.")
+        await person.heard()
+        assert answers == [True], "The platform refused the toast."
+        toasts = [(id, as_read(text)) for id, text in rig.simulator.toasts]
+        assert toasts == [(turn.sender.id, words)], f"The toasts that showed are {toasts}."
+        assert [m for m in rig.shown() if not m.only_for] == [shown], "Others can see the toast."
+        await _require_no_token(rig, person)
+
+    async def test_a_mention_notifies_its_person_and_nobody_else(self, rig: Rig) -> None:
+        _require_any(rig, Capability.MENTION)
+        simulator, spell = rig.simulator, rig.account.channel.mention
+        with trying("mentions of named people", "`new_group` and `say_in_group`"):
+            group = rig.conversation = await simulator.new_group()
+            meant, other = [
+                Sender((await simulator.say_in_group(group, "hi", speaker=speaker)).sender)
+                for speaker in (Speaker.PERSON, Speaker.SOMEBODY_ELSE)
+            ]
+        bystanders = f"not {spell(other)} or {simulator.mention_example}".strip()
+        for text in (bystanders, f"For {spell(meant)} and {bystanders}"):
+            (shown,) = await rig.deliver(Message(text, mentions=[meant]))
+            assert shown.mentioned == {meant.id}, f"It notified {shown.mentioned or 'nobody'}."
+
+
+def _require_any(rig: Rig, *capabilities: Capability) -> None:
+    if not any(map(rig.has, capabilities)):
+        pytest.skip(f"The channel does not declare {' or '.join(capabilities)}.")
+
+
+async def _turn_of(person: Person, method: str, *arguments: object, **named: Any) -> Turn:
+    """Have the simulator do something that must start a turn."""
+    act: Callable[..., Awaitable[WebhookRequest | None]] = getattr(person.rig.simulator, method)
+
+    async def do() -> None:
+        try:
+            person.post(method, await act(*arguments, **named))
+        except NotImplementedError:
+            raise AssertionError(f"It is declared, but the simulator has no `{method}`.") from None
+
+    return (await person.next_turn(do(), f"The simulator's `{method}`"))[1]
+
+
+def _require_act(turn: Turn, kind: EventKind, by: ChatMessage, conversation: str) -> None:
+    (event,) = turn.events
+    assert event.kind is kind, f"A {kind} came as a {event.kind}."
+    assert event.sender.id == by.sender, f"{by.sender!r} did it, not {event.sender.id!r}."
+    assert event.conversation == conversation, "The conversation is wrong."
+
+
+async def _require_no_token(rig: Rig, person: Person, log: str = "") -> None:
+    """Only `Event.route`, which no repr has, may hold one."""
+    await person.linger()
+    results = [await rig.host.result(id) for id in rig.undelivered if id]
+    places = {"log": log, "event": repr(rig.spy.offered), "failure": repr(results)}
+    for place, text in places.items():
+        is_leaked = any(token in text for token in rig.simulator.interaction_tokens())
+        assert not is_leaked, f"An interaction's token shows in the {place}."
+    await rig.crash()
+    rig.require_no_leak()
