@@ -2,9 +2,12 @@
 
 from ._operations.operator import Operator
 from ._operations.records import (
+    AccountMetrics,
     AccountStatus,
     Finding,
     Flushed,
+    Minute,
+    Page,
     PluginInfo,
     Refused,
     Restored,
@@ -12,13 +15,21 @@ from ._operations.records import (
     StoredMessage,
     StoryLine,
     Tally,
+    Trace,
+    TraceEntry,
+    TurnTimes,
 )
+from ._store.fates import Outcome
 
 __all__ = [
+    "AccountMetrics",
     "AccountStatus",
     "Finding",
     "Flushed",
+    "Minute",
     "Operator",
+    "Outcome",
+    "Page",
     "PluginInfo",
     "Refused",
     "Restored",
@@ -26,4 +37,7 @@ __all__ = [
     "StoredMessage",
     "StoryLine",
     "Tally",
+    "Trace",
+    "TraceEntry",
+    "TurnTimes",
 ]

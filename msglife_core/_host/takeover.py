@@ -38,7 +38,7 @@ def take_over(tx: Transaction, account: Account, now: float) -> TakeoverState:
     name = account.name
     before = accounts.get(tx, name)
     signals.clear(tx, name)
-    crashes.recover(tx, name, owner_crashed=before.owner_pid is not None)
+    crashes.recover(tx, name, now, owner_crashed=before.owner_pid is not None)
     if before.fingerprint not in (None, account.fingerprint):
         state.save([state.Change(name, state.Kind.SETTINGS, "changed_at", str(now))])(tx)
         if before.paused_by == PausedBy.PLATFORM:

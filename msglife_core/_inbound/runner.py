@@ -209,11 +209,15 @@ class TurnRunner:
             await self._board.close_all_of(run.claim.id)
         is_interrupted, reply = run.ending is Ending.INTERRUPTED, outcome.reply
         has_spoken = replies.has_spoken or bool(reply.parts)
+        if is_interrupted:
+            detail = turns.INTERRUPTED
+        elif not (has_spoken or detail):
+            detail = turns.SILENT
         end = Move(
             run.claim,
             state,
             self._clock.now(),
-            detail="interrupted" if is_interrupted else detail,
+            detail=detail,
             is_failure=state is TurnState.DEAD,
             thread_changes=self._thread_changes(run, outcome.thread_state, has_spoken=has_spoken),
         )

@@ -1,44 +1,38 @@
 """Looking through inbound events, and running again those that got no answer."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
-from datetime import timedelta
 from functools import partial
-from typing import TypedDict, Unpack
+from typing import Unpack
 
 from .._inbound.sorting import is_empty
 from .._model.event import DropReason
-from .._store import repairs, search, signals
-from .._store.search import ANSWERED_EVENT, NEW_EVENT, FoundEvent, Search, in_turn
+from .._store import fates, repairs, signals
+from .._store.fates import FoundEvent, Outcome
+from .._store.search import Search
 from .._store.signals import Signal, Topic
 from .._store.work import Transaction
-from .context import AdminContext, OnProgress, choice, is_id, moment
-from .records import Refused, StoredEvent, Tally
+from .context import AdminContext, Ages, OnProgress, choice, is_id, moment
+from .records import Page, Refused, StoredEvent, Tally
 
-STATUSES = {
-    "dead": (in_turn("dead"),),
-    "dropped": ("state = 'dropped'",),
-    "pending": (NEW_EVENT, in_turn("queued", "waiting", "suspect", "ready", "suspended")),
-    "running": (in_turn("running", "asking"),),
-    "done": (ANSWERED_EVENT,),
-}
-REASONS = {reason: reason for reason in (*map(str, DropReason), repairs.DISMISSED)}
-_NOT_DONE = tuple(rows for status in STATUSES if status != "done" for rows in STATUSES[status])
+STATUSES = {status: status for status in fates.STATUSES}
+OUTCOMES = {outcome.value: outcome for outcome in Outcome}
+REASONS = {reason: reason for reason in (*map(str, DropReason), fates.DISMISSED)}
 
 _Action = Callable[[Transaction, StoredEvent], int]
 """Returns how many events it changed."""
 
 
-class EventFilter(TypedDict, total=False):
+class EventFilter(Ages, total=False):
     """Which events an operator means."""
 
     status: str | None
     """`dead`, `dropped`, `pending`, `running` or `done`."""
+    outcome: str | None
+    """An `Outcome`."""
     reason: str | None
-    """Those that were dropped for this `DropReason`."""
+    """Those that were dropped for this `DropReason`. Only `echo` gives the bot's own echoes."""
     source: str | None
     """An account, or an address."""
-    older_than: float | timedelta | None
-    newer_than: float | timedelta | None
 
 
 class InboxOperator:
@@ -51,10 +45,15 @@ class InboxOperator:
     async def list(
         self, *, last: int | None = None, **where: Unpack[EventFilter]
     ) -> AsyncIterator[StoredEvent]:
-        """Oldest first. Without a `status`, all that are not `done`."""
-        async for ids in self._context.pages(await self._search(where, _NOT_DONE), last):
-            for stored in await self._store.read(partial(_load, ids)):
-                yield stored
+        """Oldest first. Without a `status`, `outcome` or `reason`, those that have no answer."""
+        async for stored in self._context.each(await self._search(where), where, last, _load):
+            yield stored
+
+    async def page(
+        self, *, cursor: str | None = None, limit: int = 50, **where: Unpack[EventFilter]
+    ) -> Page[StoredEvent]:
+        """As `list`, but newest first. For the older ones, give its `next` as the cursor."""
+        return await self._context.page(await self._search(where), where, cursor, limit, _load)
 
     async def show(self, id: int) -> StoredEvent:
         return await self._store.read(partial(_get, id))
@@ -80,9 +79,9 @@ class InboxOperator:
         self, *, on_progress: OnProgress | None = None, **where: Unpack[EventFilter]
     ) -> Tally:
         """The dead letters that match, or with a `reason`, the dropped events."""
-        if where.get("status") == "dropped" and not where.get("reason"):
-            raise ValueError("Name a reason, or echoes and strangers would be answered too.")
-        rows = await self._search(where, STATUSES["dead"])
+        if "dropped" in (where.get("status"), where.get("outcome")) and not where.get("reason"):
+            raise ValueError("Name a reason, or bots and strangers would be answered too.")
+        rows = await self._search(where, unless_given="dead")
         return await self._context.work_through(
             rows, partial(_act_on_each, self._reopen), on_progress
         )
@@ -90,24 +89,25 @@ class InboxOperator:
     async def dismiss_all(
         self, *, on_progress: OnProgress | None = None, **where: Unpack[EventFilter]
     ) -> Tally:
-        rows = await self._search(where, STATUSES["dead"])
+        rows = await self._search(where, unless_given="dead")
         return await self._context.work_through(
             rows, partial(_act_on_each, self._dismiss), on_progress
         )
 
-    async def _search(self, where: EventFilter, unless_given: Sequence[str]) -> Search:
+    async def _search(self, where: EventFilter, unless_given: str | None = None) -> Search:
         for name in where.keys() - EventFilter.__optional_keys__:
             raise TypeError(f"{name!r} is not a filter of events.")
-        context, reason = self._context, where.get("reason")
-        status = where.get("status") or (reason and "dropped")
-        sets = choice(STATUSES, status, "an event's status") if status else unless_given
-        rows = (
-            Search("msglife_inbox", sets)
-            .where("body IS NOT NULL")
-            .where("detail = ?", choice(REASONS, reason, "a reason") if reason else None)
-            .where("received_at <= ?", context.ago(where.get("older_than")))
-            .where("received_at > ?", context.ago(where.get("newer_than")))
-        )
+        context = self._context
+        status, outcome, reason = where.get("status"), where.get("outcome"), where.get("reason")
+        status = status or (reason and "dropped") or (None if outcome else unless_given)
+        rows = fates.unanswered()
+        if status or outcome:
+            rows = fates.having(
+                choice(STATUSES, status, "an event's status") if status else None,
+                choice(OUTCOMES, outcome, "an outcome") if outcome else None,
+                choice(REASONS, reason, "a reason") if reason else None,
+            )
+        rows = context.of_age(rows.where("body IS NOT NULL"), "received_at", where)
         return await context.narrow(rows, where.get("source"))
 
     async def _act(self, id: int, action: _Action) -> StoredEvent:
@@ -158,18 +158,23 @@ def _get(id: int, tx: Transaction) -> StoredEvent:
 
 
 def _load(ids: Sequence[int], tx: Transaction) -> list[StoredEvent]:
-    return [_describe(found) for found in search.events(tx, ids)]
+    return [_describe(found) for found in fates.events(tx, ids)]
 
 
 def _describe(found: FoundEvent) -> StoredEvent:
     is_finished = found.status in ("done", "dead", "dropped")
+    turn = found.found_turn
+    finished_at = (turn and turn.finished_at) or found.received_at
     return StoredEvent(
         id=found.id,
         address=f"{found.account}:{found.event.conversation}",
         status=found.status,
-        reason=found.reason,
+        outcome=found.outcome,
+        reason=found.detail or (turn.detail if turn else None),
         turn=found.turn,
+        runs=turn.runs if turn else 0,
+        reply=turn.reply if turn else None,
         received_at=moment(found.received_at),
-        finished_at=moment(found.finished_at or found.received_at) if is_finished else None,
+        finished_at=moment(finished_at) if is_finished else None,
         event=found.event,
     )

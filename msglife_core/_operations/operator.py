@@ -14,11 +14,12 @@ from .._store.accounts import PausedBy
 from .._store.database import Database
 from .._store.signals import Signal, Topic
 from .._store.work import Transaction
-from . import backups, doctor, plugins
-from .context import AdminContext, OnProgress
+from . import backups, doctor, plugins, trace
+from .context import AdminContext, OnProgress, Time
 from .inbox import InboxOperator
+from .metrics import measure
 from .outbox import OutboxOperator
-from .records import AccountStatus, Finding, PluginInfo, Refused, Restored
+from .records import AccountMetrics, AccountStatus, Finding, PluginInfo, Refused, Restored, Trace
 from .status import survey
 
 
@@ -56,10 +57,29 @@ class Operator:
 
         An owner that gives no sign of life within `patience` seconds is reported as frozen.
         """
+        return await survey(self._context(), account, patience)
+
+    async def metrics(self, account: str | None = None) -> list[AccountMetrics]:
+        """The same accounts, with their last hour. It only reads, and waits for no owner."""
         context = self._context()
-        if account is not None:
-            await context.require_account(account)
-        return await survey(context, account, patience)
+        return await measure(context, await survey(context, account, None))
+
+    async def trace(
+        self,
+        address: str | None = None,
+        *,
+        key: str | None = None,
+        around: Time | None = None,
+        cursor: str | None = None,
+        limit: int = 50,
+    ) -> Trace:
+        """What happened in a chat, an account or everywhere: lately, or `around` a time.
+
+        A `key` finds the chat and the time of the message that was sent with it. `limit` counts
+        events and messages, and each brings the rest of its turn. With a `cursor` from an earlier
+        trace, give the same `address` and `key` again.
+        """
+        return await trace.trace(self._context(), address, key, around, cursor, limit)
 
     async def pause(self, account: str, *, wait: float = 10) -> AccountStatus:
         """Stop sending and receiving, also across restarts. Messages are still accepted.

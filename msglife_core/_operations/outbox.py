@@ -2,23 +2,24 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import ExitStack
-from datetime import timedelta
 from functools import partial
-from typing import TypedDict, Unpack
+from typing import Unpack
 
 import anyio
+from attrs import evolve
 
 from .._model.intent import UNSETTLED, Intent
 from .._model.part import Operation, Part
+from .._model.receipt import PartReceipt
 from .._plugins.channel import Channel
-from .._store import accounts, intents, outbox, repairs, signals
+from .._store import accounts, intents, outbox, repairs, search, signals
 from .._store.intents import QUEUED, SCHEDULED, TROUBLED
 from .._store.retention import KEYS_KEPT
 from .._store.search import Search
 from .._store.work import Transaction
 from . import actions
-from .context import AdminContext, OnProgress, choice, is_id, moment
-from .records import Flushed, Refused, StoredMessage, StoryLine, Tally
+from .context import AdminContext, Ages, OnProgress, choice, is_id, moment
+from .records import Flushed, Page, Refused, StoredMessage, StoryLine, Tally
 
 _HELD, _FAILED = f"{TROUBLED} AND state = 'held'", f"{TROUBLED} AND state = 'failed'"
 STATUSES = {
@@ -43,7 +44,7 @@ _HISTORY_SLACK = 600
 _Action = Callable[[Transaction, Intent], None]
 
 
-class MessageFilter(TypedDict, total=False):
+class MessageFilter(Ages, total=False):
     """Which messages an operator means."""
 
     status: str | None
@@ -51,8 +52,6 @@ class MessageFilter(TypedDict, total=False):
     to: str | None
     """An account, or an address."""
     key: str | None
-    older_than: float | timedelta | None
-    newer_than: float | timedelta | None
 
 
 class OutboxOperator:
@@ -66,15 +65,20 @@ class OutboxOperator:
         self, *, last: int | None = None, **where: Unpack[MessageFilter]
     ) -> AsyncIterator[StoredMessage]:
         """Oldest first, a page at a time. With `last`, only that many of the newest."""
-        async for ids in self._context.pages(await self._search(where), last):
-            for intent in await self._store.read(partial(intents.by_ids, ids=ids)):
-                yield _describe(intent)
+        async for message in self._context.each(await self._search(where), where, last, _load):
+            yield message
+
+    async def page(
+        self, *, cursor: str | None = None, limit: int = 50, **where: Unpack[MessageFilter]
+    ) -> Page[StoredMessage]:
+        """Newest first. For the older ones, give its `next` as the cursor."""
+        return await self._context.page(await self._search(where), where, cursor, limit, _load)
 
     async def count(self, **where: Unpack[MessageFilter]) -> int:
         return await self._store.read((await self._search(where)).count)
 
     async def show(self, id: int) -> StoredMessage:
-        return _describe(await self._store.read(partial(_get, id)))
+        return describe_message(await self._store.read(partial(_get, id)))
 
     async def retry(self, id: int) -> StoredMessage:
         """Queue a failed or held message again. A held one is marked as a possible duplicate."""
@@ -134,7 +138,7 @@ class OutboxOperator:
                 remaining = await self._store.read(queued.count)
                 if on_progress:
                     on_progress(max(total - remaining, 0), total)
-        troubled = Search(queued.table, (_HELD, _FAILED), queued.conditions, queued.values)
+        troubled = evolve(queued, sets=(_HELD, _FAILED))
         undelivered, remaining = await self._store.read(
             lambda tx: (troubled.where("settled_at >= ?", began).count(tx), queued.count(tx))
         )
@@ -172,10 +176,7 @@ class OutboxOperator:
 
     async def _purge_turns(self, where: MessageFilter) -> None:
         async def matching(table: str, rows: str, time: str) -> Search:
-            found = Search(table, [rows]).where(
-                f"{time} <= ?", context.ago(where.get("older_than"))
-            )
-            found = found.where(f"{time} > ?", context.ago(where.get("newer_than")))
+            found = context.of_age(Search(table, [rows]), time, where)
             return await context.narrow(found, where.get("to"))
 
         def purge(ids: Sequence[int], tx: Transaction) -> Tally:
@@ -193,13 +194,12 @@ class OutboxOperator:
             raise TypeError(f"{name!r} is not a filter of messages.")
         context, status = self._context, where.get("status")
         sets = choice(STATUSES, status, "a message's status") if status else unless_given
-        rows = (
-            Search("msglife_intents", sets)
-            .where(_IS_MESSAGE if sets in (_ANY, STATUSES["sent"]) else _IS_UNSENT_MESSAGE)
-            .where("key = ?", where.get("key"))
-            .where("created_at <= ?", context.ago(where.get("older_than")))
-            .where("created_at > ?", context.ago(where.get("newer_than")))
+        rows = Search("msglife_intents", sets).where(
+            _IS_MESSAGE if sets in (_ANY, STATUSES["sent"]) else _IS_UNSENT_MESSAGE
         )
+        if (key := where.get("key")) is not None:
+            rows = evolve(rows.where("key = ?", key), shortcuts=[search.keyed(key)])
+        rows = context.of_age(rows, "created_at", where)
         return await context.narrow(rows, where.get("to"))
 
     async def _decide(self, id: int, action: _Action) -> StoredMessage:
@@ -209,7 +209,7 @@ class OutboxOperator:
             signals.leave(tx, [outbox.signal_for(intent)])
             return intents.by_id(tx, id) or intent
 
-        return _describe(await self._context.write(decide))
+        return describe_message(await self._context.write(decide))
 
     def _with_channel(
         self, action: Callable[[Transaction, Intent, Channel, float], None]
@@ -243,6 +243,10 @@ def _get(id: int, tx: Transaction) -> Intent:
     raise Refused(f"The store has no message {id}; see `msglife outbox list`.")
 
 
+def _load(ids: Sequence[int], tx: Transaction) -> list[StoredMessage]:
+    return [describe_message(intent) for intent in intents.by_ids(tx, ids)]
+
+
 def _decide_each(action: _Action, ids: Sequence[int], tx: Transaction) -> Tally:
     changed, refusals = [], {}
     for intent in intents.by_ids(tx, ids):
@@ -256,7 +260,7 @@ def _decide_each(action: _Action, ids: Sequence[int], tx: Transaction) -> Tally:
     return Tally(len(changed), refusals)
 
 
-def _describe(intent: Intent) -> StoredMessage:
+def describe_message(intent: Intent) -> StoredMessage:
     assert intent.id
     progress, result = intent.progress, intent.result()
     is_waiting = progress.state in UNSETTLED and progress.due_at
@@ -274,6 +278,7 @@ def _describe(intent: Intent) -> StoredMessage:
         due_at=moment(progress.due_at) if is_waiting else None,
         failure=result.failure,
         receipt=result.receipt,
+        turn=intent.turn,
         story=_story_of(intent),
     )
 
@@ -289,9 +294,13 @@ def _story_of(intent: Intent) -> tuple[StoryLine, ...]:
     progress = intent.progress
     lines = [StoryLine(moment(intent.created_at), "accepted")]
     lines += (StoryLine(moment(n.at), n.text, n.part, n.times) for n in progress.history)
-    for receipt in progress.receipts:
-        ids = ", ".join(receipt.platform_message_ids)
-        text = f"sent as {ids}" if ids else "sent"
-        mark = ", marked as a possible duplicate" if receipt.marked else ""
-        lines.append(StoryLine(moment(receipt.sent_at), text + mark, receipt.index))
+    lines += (
+        StoryLine(moment(r.sent_at), words_for_receipt(r), r.index) for r in progress.receipts
+    )
     return tuple(sorted(lines, key=lambda line: (line.part, line.at)))
+
+
+def words_for_receipt(receipt: PartReceipt) -> str:
+    ids = ", ".join(receipt.platform_message_ids)
+    mark = ", marked as a possible duplicate" if receipt.marked else ""
+    return (f"sent as {ids}" if ids else "sent") + mark

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from attrs import frozen
 
@@ -10,6 +11,9 @@ from .._model.errors import MsglifeError
 from .._model.event import Event
 from .._model.failure import Failure
 from .._model.receipt import Receipt, Status
+from .._store.fates import Outcome
+
+T = TypeVar("T")
 
 
 class Refused(MsglifeError):
@@ -45,6 +49,10 @@ class AccountStatus:
     held: int
     failed: int
     unanswered: int
+    """Turns that have not ended, and events that are not yet sorted into one."""
+    running: int
+    waiting: int
+    """Turns that wait for a person's answer, or for a time. These two are among `unanswered`."""
     dead: int
     oldest_wait: float | None
     """Seconds for which the first message of the queue has been due."""
@@ -65,6 +73,43 @@ class AccountStatus:
     @property
     def needs_operator(self) -> bool:
         return self.is_down or bool(self.held or self.dead) or self.state == "paused"
+
+
+@frozen
+class Minute:
+    """An account's messages that settled in one minute. Cancelled ones are left out."""
+
+    start: datetime
+    sent: int = 0
+    undelivered: int = 0
+    """Failed or held."""
+    longest_wait: float | None = None
+    """Seconds from when a message was due until it settled."""
+    is_estimate: bool = False
+    """There were too many to count, so a sample was."""
+
+
+@frozen
+class TurnTimes:
+    """Seconds from an event's arrival to its turn's end, with any reruns and waits for people."""
+
+    count: int
+    total: float
+    median: float
+    p95: float
+    longest: float
+
+
+@frozen
+class AccountMetrics:
+    """An account's figures, for charts and monitoring."""
+
+    status: AccountStatus
+    """No owner was asked for a sign of life, so it is never `frozen`."""
+    minutes: tuple[Minute, ...]
+    """The last 60, oldest first. The last of them is not over."""
+    turn_times: TurnTimes | None
+    """Of the store's latest 2,000 turns, those that ended in these minutes. None if none did."""
 
 
 @frozen
@@ -97,6 +142,8 @@ class StoredMessage:
     """When it will next be tried, if it waits for a time."""
     failure: Failure | None
     receipt: Receipt
+    turn: int | None
+    """The turn that sent it."""
     story: tuple[StoryLine, ...]
 
 
@@ -108,12 +155,62 @@ class StoredEvent:
     address: str
     status: str
     """`pending`, `running`, `done`, `dropped` or `dead`."""
+    outcome: Outcome
+    """Finer than `status`: it tells `answered` from `undelivered` and `silent`."""
     reason: str | None
-    """Why it was dropped, or how its handler last failed."""
+    """Why it was dropped, how its handler last failed, or why its reply has not arrived."""
     turn: int | None
+    runs: int
+    """How often the handler has been called for its turn."""
+    reply: int | None
+    """The id of its turn's final message, or else of the last that the turn sent."""
     received_at: datetime
     finished_at: datetime | None
     event: Event
+
+
+@frozen
+class Page(Generic[T]):
+    """Part of a list, newest first."""
+
+    items: tuple[T, ...]
+    next: str | None
+    """The cursor of the older ones. Only None means the end: a slow search gives a short page."""
+
+
+@frozen(kw_only=True)
+class TraceEntry:
+    """One thing that happened. `summary`, `text` and `files` may hold a stranger's words."""
+
+    id: str
+    """The same in every trace that has this entry."""
+    at: datetime
+    kind: str
+    """`event`, `drop`, `answer`, `run`, `step`, `question`, `turn`, `reply`, `message`, `attempt`
+    or `receipt`."""
+    address: str
+    summary: str
+    text: str = ""
+    """What was said, or the error."""
+    files: tuple[str, ...] = ()
+    state: str = ""
+    """How it stands now: a turn's `Outcome`, a message's state, a drop's reason."""
+    is_trouble: bool = False
+    turn: int | None = None
+    event: int | None = None
+    """An id for `operator.inbox`."""
+    message: int | None = None
+    """An id for `operator.outbox`. That of a `turn` entry is the turn's reply."""
+
+
+@frozen
+class Trace:
+    """A stretch of history, oldest first. Turns are whole, so one may be in two stretches."""
+
+    entries: tuple[TraceEntry, ...]
+    older: str | None
+    newer: str | None
+    """The cursors of the stretches before and after, where there are any."""
 
 
 @frozen

@@ -12,7 +12,6 @@ from .._model.profile import AccountState
 from .._runtime.wakeup import poll_until
 from .._store import accounts, counts, intents, signals
 from .._store.accounts import AccountRecord, PausedBy
-from .._store.search import Search
 from .._store.signals import Signal, Topic
 from .._store.store import Store
 from .._store.work import Transaction
@@ -22,21 +21,27 @@ from .records import AccountStatus, Finding
 STOPPED, FROZEN = "stopped", "frozen"
 
 
-async def survey(context: AdminContext, only: str | None, patience: float) -> list[AccountStatus]:
+async def survey(
+    context: AdminContext, only: str | None, patience: float | None
+) -> list[AccountStatus]:
+    """Without a `patience`, no owner is asked for a sign of life, and nothing is written."""
     store = context.store
+    if only is not None:
+        await context.require_account(only)
     counted = await store.read(counts.by_account)
     with_work = (name for name, count in counted.items() if count.total())
     names = [only] if only else sorted({*context.accounts, *context.broken, *with_work})
     owned = await _owned(store, names)
-    store_trouble = await _ping(store, owned, patience)
-    frozen = [] if store_trouble else await _not_responding(store, owned, patience)
+    store_trouble, frozen = None, list[str]()
+    if patience is not None and not (store_trouble := await _ping(store, owned, patience)):
+        frozen = await _not_responding(store, owned, patience)
     stored = await store.read(
-        lambda tx: [(accounts.get(tx, name), _due_since(tx, name)) for name in names]
+        lambda tx: [(accounts.get(tx, name), _due_since(tx, counted[name])) for name in names]
     )
 
     statuses, now = [], context.clock.now()
     for record, due_since in stored:
-        name, count = record.name, counted.get(record.name, Counter())
+        name, count = record.name, counted[record.name]
         is_owned = name in owned
         state, detail = _state_of(context, record, is_owned=is_owned, is_frozen=name in frozen)
         status = AccountStatus(
@@ -51,6 +56,8 @@ async def survey(context: AdminContext, only: str | None, patience: float) -> li
             held=count["held"],
             failed=count["failed"],
             unanswered=count["unanswered"],
+            running=count["running"],
+            waiting=count["waiting"],
             dead=count["dead"],
             oldest_wait=due_since and max(now - due_since, 0),
             last_poll=record.polled_at and max(now - record.polled_at, 0),
@@ -99,9 +106,8 @@ async def _not_responding(store: Store, silent: list[str], patience: float) -> l
     return silent
 
 
-def _due_since(tx: Transaction, account: str) -> float | None:
-    queue = Search("msglife_intents", [intents.QUEUED]).where("account = ?", account)
-    first = next((intents.by_id(tx, id) for id in queue.ids(tx, after=0, limit=1)), None)
+def _due_since(tx: Transaction, count: Counter[str]) -> float | None:
+    first = intents.by_id(tx, count["first_queued"]) if count["queued"] else None
     return max(first.send_at or 0, first.created_at) if first else None
 
 

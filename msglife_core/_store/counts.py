@@ -3,26 +3,41 @@
 from collections import Counter, defaultdict
 
 from .intents import QUEUED, SCHEDULED, TROUBLED
-from .turns import NOT_DONE, OPEN
+from .turns import NOT_DONE
 from .work import Transaction
 
 _COUNTED = (
-    ("queued", f"msglife_intents WHERE {QUEUED}"),
     ("scheduled", f"msglife_intents WHERE {SCHEDULED}"),
-    ("held", f"msglife_intents WHERE {TROUBLED} AND state = 'held'"),
-    ("failed", f"msglife_intents WHERE {TROUBLED} AND state = 'failed'"),
     ("unanswered", "msglife_inbox WHERE state = 'new'"),
-    ("unanswered", f"msglife_turns WHERE {OPEN}"),
-    ("dead", f"msglife_turns WHERE {NOT_DONE} AND state = 'dead'"),
+)
+_BY_STATE = (
+    (f"msglife_intents WHERE {TROUBLED}", {"held": ["held"], "failed": ["failed"]}),
+    (
+        f"msglife_turns WHERE {NOT_DONE}",
+        {
+            "dead": ["dead"],
+            "running": ["unanswered", "running"],
+            **{state: ["unanswered"] for state in ("queued", "ready")},
+            **{s: ["unanswered", "waiting"] for s in ("waiting", "suspect", "asking", "suspended")},
+        },
+    ),
 )
 
 
 def by_account(tx: Transaction) -> defaultdict[str, Counter[str]]:
-    """For each account that the store knows of."""
+    """For each account that the store knows of. `first_queued` is the id of an intent."""
     found: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for (account,) in tx.execute("SELECT name FROM msglife_accounts"):
         found[account] = Counter()
+    for account, count, first in tx.execute(
+        f"SELECT account, count(*), min(id) FROM msglife_intents WHERE {QUEUED} GROUP BY account"
+    ):
+        found[account].update(queued=count, first_queued=first)
     for name, rows in _COUNTED:
         for account, count in tx.execute(f"SELECT account, count(*) FROM {rows} GROUP BY account"):
             found[account][name] += count
+    for rows, names in _BY_STATE:
+        sql = f"SELECT account, state, count(*) FROM {rows} GROUP BY account, state"
+        for account, state, count in tx.execute(sql):
+            found[account].update(dict.fromkeys(names.get(state, ()), count))
     return found

@@ -4,6 +4,7 @@ A turn that two crashes have cut is a suspect. Suspects are rerun in halves, onc
 shown that it lives without them. Only a crash during a lone suspect's run is a strike against it.
 """
 
+from . import runs
 from .turns import NOT_DONE, put_back
 from .work import Transaction, among, as_ids
 
@@ -12,7 +13,7 @@ _CUT = "the process ended while the handler ran"
 _OF_ACCOUNT = f"account = ? AND {NOT_DONE}"
 
 
-def recover(tx: Transaction, account: str, *, owner_crashed: bool) -> None:
+def recover(tx: Transaction, account: str, now: float, *, owner_crashed: bool) -> None:
     """Put back the turns that the account's last owner held."""
     sql = f"SELECT id, crashes FROM msglife_turns WHERE {_OF_ACCOUNT} AND state = 'running'"
     cut: dict[int, int] = dict(tx.execute(sql, (account,)))
@@ -25,11 +26,12 @@ def recover(tx: Transaction, account: str, *, owner_crashed: bool) -> None:
         tx.execute(sql, (account,))
     if cut:
         suspects = sum(crashes + 1 >= _CRASHES_TO_SUSPECT for crashes in cut.values())
-        tx.execute(
+        numbers = tx.execute(
             f"""UPDATE msglife_turns SET crashes = crashes + 1, group_size = ?, detail = '{_CUT}'
-                WHERE {among()}""",
+                WHERE {among()} RETURNING id, runs""",
             (max(suspects // 2, 1), as_ids(list(cut))),
         )
+        runs.save(tx, [runs.RunRecord(id, run, runs.CUT, _CUT, now) for id, run in numbers])
     put_back(tx, account)
     tx.execute(
         f"""UPDATE msglife_turns SET state = 'suspect' WHERE {_OF_ACCOUNT} AND state = 'ready'

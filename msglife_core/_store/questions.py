@@ -1,7 +1,7 @@
 """Queries on a turn's questions. One is `open`, then `decided`, and `closed` once it shows that."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from attrs import frozen
@@ -9,7 +9,7 @@ from attrs import frozen
 from .._model.event import Media, Sender
 from . import codec
 from .threads import GIVEN, IS_GIVEN, Thread, rows_of
-from .work import Row, Transaction, as_rows, given
+from .work import Row, Transaction, among, as_ids, as_rows, given
 
 LATEST_CONSIDERED = 50
 # A longer wait shows that the clock has gone back.
@@ -125,6 +125,11 @@ def open_in(tx: Transaction, threads: Collection[Thread]) -> dict[Thread, list[A
 def unclosed(tx: Transaction, turn: int) -> list[Asked]:
     sql = f"{_SELECT} msglife_questions q WHERE turn = ? AND state <> 'closed' ORDER BY after_event"
     return [_asked(row) for row in tx.execute(sql, (turn,))]
+
+
+def of_turns(tx: Transaction, turns: Sequence[int]) -> list[Asked]:
+    sql = f"{_SELECT} msglife_questions q WHERE {among('turn')} ORDER BY after_event"
+    return [_asked(row) for row in tx.execute(sql, (as_ids(turns),))]
 
 
 def answer(tx: Transaction, tag: str, reply: Reply) -> None:

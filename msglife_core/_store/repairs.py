@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from .._model.event import Event
 from . import inbox, steps, turns
+from .fates import DISMISSED
 from .inbox import Sorted
 from .intents import QUEUED, TROUBLED
 from .retention import IS_FINISHED, KEYS_KEPT
@@ -15,7 +16,6 @@ from .work import Transaction, among, as_ids
 
 PURGEABLE = f"settled_at IS NOT NULL AND {IS_FINISHED}"
 HAS_BODY = "(parts IS NOT NULL OR id IN (SELECT intent FROM msglife_long_parts))"
-DISMISSED = "dismissed"
 
 
 def oldest_doubt(tx: Transaction) -> float | None:
@@ -58,7 +58,7 @@ def purge_turns(tx: Transaction, ids: Sequence[int]) -> None:
     """Remove what finished turns have stored on their way."""
     # A dismissed one can still be retried, and must not then repeat its steps.
     answered = f"SELECT id FROM msglife_turns WHERE {among()} AND coalesce(detail, '') <> ?"
-    for table in ("msglife_steps", "msglife_questions"):
+    for table in ("msglife_steps", "msglife_questions", "msglife_runs"):
         tx.execute(f"DELETE FROM {table} WHERE turn IN ({answered})", (as_ids(ids), DISMISSED))
 
 

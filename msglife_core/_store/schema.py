@@ -12,7 +12,7 @@ FORMAT = 2
 TABLES = tuple(
     f"msglife_{name}"
     for name in (
-        *("accounts", "intents", "long_parts", "followups", "inbox", "turns", "steps"),
+        *("accounts", "intents", "long_parts", "followups", "inbox", "turns", "runs", "steps"),
         *("questions", "threads", "state", "wakeups", "blobs", "blob_uses", "chunks", "links"),
     )
 )

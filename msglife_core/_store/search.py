@@ -1,28 +1,52 @@
-"""Queries that find the intents or events that an operator's filter means."""
+"""Queries that find the intents or events that an operator's filter means.
 
+No index serves every filter, since each would cost every send. So a search goes through a range
+of ids in short steps, and takes a partial index as a shortcut where that holds few of them.
+"""
+
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from attrs import evolve, frozen
 
-from .._model.event import Event
 from .._text.clean import clean
-from .inbox import ANSWER, event_in
 from .intents import QUEUED, SCHEDULED, TROUBLED
-from .turns import NOT_DONE
 from .work import Transaction, among, as_ids
 
-NEW_EVENT = "state = 'new'"
-_IN_TURN = "turn IN (SELECT id FROM msglife_turns WHERE"
-_IS_MEMBER = f"coalesce(detail, '') <> '{ANSWER}'"
-ANSWERED_EVENT = f"state = 'taken' AND NOT ({_IN_TURN} {NOT_DONE}) AND {_IS_MEMBER})"
-_INDEXED = (QUEUED, SCHEDULED, TROUBLED, NEW_EVENT, _IN_TURN)
+INTENTS, INBOX = "msglife_intents", "msglife_inbox"
+TIME_IN = {INTENTS: "created_at", INBOX: "received_at"}
+ROWS_PER_STEP = 5000
+
+_ROWS_TESTED_AT_ONCE = 500
+_INDEXED = (QUEUED, SCHEDULED, TROUBLED)
+# The conditions of the indexes by account, conversation and id.
+_HISTORY = {INTENTS: "role = 'message'", INBOX: "true"}
 
 
-def in_turn(*states: str) -> str:
-    """A condition on events: they belong to a turn that is in one of these states, but `done`."""
-    listed = ", ".join(f"'{state}'" for state in states)
-    return f"{_IN_TURN} {NOT_DONE} AND state IN ({listed})) AND turn IS NOT NULL AND {_IS_MEMBER}"
+class Shortcut(NamedTuple):
+    """Rows that an index gives without reading any others."""
+
+    rows: str
+    """What follows FROM. Its conditions have `{account}`, for the search's own."""
+    values: tuple[object, ...] = ()
+
+
+def indexed(table: str, condition: str, *values: object) -> Shortcut:
+    return Shortcut(f"{table} WHERE {{account}} AND {condition}", values)
+
+
+def keyed(key: str) -> Shortcut:
+    """The index of keys is by account first, so this takes one seek for each account."""
+    first = f"SELECT min(account) FROM {INTENTS} WHERE key IS NOT NULL"
+    names = f"""WITH RECURSIVE names (name) AS (
+                    {first} UNION ALL
+                    SELECT ({first} AND account > name) FROM names WHERE name IS NOT NULL
+                ) SELECT name FROM names"""
+    return Shortcut(
+        f"({names}) AS names CROSS JOIN {INTENTS} WHERE {{account}} AND account = name AND key = ?",
+        (clean(key),),
+    )
 
 
 @frozen
@@ -34,6 +58,10 @@ class Search:
     """They do not overlap. One that begins with a partial index's predicate is read from it."""
     conditions: tuple[str, ...] = ()
     values: tuple[object, ...] = ()
+    shortcuts: Sequence[Shortcut] = ()
+    """Between them they hold every row that it means, and perhaps others."""
+    account: str | None = None
+    conversation: str | None = None
 
     def where(self, condition: str, *values: object) -> "Search":
         """Narrow it, unless a value is None. `condition` holds no user's text."""
@@ -45,71 +73,117 @@ class Search:
             self, conditions=(*self.conditions, condition), values=(*self.values, *values)
         )
 
+    def within(self, account: str, conversation: str | None) -> "Search":
+        narrowed = self.where("account = ?", account).where("conversation = ?", conversation)
+        return evolve(narrowed, account=account, conversation=conversation and clean(conversation))
+
     def count(self, tx: Transaction) -> int:
+        if self.shortcuts:
+            return len(self._matching(tx, self._candidates(tx, all_ids(tx, self.table))))
         return sum(int(self._select(tx, "count(*)", rows)[0]) for rows in self.sets)
 
     def accounts(self, tx: Transaction) -> set[str]:
         return {name for rows in self.sets for name in self._select(tx, "DISTINCT account", rows)}
 
-    def ids(self, tx: Transaction, after: int, limit: int) -> list[int]:
-        """The lowest ids above `after`."""
-        found = []
-        for rows in self.sets:
-            id = self._id_in(rows)
-            found += self._select(
-                tx, "id", rows, f"AND {id} > ? ORDER BY {id} LIMIT ?", after, limit
-            )
-        return sorted(found)[:limit]
+    def step(self, tx: Transaction, ids: range, limit: int) -> tuple[list[int], range]:
+        """The first that match in a rising or falling range, and what is left of the range."""
+        has_shortcut = bool(self._shortcuts())
+        if has_shortcut and self._has_few_candidates(tx, ids):
+            found, rest = self._matching(tx, self._candidates(tx, ids), limit), ids[:0]
+        else:
+            found, rest = self._walk(tx, ids, limit)
+            if has_shortcut and rest and not found:
+                rest = self._from_first_candidate(tx, rest)
+        return found, ids[ids.index(found[-1]) + 1 :] if len(found) == limit else rest
 
-    def last_ids(self, tx: Transaction, limit: int) -> list[int]:
-        """The highest ids, in rising order."""
-        found = []
-        for rows in self.sets:
-            found += self._select(
-                tx, "id", rows, f"ORDER BY {self._id_in(rows)} DESC LIMIT ?", limit
-            )
-        return sorted(found)[-limit:]
+    def _walk(self, tx: Transaction, ids: range, limit: int) -> tuple[list[int], range]:
+        """Test the next rows of the table, or of the conversation."""
+        rows, values = f"{self.table} WHERE id BETWEEN ? AND ?", list[str]()
+        if self.account and self.conversation and self.table in _HISTORY:
+            rows += f" AND account = ? AND conversation = ? AND {_HISTORY[self.table]}"
+            values = [self.account, self.conversation]
+        order = "ORDER BY id" if ids.step > 0 else "ORDER BY id DESC"
+        beyond = tx.execute(
+            f"SELECT id FROM {rows} {order} LIMIT 1 OFFSET {ROWS_PER_STEP}", (*_ends(ids), *values)
+        )
+        edge = ids.index(beyond[0][0]) if beyond else len(ids)
+        found = tx.execute(
+            f"SELECT id FROM {rows} AND {self._test()} {order} LIMIT ?",
+            (*_ends(ids[:edge]), *values, *self.values, limit),
+        )
+        return [id for (id,) in found], ids[edge:]
 
-    def _id_in(self, rows: str) -> str:
-        # To save a sort, a planner would walk the whole table in the order of its primary key.
-        return "id + 0" if rows.startswith(_INDEXED) else "id"
+    def _test(self) -> str:
+        """Wrapped, so that no planner takes an index for it."""
+        tests = " AND ".join((*self.conditions, f"({' OR '.join(self.sets)})"))
+        return f"CASE WHEN {tests} THEN true ELSE false END"
 
-    def _select(
-        self, tx: Transaction, what: str, rows: str, tail: str = "", *more: object
-    ) -> list[Any]:
-        where = " AND ".join((rows, *self.conditions))
-        sql = f"SELECT {what} FROM {self.table} WHERE {where} {tail}"
-        return [value for (value,) in tx.execute(sql, (*self.values, *more))]
+    def _matching(self, tx: Transaction, ids: list[int], limit: int | None = None) -> list[int]:
+        sql, found = f"SELECT id FROM {self.table} WHERE {among()} AND {self._test()}", list[int]()
+        for start in range(0, len(ids), _ROWS_TESTED_AT_ONCE):
+            some = ids[start : start + _ROWS_TESTED_AT_ONCE]
+            passed = {id for (id,) in tx.execute(sql, (as_ids(some), *self.values))}
+            found += filter(passed.__contains__, some)
+            if limit and len(found) >= limit:
+                break
+        return found[:limit]
+
+    def _shortcuts(self) -> Sequence[Shortcut]:
+        if self.shortcuts:
+            return self.shortcuts
+        if all(rows.startswith(_INDEXED) for rows in self.sets):
+            return [indexed(self.table, rows) for rows in self.sets]
+        if self.account and not self.conversation and self.table in _HISTORY:
+            return [indexed(self.table, _HISTORY[self.table])]
+        return ()
+
+    def _over_candidates(self, tx: Transaction, sql: str, ids: range) -> list[Any]:
+        """`sql` has `{}` for a query of their ids."""
+        account, name = ("account = ?", [self.account]) if self.account else ("true", [])
+        queries, values = [], []
+        for rows, more in self._shortcuts():
+            # Given a bare `id`, a planner would walk the whole range by the primary key.
+            queries.append(f"SELECT id + 0 AS id FROM {rows} AND id + 0 BETWEEN ? AND ?")
+            values += [*name, *more, *_ends(ids)]
+        union = " UNION ALL ".join(queries).replace("{account}", account)
+        return [value for (value,) in tx.execute(sql.format(union), values)]
+
+    def _has_few_candidates(self, tx: Transaction, ids: range) -> bool:
+        return not self._over_candidates(tx, f"{{}} LIMIT 1 OFFSET {ROWS_PER_STEP}", ids)
+
+    def _candidates(self, tx: Transaction, ids: range) -> list[int]:
+        return sorted(set(self._over_candidates(tx, "{}", ids)), reverse=ids.step < 0)
+
+    def _from_first_candidate(self, tx: Transaction, ids: range) -> range:
+        sql = f"SELECT {'min' if ids.step > 0 else 'max'}(id) FROM ({{}}) AS candidates"
+        [first] = self._over_candidates(tx, sql, ids)
+        return ids[ids.index(first) :] if first else ids[:0]
+
+    def _select(self, tx: Transaction, what: str, rows: str) -> list[Any]:
+        sql = f"SELECT {what} FROM {self.table} WHERE {' AND '.join((rows, *self.conditions))}"
+        return [value for (value,) in tx.execute(sql, self.values)]
 
 
-def highest_id(tx: Transaction, table: str) -> int:
-    [(id,)] = tx.execute(f"SELECT coalesce(max(id), 0) FROM {table}")
-    return int(id)
+def all_ids(tx: Transaction, table: str) -> range:
+    [(highest,)] = tx.execute(f"SELECT coalesce(max(id), 0) FROM {table}")
+    return range(1, highest + 1)
 
 
-class FoundEvent(NamedTuple):
-    """An event, with what its turn says of it."""
-
-    id: int
-    account: str
-    status: str
-    reason: str | None
-    turn: int | None
-    received_at: float
-    finished_at: float | None
-    event: Event
+def first_id_after(tx: Transaction, table: str, moment: float) -> int:
+    """Found by halving, since ids grow with time. It may be one that no row has yet."""
+    sql = f"SELECT {TIME_IN[table]} FROM {table} WHERE id >= ? ORDER BY id LIMIT 1"
+    return 1 + bisect_left(all_ids(tx, table), moment, key=lambda id: tx.execute(sql, (id,))[0][0])
 
 
-def events(tx: Transaction, ids: Sequence[int]) -> list[FoundEvent]:
-    rows = tx.execute(
-        f"""SELECT e.id, e.account,
-                CASE WHEN e.state = 'new' THEN 'pending' WHEN e.state = 'dropped' THEN e.state
-                     WHEN e.detail = '{ANSWER}' OR t.state IS NULL THEN 'done'
-                     WHEN t.state IN ('done', 'dead') THEN t.state
-                     WHEN t.state IN ('running', 'asking') THEN 'running' ELSE 'pending' END,
-                coalesce(e.detail, t.detail), turn, received_at, finished_at, body
-            FROM msglife_inbox e LEFT JOIN msglife_turns t ON t.id = e.turn
-            WHERE {among("e.id")} AND body IS NOT NULL ORDER BY e.id""",
-        (as_ids(ids),),
-    )
-    return [FoundEvent(*row[:-1], event_in(row[-1])) for row in rows]  # type: ignore[call-arg]
+def ids_between(tx: Transaction, table: str, since: float | None, until: float | None) -> range:
+    """With a margin for rows that were committed out of the order of their times."""
+    ids = all_ids(tx, table)
+    if until is not None:
+        ids = ids[: first_id_after(tx, table, until) + ROWS_PER_STEP]
+    if since is not None:
+        ids = ids[max(first_id_after(tx, table, since) - ROWS_PER_STEP, 0) :]
+    return ids
+
+
+def _ends(ids: range) -> tuple[int, int]:
+    return (min(ids[0], ids[-1]), max(ids[0], ids[-1])) if ids else (1, 0)

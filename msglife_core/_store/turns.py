@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from attrs import Factory, define
 
-from . import inbox, questions, threads
+from . import inbox, questions, runs, threads
 from .inbox import Entry
 from .threads import GIVEN, IS_GIVEN, Thread, ThreadChange, rows_of
 from .work import LARGEST_FLOAT, Row, Stage, Transaction, among, as_ids, as_rows, batched, given
@@ -35,6 +35,9 @@ class TurnState(StrEnum):
 NOT_DONE = "state <> 'done'"
 AT_FRONT = "state IN ('waiting', 'suspect', 'ready', 'running', 'asking')"
 OPEN = f"{NOT_DONE} AND state <> 'dead'"
+
+INTERRUPTED, SILENT = "interrupted", "silent"
+"""The `detail` of a turn that is done without an answer."""
 
 _FINISHED = (TurnState.DONE, TurnState.DEAD)
 _FIRST_QUEUED = f"""SELECT id FROM msglife_turns WHERE {IS_GIVEN} AND state = 'queued'
@@ -324,10 +327,11 @@ def _claim(tx: Transaction, claimant: Claimant) -> list[Claim]:
 @batched(Stage.TURN_ENDS)
 def move(tx: Transaction, moves: list[Move]) -> list[bool]:
     """False if the run no longer holds its turn, as when this very write was committed before."""
-    runs = as_rows([(move.claim.id, move.claim.run) for move in moves])
-    not_held = {id for (id,) in tx.execute(_NOT_HELD, (runs,))}
+    held = as_rows([(move.claim.id, move.claim.run) for move in moves])
+    not_held = {id for (id,) in tx.execute(_NOT_HELD, (held,))}
     answered = questions.answered_among(tx, [tag for move in moves for tag in move.awaits])
     rows, freed, changes = {}, dict[Thread, None](), list[ThreadChange]()
+    gone_wrong = []
     for each in moves:
         claim, state, due_at = each.claim, each.state, min(each.due_at, LARGEST_FLOAT)
         each.took_effect = claim.id not in not_held
@@ -342,8 +346,12 @@ def move(tx: Transaction, moves: list[Move]) -> list[bool]:
         failures = claim.failures + each.is_failure
         rows[claim.id] = (claim.id, state, due_at, failures, each.detail, each.reply, each.now)
         changes += each.thread_changes
+        if each.detail and each.state is not TurnState.DONE:
+            ending = runs.FAILED if each.is_failure else runs.PUT_OFF
+            gone_wrong.append(runs.RunRecord(claim.id, claim.run, ending, each.detail, each.now))
     if rows:
         tx.execute(_MOVE, (as_rows(list(rows.values())),))
+    runs.save(tx, gone_wrong)
     threads.save(tx, changes, moves[-1].now)
     promote(tx, freed, moves[-1].now)
     return [each.took_effect for each in moves]

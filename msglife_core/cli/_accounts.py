@@ -96,14 +96,20 @@ def _print(statuses: list[AccountStatus], *, as_json: bool) -> None:
 
 def _table(statuses: list[AccountStatus]) -> Table:
     return views.table(
-        ("Account", "State", "Owner", "Queued", "Oldest", "Held", "Failed", "Dead", "Polled"),
+        (
+            *("Account", "State", "Owner", "Queued", "Oldest", "Held", "Failed"),
+            *("Turns", "Dead", "Polled"),
+        ),
         (
             (
                 *(status.name, views.state(status.state), _owner_of(status)),
                 f"{status.queued:,}"
                 + (f" +{status.scheduled:,} later" if status.scheduled else ""),
                 views.span(status.oldest_wait),
-                *(f"{count:,}" for count in (status.held, status.failed, status.dead)),
+                *(f"{status.held:,}", f"{status.failed:,}"),
+                f"{status.unanswered - status.waiting:,}"
+                + (f" +{status.waiting:,} waiting" if status.waiting else ""),
+                f"{status.dead:,}",
                 views.span(status.last_poll),
             )
             for status in statuses

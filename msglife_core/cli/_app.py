@@ -20,6 +20,7 @@ _MODULES = {
     "status": "_accounts",
     "pause": "_accounts",
     "resume": "_accounts",
+    "trace": "_trace",
     "outbox": "_outbox",
     "inbox": "_inbox",
     "doctor": "_checks",

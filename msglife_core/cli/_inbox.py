@@ -1,5 +1,6 @@
 """`msglife inbox`."""
 
+import shlex
 import sys
 from collections.abc import AsyncIterator
 from typing import Unpack
@@ -9,7 +10,7 @@ import click
 
 from .._host.host import Host
 from .._model.errors import ConfigError
-from .._operations.inbox import REASONS, STATUSES, EventFilter
+from .._operations.inbox import OUTCOMES, REASONS, STATUSES, EventFilter
 from .._operations.records import StoredEvent
 from . import _views as views
 from ._output import count_of, print_json, say
@@ -40,17 +41,18 @@ _filters = together(
 
 @click.group()
 def inbox() -> None:
-    """See and rerun dead letters and dropped events."""
+    """See what got no answer, and rerun it."""
 
 
 @inbox.command("list")
 @click.option("--status", type=click.Choice(list(STATUSES)))
+@click.option("--outcome", type=click.Choice(list(OUTCOMES)), help="Finer than --status.")
 @_reason
 @_filters
 @last_option
 @json_option
 def list_events(last: int | None, as_json: bool, **where: Unpack[EventFilter]) -> None:
-    """List events, oldest first. Without --status, those that got no answer."""
+    """List events, oldest first. By default, those that got no answer."""
 
     def rows(host: Host, last: int | None) -> AsyncIterator[StoredEvent]:
         return host.operator.inbox.list(last=last, **where)
@@ -72,9 +74,11 @@ def show(id: int, as_json: bool) -> None:
             ("Event", stored.id),
             ("From", stored.address),
             ("Sender", f"{event.sender.id} {event.sender.name}".rstrip()),
-            ("Status", stored.status),
+            ("Outcome", stored.outcome),
             ("Why", event.unreadable or stored.reason),
             ("Turn", stored.turn != stored.id and stored.turn),
+            ("Runs", stored.runs > 1 and stored.runs),
+            ("Reply", stored.reply and f"message {stored.reply}"),
             ("Received", views.local_time(stored.received_at)),
             ("Finished", views.local_time(stored.finished_at)),
             ("Files", ", ".join(media.name or media.kind for media in event.media)),
@@ -87,7 +91,11 @@ def show(id: int, as_json: bool) -> None:
         say(f"To leave it unanswered, run `msglife inbox dismiss {id}`.")
     elif stored.status == "dropped" and not event.unreadable:
         say(f"To have it answered all the same, run `msglife inbox retry {id}`.")
-    return None
+    elif stored.outcome in ("undelivered", "in_doubt", "replying"):
+        say(f"For what became of its reply, run `msglife outbox show {stored.reply}`.")
+    around = stored.received_at.astimezone().isoformat(timespec="seconds")
+    command = shlex.join(["trace", stored.address, "--around", around])
+    return say(f"For all that happened around it, run `msglife {command}`.")
 
 
 @inbox.command()
@@ -176,10 +184,10 @@ def _print_list(events: list[StoredEvent], has_more: bool) -> None:
     if not events:
         return say("No event matches.")
     views.print_table(
-        ("ID", "From", "Sender", "Status", "Received", "Text", "Why"),
+        ("ID", "From", "Sender", "Outcome", "Received", "Text", "Why"),
         (
             (
-                *(stored.id, stored.address, stored.event.sender.id, views.state(stored.status)),
+                *(stored.id, stored.address, stored.event.sender.id, views.state(stored.outcome)),
                 views.local_time(stored.received_at),
                 *(views.excerpt(stored.event.text), views.excerpt(stored.reason or "")),
             )

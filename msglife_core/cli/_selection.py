@@ -1,7 +1,11 @@
 """What `outbox` and `inbox` share: filters, and acting on ids or on all that match."""
 
+import re
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, time, timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 import click
@@ -17,10 +21,36 @@ Command = TypeVar("Command", bound=Callable[..., None])
 
 _ROWS_FOR_PEOPLE = 20
 _REFUSALS_SHOWN = 10
+_CLOCK_TIME = re.compile(r"(?:(today|yesterday) +)?(\d\d?)(:\d\d.*)", re.IGNORECASE)
 
+
+def age_or_time(given: object) -> datetime | float:
+    """The type of an option that is an age, or a time: a local one, unless it has an offset."""
+    text = str(given).strip()
+    with suppress(click.BadParameter):
+        return seconds(text)
+    with suppress(ValueError, OverflowError):
+        if match := _CLOCK_TIME.fullmatch(text):
+            day, hour, rest = match.groups("")
+            return _last_at(time.fromisoformat(hour.zfill(2) + rest), day.lower())
+        return datetime.fromisoformat(text).astimezone()
+    raise click.BadParameter(
+        f"{text!r} is not a time such as 15m, 7d, 14:02, 'yesterday 14:02' or 2027-01-02T14:02."
+    )
+
+
+def _last_at(clock_time: time, day: str) -> datetime:
+    """Without a day, the last time that the clock showed it."""
+    now = datetime.now(clock_time.tzinfo)
+    today = datetime.combine(now.date(), clock_time)
+    is_yesterday = day == "yesterday" or (not day and today > now)
+    return (today - timedelta(days=is_yesterday)).astimezone()
+
+
+time_option = partial(click.option, type=age_or_time, metavar="TIME")
 ids_argument = click.argument("ids", type=int, nargs=-1)
-older_than = click.option("--older-than", type=seconds, help="Only those this old, such as 7d.")
-newer_than = click.option("--newer-than", type=seconds, help="Only those younger than this.")
+older_than = time_option("--older-than", "--until", help="An age such as 7d, or a clock time.")
+newer_than = time_option("--newer-than", "--since", help="An age, or a clock time such as 14:02.")
 last_option = click.option(
     "--last",
     type=click.IntRange(1),

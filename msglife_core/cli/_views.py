@@ -14,12 +14,12 @@ from .._text.clean import printable
 from ._output import one_line
 
 _STYLES = {
-    **dict.fromkeys(("ready", "sent", "done"), "green"),
+    **dict.fromkeys(("ready", "sent", "done", "answered"), "green"),
+    **dict.fromkeys(("in_doubt", "retrying"), "yellow"),
     **dict.fromkeys(("held", "paused", "stopped", "abandoned", "unknown_after_send"), "yellow"),
-    **dict.fromkeys(("failed", "dead", "frozen", "unreachable", "disabled"), "red"),
+    **dict.fromkeys(("failed", "dead", "frozen", "unreachable", "disabled", "undelivered"), "red"),
 }
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60))
-_EXCERPT = 60
 # In a pipe, nothing is cut or wrapped to fit a screen that is not there.
 _PIPE_WIDTH = 10_000
 
@@ -53,9 +53,9 @@ def state(name: str) -> Text:
     return Text(one_line(name), style=_STYLES.get(name, ""))
 
 
-def excerpt(text: str) -> str:
-    words = " ".join(text[: 4 * _EXCERPT].split())
-    return words if len(words) <= _EXCERPT else f"{words[: _EXCERPT - 1]}…"
+def excerpt(text: str, length: int = 60) -> str:
+    words = " ".join(text[: 4 * length].split())
+    return words if len(words) <= length else f"{words[: length - 1]}…"
 
 
 def span(seconds: float | None) -> str | None:

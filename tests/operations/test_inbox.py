@@ -1,7 +1,8 @@
 import pytest
 
+from msglife_core import RetryLater
 from msglife_core.operations import Refused
-from msglife_core.testing import serving
+from msglife_core.testing import Fault, crash, serving
 
 
 @pytest.fixture
@@ -80,3 +81,60 @@ async def test_a_dismissed_dead_letter_no_longer_needs_an_operator(
 
     assert (before.dead, before.needs_operator, before.is_down) == (1, True, False)
     assert (after.dead, after.needs_operator) == (0, False)
+
+
+async def test_the_list_has_all_that_got_no_answer_and_tells_why(start_host, chat, clock, listed):
+    async def handler(turn):
+        match turn.text:
+            case "dead":
+                raise RuntimeError("a bug")
+            case "retrying":
+                raise RetryLater(3600)
+            case "waiting":
+                await turn.ask("Sure?", ["Yes"], timeout=3600)
+            case "running" | "interrupted":
+                await clock.sleep(500)
+            case "silent":
+                return None
+            case "sends":
+                return await turn.send("Sent on the way.")
+        return "Done."
+
+    chat.faults.inject(Fault.PERMISSION, conversation="undelivered")
+    chat.faults.inject(Fault.HANG_UP, conversation="in_doubt")
+    chat.faults.inject(Fault.RATE_LIMIT, conversation="replying", seconds=3600)
+    unanswered = [
+        *("dead", "retrying", "waiting", "running", "interrupted", "silent"),
+        *("undelivered", "in_doubt", "replying"),
+    ]
+    async with (
+        start_host(chat, allow_from=["ann"]) as bot,
+        serving(bot, handler, interrupt="/stop"),
+    ):
+        for text in (*unanswered, "returns", "sends"):
+            await chat.say(text, text, sender="ann")
+        await chat.say("running", "queued", sender="ann")
+        await chat.say("room", "dropped", sender="bob")
+        await chat.say("room", "an echo", is_own=True)
+        await clock.advance(1)
+        await chat.say("interrupted", "/stop", sender="ann")
+        await clock.advance(400)
+
+        inbox = bot.operator.inbox
+        found = {stored.event.text: stored for stored in await listed(inbox)}
+        assert list(found) == [*unanswered, "queued", "dropped"]
+        for text, stored in found.items():
+            assert stored.outcome == text
+            assert await listed(inbox, outcome=text) == [stored]
+            assert stored in await listed(inbox, status=stored.status, source="bot")
+        answered = await listed(inbox, outcome="answered")
+        assert [stored.event.text for stored in answered] == ["returns", "sends", "/stop"]
+        assert [s.event.text for s in await listed(inbox, reason="echo")] == ["an echo"]
+
+        reply = await bot.operator.outbox.show(found["undelivered"].reply)
+        assert (reply.text, found["undelivered"].reason) == ("Done.", str(reply.failure))
+        await bot.operator.outbox.retry(reply.id)
+        await clock.until(lambda: chat.texts("undelivered"), within=60)
+        await clock.advance(1)
+        assert (await inbox.show(found["undelivered"].id)).outcome == "answered"
+        await crash(bot)

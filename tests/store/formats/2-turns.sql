@@ -130,6 +130,15 @@ CREATE TABLE "msglife_state" (
     expires_at DOUBLE PRECISION,
     PRIMARY KEY (account, space, key)
 );
+CREATE TABLE msglife_runs (
+    turn BIGINT NOT NULL REFERENCES msglife_turns ON DELETE CASCADE,
+    place BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    ending TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    ended_at DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (turn, place)
+);
 CREATE TABLE msglife_steps (
     turn BIGINT NOT NULL REFERENCES msglife_turns ON DELETE CASCADE,
     name TEXT NOT NULL,
@@ -208,6 +217,8 @@ CREATE INDEX msglife_inbox_turn ON msglife_inbox (turn) WHERE turn IS NOT NULL;
 CREATE INDEX msglife_inbox_history ON msglife_inbox (account, conversation, id);
 CREATE INDEX msglife_inbox_message ON msglife_inbox (account, conversation, message, id)
     WHERE message IS NOT NULL;
+CREATE INDEX msglife_inbox_dropped ON msglife_inbox (account, detail, id)
+    WHERE state = 'dropped' AND detail <> 'echo';
 CREATE INDEX msglife_inbox_strangers ON msglife_inbox (account, detail, id)
     WHERE state = 'dropped' AND
     detail IN ('not_allowed', 'unverified', 'bot', 'unreadable', 'no_content', 'failure_notice');
@@ -218,6 +229,8 @@ CREATE UNIQUE INDEX msglife_turns_front ON msglife_turns (account, conversation,
     WHERE state IN ('waiting', 'suspect', 'ready', 'running', 'asking');
 CREATE INDEX msglife_turns_suspended ON msglife_turns (account, conversation, thread)
     WHERE state = 'suspended';
+CREATE INDEX msglife_turns_unspoken ON msglife_turns (account, id)
+    WHERE state = 'done' AND detail IS NOT NULL;
 CREATE INDEX msglife_turns_gathering ON msglife_turns (account, conversation, thread)
     WHERE gathering IS NOT NULL;
 CREATE INDEX msglife_questions_turn ON msglife_questions (turn);

@@ -153,6 +153,16 @@ INSERT INTO "msglife_state" VALUES('bot','channel','"cursor"',NULL,'"page-7"',NU
 INSERT INTO "msglife_state" VALUES('bot','notice','"Channel:dead:6"',NULL,'true',1.79884888485904264449e+09);
 INSERT INTO "msglife_state" VALUES('bot','preview','"running"',NULL,'{"turn:5":{"thread":null,"reply_to":"9","message_id":"11","can_finalize_in_place":false,"is_stopped":false}}',NULL);
 INSERT INTO "msglife_state" VALUES('bot','hold','"long"',NULL,'[1798762544.9810898,60]',1.79876254498108983036e+09);
+CREATE TABLE msglife_runs (
+    turn BIGINT NOT NULL REFERENCES msglife_turns ON DELETE CASCADE,
+    place BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    ending TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    ended_at DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (turn, place)
+);
+INSERT INTO "msglife_runs" VALUES(3,3,3,'failed','RuntimeError: a bug',1.79876248485800838477e+09);
 CREATE TABLE msglife_steps (
     turn BIGINT NOT NULL REFERENCES msglife_turns ON DELETE CASCADE,
     name TEXT NOT NULL,
@@ -236,6 +246,8 @@ CREATE INDEX msglife_inbox_turn ON msglife_inbox (turn) WHERE turn IS NOT NULL;
 CREATE INDEX msglife_inbox_history ON msglife_inbox (account, conversation, id);
 CREATE INDEX msglife_inbox_message ON msglife_inbox (account, conversation, message, id)
     WHERE message IS NOT NULL;
+CREATE INDEX msglife_inbox_dropped ON msglife_inbox (account, detail, id)
+    WHERE state = 'dropped' AND detail <> 'echo';
 CREATE INDEX msglife_inbox_strangers ON msglife_inbox (account, detail, id)
     WHERE state = 'dropped' AND
     detail IN ('not_allowed', 'unverified', 'bot', 'unreadable', 'no_content', 'failure_notice');
@@ -246,6 +258,8 @@ CREATE UNIQUE INDEX msglife_turns_front ON msglife_turns (account, conversation,
     WHERE state IN ('waiting', 'suspect', 'ready', 'running', 'asking');
 CREATE INDEX msglife_turns_suspended ON msglife_turns (account, conversation, thread)
     WHERE state = 'suspended';
+CREATE INDEX msglife_turns_unspoken ON msglife_turns (account, id)
+    WHERE state = 'done' AND detail IS NOT NULL;
 CREATE INDEX msglife_turns_gathering ON msglife_turns (account, conversation, thread)
     WHERE gathering IS NOT NULL;
 CREATE INDEX msglife_questions_turn ON msglife_questions (turn);
