@@ -1,0 +1,6 @@
+"""The Google Chat channel for msglife."""
+
+from .channel import GoogleChatChannel
+from .settings import Settings
+
+__all__ = ["GoogleChatChannel", "Settings"]
