@@ -14,6 +14,7 @@ CHANNELS = {
     "telegram": "TelegramSimulator",
     "discord": "DiscordSimulator",
     "slack": "SlackSimulator",
+    "googlechat": "GoogleChatSimulator",
     "matrix": "MatrixSimulator",
     "imessage": "IMessageSimulator",
     "tlon": "TlonSimulator",

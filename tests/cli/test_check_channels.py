@@ -16,6 +16,7 @@ from msglife_core.sdk.simulator import Fault
 
 SKIPS = {
     "discord": set(),
+    "googlechat": {"media"},
     "imessage": set(),
     "line": {"media"},
     "matrix": set(),

@@ -123,6 +123,31 @@ LINE = [
     )
 ]
 
+_CHAT_USER = {"name": "users/1001", "displayName": "Ann", "type": "HUMAN"}
+_CHAT_SPACE = {"name": "spaces/A", "spaceType": "SPACE", "type": "ROOM"}
+_CHAT_MESSAGE = {
+    "name": "spaces/A/messages/b.c",
+    "createTime": "2027-01-15T08:00:00.123456Z",
+    "text": "@Bot look here",
+    "formattedText": "@Bot look <https://example.org|here>",
+    "thread": {"name": "spaces/A/threads/b"},
+    "matchedUrl": {"url": "https://example.org"},
+    "annotations": [{"userMention": {"user": {"displayName": "Bot", "type": "BOT"}}}],
+    "attachment": [{"contentName": "a.png", "attachmentDataRef": {"resourceName": "r"}}],
+    "quotedMessageMetadata": {"name": "spaces/A/messages/b.b", "quotedMessageSnapshot": {}},
+}
+GOOGLECHAT = [
+    {"type": "MESSAGE", "user": _CHAT_USER, "space": _CHAT_SPACE, "message": _CHAT_MESSAGE},
+    {
+        "commonEventObject": {"parameters": {"msglife_value": "yes"}},
+        "chat": {
+            "user": _CHAT_USER,
+            "eventTime": "2027-01-15T08:00:00Z",
+            "buttonClickedPayload": {"space": _CHAT_SPACE, "message": {"name": "m"}},
+        },
+    },
+]
+
 ZALO = [
     {
         "event_name": "message.image.received",

@@ -16,6 +16,7 @@ NPUB = "npub180cvv07tjdrrgpa0j7j7tmnyl2yr6yr7l8j4s3evf6u64th6gkwsyjh6w6"
 HEX_KEY = "3bf0c63fcb93463407af97a5e5ee64fa883d107ef9e558472c4eb9aaaefa459d"
 VALID = {
     "discord": ["1234567890123456789"],
+    "googlechat": ["spaces/AAAA-b_c", "users/1001", "https://chat.google.com/room/AAAA?cls=11"],
     "imessage": ["+14155551212", "(415) 555-1212", "Ann@Example.com", "iMessage;+;chat123"],
     "line": ["U" + "0a" * 16, "C" + "1b" * 16],
     "matrix": ["!room:example.org"],

@@ -64,6 +64,16 @@ async def slack(payload, inbox):
     await reader.confirm_own(events)
 
 
+async def googlechat(payload, inbox):
+    from msglife_googlechat import inbound
+
+    events = inbound.events_of([payload], reply_in_thread=True)
+    for event in events:
+        if event.text:
+            inbound.is_addressed(event)
+    await inbox.accept(events)
+
+
 async def line(payload, inbox):
     from msglife_line import webhook
 
@@ -145,7 +155,7 @@ def events_from(reader, payload):
     raise AssertionError("A reader has nothing to wait for.")
 
 
-@pytest.fixture(params=[discord, imessage, line, nostr, slack, telegram, tlon, zalo])
+@pytest.fixture(params=[discord, googlechat, imessage, line, nostr, slack, telegram, tlon, zalo])
 def reader(request):
     pytest.importorskip(f"msglife_{request.param.__name__}")
     return request.param

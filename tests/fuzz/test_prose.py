@@ -32,6 +32,10 @@ def slack(plugin, text):
     return plugin("simulator._content").read({"text": body.text, "blocks": body.blocks}).text
 
 
+def googlechat(plugin, text):
+    return plugin("simulator").read_markdown(plugin("render").to_markdown(text, False)).text
+
+
 def matrix(plugin, text):
     content = plugin("render").to_content(text, False)
     if "formatted_body" not in content:
@@ -50,7 +54,9 @@ def imessage(plugin, text):
     return plugin("render").encode(text).text
 
 
-@pytest.fixture(params=[telegram, discord, slack, matrix, tlon, imessage, RichText.plain])
+@pytest.fixture(
+    params=[telegram, discord, slack, googlechat, matrix, tlon, imessage, RichText.plain]
+)
 def read(request):
     """Encodes text, and returns what a reader sees. Raises if the platform would refuse it.
 
@@ -120,7 +126,8 @@ async def deltas(source):
 
 # Matrix is missing because its simulator is a real homeserver.
 @pytest.mark.parametrize(
-    "name", ["Telegram", "Discord", "Slack", "Tlon", "IMessage", "Line", "Zalo", "Nostr"]
+    "name",
+    ["Telegram", "Discord", "Slack", "GoogleChat", "Tlon", "IMessage", "Line", "Zalo", "Nostr"],
 )
 async def test_the_chat_shows_all_of_it_streamed_or_not(name, long_prose, tmp_path):
     source, words = long_prose

@@ -16,6 +16,7 @@ from .test_addresses import HEX_KEY, NPUB, SETTINGS
 LINE_USER, LINE_GROUP = "U" + "0a" * 16, "C" + "1b" * 16
 SPELLINGS = {
     "discord": ("80351110224678912", ["<@!80351110224678912>", "@80351110224678912"]),
+    "googlechat": ("users/1001", [1001, "<users/1001>"]),
     "imessage": ("+14155551212", ["(415) 555-1212", "tel:+1 415 555 1212"]),
     "line": (LINE_USER, [LINE_USER.upper()]),
     "matrix": ("@a:example.org", ["a:example.org", "https://matrix.to/#/%40a%3Aexample.org"]),
@@ -27,6 +28,7 @@ SPELLINGS = {
 }
 NOBODY = {
     "discord": ["ann#1234", "<#80351110224678912>", "<@&80351110224678912>"],
+    "googlechat": ["ann@example.org", "users/all", "spaces/AAAA"],
     "imessage": ["555-1212", "chat:chat123"],
     "line": [LINE_GROUP, LINE_USER[:-1]],
     "matrix": ["!room:example.org", "#ops:example.org", "ann@example.org"],
