@@ -1,0 +1,6 @@
+"""The Microsoft Teams channel for msglife."""
+
+from .channel import TeamsChannel
+from .settings import Settings
+
+__all__ = ["Settings", "TeamsChannel"]

@@ -1,0 +1,81 @@
+"""The elements of an Adaptive Card, for a message with buttons.
+
+Teams posts text and a card as two messages and names neither, so the text goes in the card.
+It goes as `TextRun`s, which unlike a `TextBlock` are not read as Markdown.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from msglife_core.sdk import Button, Json, RichText, Style
+from msglife_core.sdk.text import Run, runs, with_links
+
+from .markup import MENTION, can_link, keep_spaces, mention
+
+CONTENT_TYPE = "application/vnd.microsoft.card.adaptive"
+VALUE_KEY = "msglife"
+"""Holds a button's value in the data that a click brings back."""
+
+_BUTTONS_IN_A_ROW = 6
+_LOOKS: dict[Style, dict[str, Json]] = {
+    Style.BOLD: {"weight": "Bolder"},
+    Style.HEADING: {"weight": "Bolder"},
+    Style.ITALIC: {"italic": True},
+    Style.STRIKE: {"strikethrough": True},
+    Style.CODE: {"fontType": "Monospace"},
+    Style.CODE_BLOCK: {"fontType": "Monospace"},
+    Style.QUOTE: {"isSubtle": True},
+}
+_NO_MENTIONS = {Style.CODE, Style.CODE_BLOCK, Style.LINK}
+# A card would show `{{DATE(…)}}` as a date, and take `<at>` for a mention, within one run.
+_WITHIN_MARKUP = re.compile(r"(?<=\{)(?=\{)|(?<=<)(?=/?at\b)", re.IGNORECASE)
+
+
+def empty() -> dict[str, Json]:
+    return {"type": "AdaptiveCard", "version": "1.5", "msteams": {"width": "Full"}}
+
+
+def text_blocks(text: RichText, mentions: list[Json] | None) -> list[Json]:
+    """One for each line. If there is a list of `mentions`, it gains their entities."""
+    lines: list[list[Json]] = [[]] if text else []
+    for run in runs(with_links(text), can_link=can_link):
+        for number, piece in enumerate(run.text.split("\n")):
+            if number:
+                lines.append([])
+            is_mid_line = lines[-1] and piece.startswith(" ")
+            kept = " " + keep_spaces(piece[1:]) if is_mid_line else keep_spaces(piece)
+            lines[-1] += _inlines(kept, run, mentions)
+    blank = [{"type": "TextRun", "text": "\N{NO-BREAK SPACE}"}]
+    return [{"type": "RichTextBlock", "spacing": "None", "inlines": i or blank} for i in lines]
+
+
+def action_sets(rows: Sequence[Sequence[Button]]) -> list[Json]:
+    return [
+        {"type": "ActionSet", "actions": list(map(_action, row[at : at + _BUTTONS_IN_A_ROW]))}
+        for row in rows
+        for at in range(0, len(row), _BUTTONS_IN_A_ROW)
+    ]
+
+
+def _inlines(text: str, run: Run, mentions: list[Json] | None) -> Iterator[Json]:
+    look = {"type": "TextRun"} | {k: v for s in run.styles for k, v in _LOOKS.get(s, {}).items()}
+    if run.url:
+        look |= {"color": "Accent", "selectAction": {"type": "Action.OpenUrl", "url": run.url}}
+
+    def literal(words: str) -> Iterator[Json]:
+        return (look | {"text": piece} for piece in _WITHIN_MARKUP.split(words) if piece)
+
+    position = 0
+    if mentions is not None and _NO_MENTIONS.isdisjoint(run.styles):
+        for found in MENTION.finditer(text):
+            mentions.append(mention(*found.groups()))
+            yield from literal(text[position : found.start()])
+            yield look | {"text": mentions[-1]["text"]}
+            position = found.end()
+    yield from literal(text[position:])
+
+
+def _action(button: Button) -> Json:
+    if button.url:
+        return {"type": "Action.OpenUrl", "title": button.label, "url": button.url}
+    return {"type": "Action.Submit", "title": button.label, "data": {VALUE_KEY: button.value}}

@@ -1,0 +1,15 @@
+"""Real processes under SIGKILL. `MSGLIFE_KILLS=50 pytest -s` runs a long campaign."""
+
+import pytest
+
+from msglife_core.testing import run_campaign
+from msglife_teams.simulator import TeamsSimulator
+
+pytestmark = pytest.mark.timeout(1800)
+
+
+async def test_kills_lose_no_answer_and_leave_no_unmarked_copy():
+    report = await run_campaign(TeamsSimulator(), kills=2, seed=1)
+    print(report)
+
+    assert not report.findings, str(report)
