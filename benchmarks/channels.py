@@ -20,6 +20,7 @@ CHANNELS = {
     "tlon": "TlonSimulator",
     "line": "LineSimulator",
     "zalo": "ZaloSimulator",
+    "teams": "TeamsSimulator",
     "nostr": "NostrSimulator",
 }
 _CONVERSATIONS = 16

@@ -22,6 +22,7 @@ SKIPS = {
     "matrix": set(),
     "nostr": set(),
     "slack": set(),
+    "teams": set(),
     "telegram": {"thread"},
     "tlon": {"media"},
     "zalo": {"media"},

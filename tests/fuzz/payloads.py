@@ -162,6 +162,39 @@ ZALO = [
     }
 ]
 
+_TEAMS_ENVELOPE = {
+    "id": "7",
+    "timestamp": "2027-01-15T08:00:00.0000000Z",
+    "from": {"id": "29:1ann", "name": "Ann", "aadObjectId": "a1"},
+    "recipient": {"id": "28:42"},
+    "conversation": {"id": "19:a@thread.tacv2;messageid=6", "conversationType": "channel"},
+}
+_TEAMS_MESSAGE = {
+    "text": "<at>Bot</at> look",
+    "entities": [
+        {"type": "mention", "text": "<at>Bot</at>", "mentioned": {"id": "28:42"}},
+        {"type": "quotedReply", "quotedReply": {"messageId": "6", "preview": "before"}},
+    ],
+    "attachments": [
+        {"contentType": "text/html", "content": "<p>look</p>"},
+        {"contentType": "image/*", "contentUrl": "http://127.0.0.1/emea/v3/attachments/1"},
+        {
+            "contentType": "application/vnd.microsoft.teams.file.download.info",
+            "name": "a.pdf",
+            "content": {"downloadUrl": "http://127.0.0.1/a.pdf", "uniqueId": "1"},
+        },
+    ],
+}
+TEAMS = [
+    _TEAMS_ENVELOPE | activity
+    for activity in (
+        {"type": "message", **_TEAMS_MESSAGE},
+        {"type": "message", "value": {"msglife": "yes"}, "replyToId": "6"},
+        {"type": "invoke", "name": "adaptiveCard/action", "value": {"action": {"verb": "go"}}},
+        {"type": "messageDelete"},
+    )
+]
+
 _TLON_TIME = "170.141.184.508.356.307.331.746.144.321.123.123.200"
 _TLON_ESSAY = {
     "author": {"ship": "~nec", "nickname": "Ann"},

@@ -14,6 +14,7 @@ from .mutations import misspelt, seeded
 
 NPUB = "npub180cvv07tjdrrgpa0j7j7tmnyl2yr6yr7l8j4s3evf6u64th6gkwsyjh6w6"
 HEX_KEY = "3bf0c63fcb93463407af97a5e5ee64fa883d107ef9e558472c4eb9aaaefa459d"
+GUID = "a1a1a1a1-1111-4222-8333-444444444444"
 VALID = {
     "discord": ["1234567890123456789"],
     "googlechat": ["spaces/AAAA-b_c", "users/1001", "https://chat.google.com/room/AAAA?cls=11"],
@@ -22,6 +23,7 @@ VALID = {
     "matrix": ["!room:example.org"],
     "nostr": [NPUB, f"nostr:{NPUB}", HEX_KEY],
     "slack": ["C0123456789", "U0123456789"],
+    "teams": ["19:0a1b@thread.tacv2", "19%3A0a1b%40thread.v2", "a:1Ab_-", GUID],
     "telegram": ["1001", "-1001234567890"],
     "tlon": ["~sampel-palnet", "~zod", "0v4.00000.qd4mk", "chat/~sampel-palnet/general"],
     "zalo": ["3becaa50ae12474c1e03"],
@@ -29,6 +31,7 @@ VALID = {
 SETTINGS = {
     "matrix": {"homeserver": "http://127.0.0.1:9"},
     "nostr": {"relays": ["ws://127.0.0.1:9"]},
+    "teams": {"app_id": GUID, "tenant_id": GUID},
     "tlon": {"url": "http://127.0.0.1:9"},
 }
 

@@ -86,6 +86,12 @@ async def zalo(payload, inbox):
     await Poller(None)._journal(payload, inbox, context_of("42"))
 
 
+async def teams(payload, inbox):
+    from msglife_teams import inbound
+
+    await inbox.accept([inbound.event_of(payload, "http://127.0.0.1/emea")])
+
+
 async def tlon(payload, inbox):
     from msglife_tlon.inbound import Receiver
     from msglife_tlon.posts import posts_in_facts
@@ -155,7 +161,9 @@ def events_from(reader, payload):
     raise AssertionError("A reader has nothing to wait for.")
 
 
-@pytest.fixture(params=[discord, googlechat, imessage, line, nostr, slack, telegram, tlon, zalo])
+@pytest.fixture(
+    params=[discord, googlechat, imessage, line, nostr, slack, teams, telegram, tlon, zalo]
+)
 def reader(request):
     pytest.importorskip(f"msglife_{request.param.__name__}")
     return request.param

@@ -44,6 +44,11 @@ def matrix(plugin, text):
     return html.unescape(tagless).replace("\xa0", " ")
 
 
+def teams(plugin, text):
+    html = plugin("markup").to_markup(text, mentions=False).html
+    return plugin("simulator._reading").views_of({"text": html, "textFormat": "xml"})[0].text
+
+
 def tlon(plugin, text):
     story = plugin("render").to_story(text, False)
     essay = {"content": story, "author": "~zod", "sent": 0, "blob": None}
@@ -55,7 +60,7 @@ def imessage(plugin, text):
 
 
 @pytest.fixture(
-    params=[telegram, discord, slack, googlechat, matrix, tlon, imessage, RichText.plain]
+    params=[telegram, discord, slack, googlechat, teams, matrix, tlon, imessage, RichText.plain]
 )
 def read(request):
     """Encodes text, and returns what a reader sees. Raises if the platform would refuse it.
@@ -127,7 +132,18 @@ async def deltas(source):
 # Matrix is missing because its simulator is a real homeserver.
 @pytest.mark.parametrize(
     "name",
-    ["Telegram", "Discord", "Slack", "GoogleChat", "Tlon", "IMessage", "Line", "Zalo", "Nostr"],
+    [
+        "Telegram",
+        "Discord",
+        "Slack",
+        "GoogleChat",
+        "Tlon",
+        "IMessage",
+        "Line",
+        "Zalo",
+        "Teams",
+        "Nostr",
+    ],
 )
 async def test_the_chat_shows_all_of_it_streamed_or_not(name, long_prose, tmp_path):
     source, words = long_prose

@@ -11,7 +11,7 @@ from msglife_core._plugins.loading import load_account
 from msglife_core.sdk import Sender
 
 from .mutations import misspelt, seeded
-from .test_addresses import HEX_KEY, NPUB, SETTINGS
+from .test_addresses import GUID, HEX_KEY, NPUB, SETTINGS
 
 LINE_USER, LINE_GROUP = "U" + "0a" * 16, "C" + "1b" * 16
 SPELLINGS = {
@@ -22,6 +22,7 @@ SPELLINGS = {
     "matrix": ("@a:example.org", ["a:example.org", "https://matrix.to/#/%40a%3Aexample.org"]),
     "nostr": (NPUB, [HEX_KEY, HEX_KEY.upper(), f"nostr:{NPUB}"]),
     "slack": ("U0123456789", ["<@U0123456789>", "<@U0123456789|ann>", "@U0123456789"]),
+    "teams": (GUID, [GUID.upper()]),
     "telegram": ("1001", [1001]),
     "tlon": ("~sampel-palnet", ["sampel-palnet", "~Sampel-Palnet"]),
     "zalo": ("3becaa50ae12474c1e03", ["3BECAA50AE12474C1E03"]),
@@ -34,6 +35,7 @@ NOBODY = {
     "matrix": ["!room:example.org", "#ops:example.org", "ann@example.org"],
     "nostr": [NPUB[:-1], "ann@example.org"],
     "slack": ["C0123456789", "williamson", "BOB", "ann@example.org"],
+    "teams": ["29:1ann", "ann@example.org", "19:0a1b@thread.v2"],
     "telegram": ["+14155551212", "https://t.me/annsmith", "01001"],
     "tlon": ["~sampel-palnot", "chat/~zod/general"],
     "zalo": ["0912345678", "84912345678"],
@@ -64,6 +66,7 @@ def test_another_spelling_admits_the_sender(plugin):
         ("matrix", "@Old!Name:example.org"),
         ("slack", "B0123456789"),
         ("slack", "USLACKBOT"),
+        ("teams", "unverified:29:1guest"),
         ("telegram", "-1001234567890"),
         ("tlon", "0v4.00000.qd4mk"),
     ],
