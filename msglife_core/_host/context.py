@@ -7,7 +7,10 @@ from collections.abc import AsyncIterator, MutableMapping
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import quote
 
+from attrs import evolve
+
 from .._model.errors import ConfigError, MsglifeError
+from .._model.failure import PlatformError, Posted
 from .._model.jsontype import Json
 from .._model.part import File, Sent
 from .._model.profile import Identity
@@ -16,8 +19,9 @@ from .._outbound.owned import OwnedOutbox
 from .._plugins.account import Account
 from .._runtime.clock import Clock
 from .._runtime.slot import Slot
-from .._store import blobs
+from .._store import blobs, signals
 from .._store.owned import OwnedStore
+from .._store.signals import Report
 from .._store.state import Kind
 from .._store.store import Store
 
@@ -47,6 +51,7 @@ class ChannelContext:
         self.public_url = base and f"{base.rstrip('/')}/{account.name}"
         self._proxy = account.options.proxy
         self._redact = account.channel.guard.redact
+        self._tidy = account.channel.guard.tidy
         self._store = store
         self._owned_store = owned_store
         self._outbox = outbox
@@ -111,11 +116,40 @@ class ChannelContext:
         return f"{self.public_url}/media/{token}/{quote(file.name, safe='')}"
 
     async def confirm(self, conversation: str, nonce: str, sent: Sent) -> None:
-        if self._outbox.value and sent.ids:
-            await self._outbox.value.confirm(conversation, nonce, sent)
+        outbox = self._outbox.value
+        if sent.ids and not (outbox and await outbox.reports.confirm(conversation, nonce, sent)):
+            await self._store_report(Report(conversation, nonce, sent.ids, sent.thread))
+
+    async def report_failure(
+        self,
+        conversation: str,
+        nonce: str | None,
+        error: PlatformError,
+        *,
+        message_id: str | None = None,
+    ) -> None:
+        if not (nonce or message_id):
+            raise ValueError("report_failure needs a nonce or a message_id.")
+        failure = evolve(error.failure, posted=Posted.NO, detail=self._tidy(error.failure.detail))
+        ids = Sent(message_id or ()).ids
+        await self._store_report(Report(conversation, nonce, ids, failure=failure))
+
+    def hold_next(self, conversation: str, nonce: str, seconds: float) -> None:
+        self._owned(self._outbox).reports.hold_next(conversation, nonce, seconds)
+
+    async def release_next(self, conversation: str, nonce: str) -> None:
+        if self._outbox.value:
+            self._outbox.value.reports.release(conversation, nonce)
+        else:
+            await self._store_report(Report(conversation, nonce))
 
     async def receipted_ids(self, conversation: str) -> set[str]:
         return await self._owned(self._outbox).receipted_ids(conversation)
+
+    async def _store_report(self, report: Report) -> None:
+        await self._store.write(signals.add_report((self.account, self.clock.now(), report)))
+        if self._outbox.value:
+            self._outbox.value.reports.look_again()
 
     def _owned(self, slot: Slot[T]) -> T:
         if slot.value is None:

@@ -167,6 +167,8 @@ class OwnedAccount:
             self.outbox.wake_all()
         if Topic.STATE in topics:
             await store.reload_channel_state()
+        if Topic.REPORT in topics:
+            self.outbox.reports.look_again()
         if inbox.value and topics & {Topic.INBOX, Topic.ANSWER}:
             inbox.value.look_again()
         if inbox.value and Topic.ANSWER in topics:

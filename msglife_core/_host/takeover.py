@@ -14,7 +14,7 @@ from .._model.options import Priority
 from .._outbound.new_intents import preview_removal
 from .._plugins.account import Account
 from .._rules import outcomes
-from .._store import accounts, crashes, intents, outbox, signals, state, turns
+from .._store import accounts, blobs, crashes, intents, outbox, signals, state, turns
 from .._store.accounts import AccountRecord, PausedBy
 from .._store.outbox import NewIntent, Update
 from .._store.owned import OwnedStore
@@ -104,6 +104,8 @@ def _retry_page(
         if intent.parts
         and (failure := intent.progress.attempts.failure)
         and failure.kind is FailureKind.PERMISSION
+        # One that failed late was sent for a while, and may have given up its attachments.
+        and blobs.holds_all(tx, (file for part in intent.parts for file in part.files))
     ]
     if updates:
         outbox.update.run(tx, updates)

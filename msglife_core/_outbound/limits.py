@@ -59,6 +59,11 @@ NEXT_TURN = Blocker(0)
 _CLOSED = Blocker(math.inf, Stoppage.CLOSED)
 
 
+def order_scope(conversation: str) -> str:
+    """The scope of a cooldown that holds only the conversation's next send."""
+    return f"{conversation} (order)"
+
+
 class CallLimiter:
     """Every call of an owned account needs its permit. It never waits: the scheduler does."""
 
@@ -120,7 +125,7 @@ class CallLimiter:
         rates: Sequence[Rate] = ()
         if operation and (self._is_paced or self._cooldowns):
             rates = self._channel.rates(operation, conversation)
-        if self._cooldowns and (blocker := self._cooling(conversation, rates)):
+        if self._cooldowns and (blocker := self._cooling(operation, conversation, rates)):
             return blocker
         trial = self.breaker.trial_for(conversation, is_newcomer=is_newcomer) if operation else None
         if trial is Trial.QUEUED:
@@ -190,6 +195,9 @@ class CallLimiter:
     def cool_down(self, scope: str, seconds: float) -> None:
         self._cooldowns.start(scope, bounded_cooldown(seconds))
 
+    def end_cooldown(self, scope: str) -> None:
+        self._cooldowns.end(scope)
+
     @contextmanager
     def closed_meanwhile(self) -> Iterator[None]:
         """No call begins while the outcome of another cannot be stored."""
@@ -204,8 +212,12 @@ class CallLimiter:
         self._pacer.forget_expired()
         self._cooldowns.forget_expired()
 
-    def _cooling(self, conversation: str, rates: Sequence[Rate]) -> Blocker | None:
+    def _cooling(
+        self, operation: Operation | None, conversation: str, rates: Sequence[Rate]
+    ) -> Blocker | None:
         if seconds := self._cooldowns.left(ACCOUNT_SCOPE):
             return Blocker(seconds, Stoppage.COOLDOWN)
         seconds = max(map(self._cooldowns.left, (conversation, *(rate.key for rate in rates))))
+        if operation is Operation.SEND:
+            seconds = max(seconds, self._cooldowns.left(order_scope(conversation)))
         return Blocker(seconds) if seconds else None

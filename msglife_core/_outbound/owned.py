@@ -7,7 +7,7 @@ from .._model.errors import StoreError
 from .._model.intent import Intent, Role, State
 from .._model.log import log
 from .._model.options import Priority
-from .._model.part import Operation, Sent
+from .._model.part import Operation
 from .._plugins.account import Account
 from .._plugins.announcer import Announcer
 from .._plugins.context import Context
@@ -32,6 +32,7 @@ from .limits import CallLimiter, Permit
 from .lines import Conversation
 from .record import Recorder
 from .recovery import Recovery
+from .reports import Reports
 from .scheduler import Scheduler
 from .settle import Settler
 from .unstored import Unstored
@@ -77,9 +78,7 @@ class OwnedOutbox:
         self._attempts = attempts = Attempts(
             channel, context, store.lease, limits, echoes, recorder, settler
         )
-        self._recovery = recovery = Recovery(
-            channel, context, store, limits, echoes, previews, recorder, settler
-        )
+        recovery = Recovery(channel, context, store, limits, echoes, previews, recorder, settler)
 
         def expire(intent: Intent) -> None:
             tasks.start(recorder.record(intent, outcomes.expire(intent.progress, clock.now())))
@@ -107,12 +106,16 @@ class OwnedOutbox:
             most_tasks=channel.profile.calls_in_flight,
         )
         self._deadlines: Deadlines = Deadlines(store, recorder, self._scheduler.wake, clock)
+        self.reports = Reports(
+            store, limits, self._scheduler, recovery, recorder, clock, channel.profile.call_timeout
+        )
         self.callbacks = attempts.callbacks
         lifecycle.listeners.append(self._on_phase_change)
 
     @property
     def is_idle(self) -> bool:
-        return self._scheduler.is_idle and self._deadlines.is_idle and self.followups.is_idle
+        parts = self._scheduler, self._deadlines, self.followups, self.reports
+        return all(part.is_idle for part in parts)
 
     @property
     def is_working(self) -> bool:
@@ -126,6 +129,7 @@ class OwnedOutbox:
         self._scheduler.wake_all()
         self.tasks.keep(self._deadlines.keep_watch())
         self.tasks.keep(self.followups.keep_up())
+        self.tasks.keep(self.reports.keep_up())
 
     def accept(
         self, new: NewIntent, in_same_commit: Work[object] | None = None
@@ -174,12 +178,6 @@ class OwnedOutbox:
         if isinstance(answer, Permit):
             self.limits.release(answer)
         return isinstance(answer, Permit)
-
-    async def confirm(self, conversation: str, nonce: str, sent: Sent) -> None:
-        self._recovery.note_confirmation(conversation, nonce, sent)
-        self._scheduler.end_wait(conversation)
-        for intent in await self._recovery.confirm_held(conversation):
-            self._scheduler.wake(conversation, intent.priority)
 
     async def receipted_ids(self, conversation: str) -> set[str]:
         stored = await self._store.read(

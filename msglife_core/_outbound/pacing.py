@@ -64,6 +64,10 @@ class Cooldowns:
             until = self._clock.now() + seconds
             self._stored.put(scope, (until, seconds), expires_at=until)
 
+    def end(self, scope: str) -> None:
+        self._ends.pop(scope, None)
+        self._stored.pop(scope, None)
+
     def left(self, scope: str) -> float:
         until = self._ends.get(scope)
         return max(until - self._clock.monotonic(), 0) if until else 0

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 from attrs import frozen
 
 from .._model.event import Event, EventKind
+from .._model.failure import PlatformError
 from .._model.jsontype import Json
 from .._model.options import AckPolicy
 from .._model.part import File, Sent
@@ -84,7 +85,34 @@ class Context(Protocol):
         """
 
     async def confirm(self, conversation: str, nonce: str, sent: Sent) -> None:
-        """Say that the part with this `Prepared.nonce` arrived. Harmless if that is known."""
+        """Say that the part with this `Prepared.nonce` arrived. Harmless if that is known.
+
+        It works in any process, and is stored before this returns.
+        """
+
+    async def report_failure(
+        self,
+        conversation: str,
+        nonce: str | None,
+        error: PlatformError,
+        *,
+        message_id: str | None = None,
+    ) -> None:
+        """Say that the platform has given up a part that it had accepted, which fails its message.
+
+        A part in doubt is known by its `Prepared.nonce`. A sent one is known by `message_id`, or
+        without that by a nonce that is its `Call.id`. Give both if you have both.
+        It works in any process, is stored before this returns, and is harmless twice.
+        """
+
+    def hold_next(self, conversation: str, nonce: str, seconds: float) -> None:
+        """Have the conversation's next send wait for the part with this nonce, `seconds` at most.
+
+        Call it from `after_send_success`. `release_next` or `report_failure` ends the wait.
+        """
+
+    async def release_next(self, conversation: str, nonce: str) -> None:
+        """End the wait that `hold_next` has begun or will begin. It works in any process."""
 
     async def receipted_ids(self, conversation: str) -> set[str]:
         """The ids of recent sends that are accounted for, to leave out of a history match."""

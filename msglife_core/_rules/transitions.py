@@ -22,6 +22,7 @@ class Step(StrEnum):
     EXPIRED = "expired"
     RETRIED = "retried"
     CANCELLED = "cancelled"
+    FAILED_LATE = "failed late"
 
 
 TRANSITIONS = {
@@ -57,6 +58,12 @@ TRANSITIONS = {
     (State.HELD, Step.CANCELLED): State.ABANDONED,
     (State.FAILED, Step.RETRIED): State.PENDING,
     (State.FAILED, Step.CANCELLED): State.CANCELLED,
+    # The platform has given up a part that it had accepted.
+    (State.SENT, Step.FAILED_LATE): State.FAILED,
+    (State.PENDING, Step.FAILED_LATE): State.FAILED,
+    (State.UNKNOWN_AFTER_SEND, Step.FAILED_LATE): State.FAILED,
+    (State.HELD, Step.FAILED_LATE): State.FAILED,
+    (State.FAILED, Step.FAILED_LATE): State.FAILED,
 }
 
 

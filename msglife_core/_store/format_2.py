@@ -146,6 +146,15 @@ CREATE TABLE msglife_wakeups (
 );
 CREATE INDEX msglife_wakeups_account ON msglife_wakeups (account, id);
 
+CREATE TABLE msglife_reports (
+    id {serial},
+    account TEXT NOT NULL,
+    made_at DOUBLE PRECISION NOT NULL,
+    due_at DOUBLE PRECISION NOT NULL,
+    body TEXT NOT NULL
+);
+CREATE INDEX msglife_reports_due ON msglife_reports (account, due_at, id);
+
 CREATE INDEX msglife_blob_uses_intent ON msglife_blob_uses (intent);
 CREATE INDEX msglife_links_blob ON msglife_links (blob);
 ALTER TABLE msglife_memory RENAME TO msglife_state

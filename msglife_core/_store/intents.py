@@ -18,6 +18,7 @@ SCHEDULED = "state = 'scheduled'"
 TROUBLED = "settled_at IS NOT NULL AND status <> 'sent'"
 
 _RECENT_RECEIPTS = 200
+_MOST_SEARCHED = 500
 _ROLES = {role.value: role for role in Role}
 _POLICIES = {policy.value: policy for policy in OnUnknown}
 _PRIORITIES = tuple(Priority)
@@ -218,6 +219,21 @@ def receipted_ids(tx: Transaction, account: str, conversation: str) -> set[str]:
     )
     receipts = (part for (text,) in rows for part in codec.load(text, Progress).receipts)
     return {id for receipt in receipts for id in receipt.platform_message_ids}
+
+
+def recent_with(
+    tx: Transaction, account: str, conversation: str, words: Sequence[str], up_to: int | None
+) -> list[Intent]:
+    """Of a conversation's last messages up to an id, those with a word in token or progress."""
+    rows = tx.execute(
+        """SELECT id, token || progress FROM msglife_intents
+           WHERE account = ? AND conversation = ? AND role = 'message' AND id <= ?
+           ORDER BY id DESC LIMIT ?""",
+        (account, conversation, up_to or 2**62, _MOST_SEARCHED),
+    )
+    written = [codec.dump(word)[1:-1] for word in words]
+    ids = [id for id, text in rows if any(word in text for word in written)]
+    return by_ids(tx, ids) if ids else []
 
 
 def _intent(row: Sequence[object]) -> Intent:

@@ -39,7 +39,7 @@ from ..sdk import (
 )
 from ..sdk.simulator import ChatMessage, Fault, Simulator, Speaker
 from ._fake_channel import FakeChannel, mentioned_by
-from ._hosts import wait_idle
+from ._hosts import ACCOUNT, wait_idle
 
 T = TypeVar("T")
 
@@ -126,6 +126,7 @@ class FakeChat(Simulator):
         self._groups: set[str] = set()
         self._ids = map(str, itertools.count(1))
         self._nonces: dict[str, tuple[float, list[str]]] = {}
+        self._nonce_of: dict[str, str] = {}
         self._undelivered: dict[str, Event] = {}
         self._arrival: anyio.Event | None = None
         self._delayed: list[asyncio.Task[None]] = []
@@ -305,6 +306,23 @@ class FakeChat(Simulator):
         text, kind = f"/{name} {arguments}".rstrip(), EventKind.MESSAGE
         return self._act(kind, conversation, sender, text=text, is_command=True, is_private=private)
 
+    async def fail_late(
+        self,
+        host: Host,
+        message: ChatMessage,
+        detail: str = "it could not be delivered",
+        *,
+        kind: FailureKind | str = FailureKind.NOT_FOUND,
+        account: str = ACCOUNT,
+    ) -> None:
+        """Take back a message of the bot's, and tell `host` so, as a status webhook would."""
+        message.deleted = True
+        nonce = self._nonce_of[message.id]
+        self._nonces.pop(nonce, None)
+        context = host._runtime.ownerships[account].hosted.context
+        error = PlatformError(FailureKind(kind), detail)
+        await context.report_failure(message.conversation, nonce, error, message_id=message.id)
+
     def redeliver(self, message: ChatMessage) -> None:
         self.acknowledged.discard(message.id)
         self._deliver(self.events[message.id])
@@ -385,6 +403,7 @@ class FakeChat(Simulator):
         ]
         ids = [self.chats.add(message).id for message in (first, *rest)]
         self._nonces[nonce], self.albums[ids[0]] = (now, ids), ids
+        self._nonce_of.update(dict.fromkeys(ids, nonce))
         return ids
 
     def target_of(self, call: Call) -> ChatMessage:

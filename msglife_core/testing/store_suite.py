@@ -325,6 +325,18 @@ class StoreSuite:
         assert result.status == "sent"
         assert chat.messages()[0].files == [("a.bin", content)]
 
+    async def test_a_late_failure_reaches_the_owner_from_another_process(
+        self, msglife_store: str | os.PathLike[str], start_host: HostStarter, chat: FakeChat
+    ) -> None:
+        guest = Host(msglife_store, {"bot": account_for(chat, {})}, worker=False)
+        async with start_host(chat) as owner, guest:
+            await owner.send(chat.address, ["one", "two"])
+            await chat.fail_late(guest, chat.messages()[0])
+            await chat.idle(owner)
+            assert [each.status async for each in owner.operator.outbox.list()] == [
+                "partial_failed"
+            ]
+
     @pytest.mark.parametrize("field", ["id", "conversation"])
     async def test_an_event_with_an_overlong_name_holds_up_no_other(
         self, start_host: HostStarter, chat: FakeChat, field: str

@@ -13,8 +13,8 @@ from msglife_core._rules.delivery import Action, Wait, next_action
 from msglife_core._rules.transitions import TRANSITIONS, IllegalTransition, Step, advance
 
 
-def test_nothing_leaves_the_sent_state():
-    for step in Step:
+def test_only_the_platforms_word_leaves_the_sent_state():
+    for step in set(Step) - {Step.FAILED_LATE}:
         with pytest.raises(IllegalTransition):
             advance(State.SENT, step)
 

@@ -66,6 +66,8 @@ async def do_everything(start_host, clock, witness):
             for fault in (Fault.HANG_UP, Fault.NOT_FOUND, Fault.RATE_LIMIT):
                 chat.faults.inject(fault, conversation=fault.name, seconds=30)
                 await host.enqueue(f"bot:{fault.name}", "x" * 9000, ttl=20)
+            await host.send("bot:late", "taken back")
+            await chat.fail_late(host, chat.messages("late")[0])
             await clock.advance(30)
             await crash(host)
 

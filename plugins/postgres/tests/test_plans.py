@@ -54,6 +54,7 @@ LONG_PARTS = "INSERT INTO msglife_long_parts SELECT n, '[{{}}]' FROM {numbers}"
 FOLLOWUPS = """
     INSERT INTO msglife_followups SELECT n, 'after_commit', 'idle', 1, 4e9 FROM {numbers}"""
 WAKEUPS = "INSERT INTO msglife_wakeups SELECT n, 'idle', 'outbox', n, 1 FROM {numbers}"
+REPORTS = "INSERT INTO msglife_reports SELECT n, 'idle', 4e9, 0, '{{}}' FROM {numbers}"
 
 EACH, SOME, ONE = "'old-' || n", "'old-' || n % 500", "'stuck'"
 HISTORY = [
@@ -63,7 +64,7 @@ HISTORY = [
 BACKLOG = [
     [(INTENTS, "pending", ONE), (TURNS, "suspended", EACH), (QUESTIONS, "open", EACH)],
     [(INTENTS, "scheduled", EACH), (EVENTS, "", ONE), (TURNS, "queued", ONE), (WAKEUPS,)],
-    [(INTENTS, "failed", EACH), (FOLLOWUPS,), (TURNS, "waiting", EACH), (STATE,)],
+    [(INTENTS, "failed", EACH), (FOLLOWUPS,), (TURNS, "waiting", EACH), (STATE,), (REPORTS,)],
 ]
 
 
@@ -125,6 +126,7 @@ async def live(host, chat, clock, connection, name):
     await host.send(to, Message(attachments=[Attachment(b"data", name="a.bin")]))
     chat.faults.inject(Fault.NOT_FOUND, conversation=f"{name}-send")
     await host.send(to, "refused")
+    await chat.fail_late(host, chat.messages(f"{name}-send")[0])
     for _ in range(2):
         await host.enqueue(to, "ordered", key=f"{name}-order", connection=connection)
         connection.commit()
@@ -182,7 +184,7 @@ async def test_no_live_statement_scans_a_table(
         ]
         for table in tables:
             sql(f"ALTER TABLE {table} SET (autovacuum_enabled = false)")
-        for table in ("intents", "inbox", "wakeups"):
+        for table in ("intents", "inbox", "wakeups", "reports"):
             sql(f"ALTER TABLE msglife_{table} ALTER id RESTART {10 * ROWS}")
         with psycopg.connect(cluster.url, options=EXPLAINING) as connection:
             analyze("when new")

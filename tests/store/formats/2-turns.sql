@@ -117,6 +117,13 @@ INSERT INTO "msglife_questions" VALUES('18b3491318a4d375',1,'bot','click','','op
 INSERT INTO "msglife_questions" VALUES('14c015b23582cafd',2,'bot','type','','open',2,'{"key":"msglife-turn:2:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.042402}',NULL);
 INSERT INTO "msglife_questions" VALUES('9f3508ede8d1582a',3,'bot','answered','','closed',3,'{"key":"msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.057354}','{"label":"Keep","value":"k","sender":{"id":"person","name":"person"}}');
 INSERT INTO "msglife_questions" VALUES('1abce7a6291ba14a',4,'bot','ignored','','open',4,'{"key":"msglife-turn:4:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.065667}',NULL);
+CREATE TABLE msglife_reports (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    account TEXT NOT NULL,
+    made_at DOUBLE PRECISION NOT NULL,
+    due_at DOUBLE PRECISION NOT NULL,
+    body TEXT NOT NULL
+);
 CREATE TABLE msglife_schema
                (version BIGINT PRIMARY KEY, moved_from TEXT, moved_to TEXT);
 INSERT INTO "msglife_schema" VALUES(1,NULL,NULL);
@@ -238,6 +245,7 @@ CREATE INDEX msglife_questions_open
     ON msglife_questions (account, conversation, thread, after_event) WHERE state = 'open';
 CREATE INDEX msglife_threads_used ON msglife_threads (used_at);
 CREATE INDEX msglife_wakeups_account ON msglife_wakeups (account, id);
+CREATE INDEX msglife_reports_due ON msglife_reports (account, due_at, id);
 CREATE INDEX msglife_blob_uses_intent ON msglife_blob_uses (intent);
 CREATE INDEX msglife_links_blob ON msglife_links (blob);
 DELETE FROM "sqlite_sequence";

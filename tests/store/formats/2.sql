@@ -136,6 +136,14 @@ CREATE TABLE msglife_questions (
     answer TEXT
 );
 INSERT INTO "msglife_questions" VALUES('1525b84a872ea6b0',4,'bot','asking','','open',5,'{"key":"msglife-turn:4:4ce3a2e7b7ec62f32a2fc5236395338f#1","text":"Open?","choices":[{"label":"Yes","value":"Yes"}],"who":["person"],"asked_at":1798762484.8698578}',NULL);
+CREATE TABLE msglife_reports (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    account TEXT NOT NULL,
+    made_at DOUBLE PRECISION NOT NULL,
+    due_at DOUBLE PRECISION NOT NULL,
+    body TEXT NOT NULL
+);
+INSERT INTO "msglife_reports" VALUES(1,'bot',1798762484.9,0.0,'{"conversation":"gone","nonce":"n1","ids":["7"]}');
 CREATE TABLE msglife_schema
                (version BIGINT PRIMARY KEY, moved_from TEXT, moved_to TEXT);
 INSERT INTO "msglife_schema" VALUES(1,NULL,NULL);
@@ -267,6 +275,7 @@ CREATE INDEX msglife_questions_open
     ON msglife_questions (account, conversation, thread, after_event) WHERE state = 'open';
 CREATE INDEX msglife_threads_used ON msglife_threads (used_at);
 CREATE INDEX msglife_wakeups_account ON msglife_wakeups (account, id);
+CREATE INDEX msglife_reports_due ON msglife_reports (account, due_at, id);
 CREATE INDEX msglife_blob_uses_intent ON msglife_blob_uses (intent);
 CREATE INDEX msglife_links_blob ON msglife_links (blob);
 DELETE FROM "sqlite_sequence";
