@@ -11,7 +11,13 @@ from .options import AckPolicy, Durability, OnUnknown
 E = TypeVar("E", bound=StrEnum)
 
 _UNDECLARED = (AckPolicy.MANUAL,)
-_MAY_BE_ZERO = ("max_attachment_bytes", "lands_within", "reconcile_for", "preview_interval")
+_MAY_BE_ZERO = (
+    "max_attachment_bytes",
+    "lands_within",
+    "reconcile_for",
+    "preview_interval",
+    "confirms_within",
+)
 
 
 class Capability(StrEnum):
@@ -151,6 +157,8 @@ class Profile:
     """How long after a call ended its request could still post. `NotSent` counts only later."""
     reconcile_for: float = 300
     """How long to keep asking after `Unresolved`, beyond `lands_within`."""
+    confirms_within: float = 0
+    """How long a send in doubt waits for `Context.confirm` before it is resent or held."""
     previews: bool = True
     """False if edits exist but are too scarce to stream with."""
     resends_missing_preview: bool = True

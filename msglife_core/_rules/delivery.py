@@ -70,4 +70,6 @@ def next_action(
         return Action.CALL
     if can_reconcile and ladder.may_ask(intent, now, profile):
         return Action.RECONCILE
+    if wait := ladder.wait_for_confirmation(intent, now, profile):
+        return Wait(wait)
     return Action.RESEND if ladder.may_resend(intent, now) else Action.HOLD

@@ -50,6 +50,15 @@ def may_ask(intent: Intent, now: float, profile: Profile) -> bool:
     return intent.role is not Role.DRAFT and now < stop_at
 
 
+def wait_for_confirmation(intent: Intent, now: float, profile: Profile) -> float:
+    """From when the doubt was noted, since no status can arrive while the bot is down."""
+    history = intent.progress.history
+    if intent.part.operation is not Operation.SEND or intent.role is Role.DRAFT or not history:
+        return 0
+    waited = now - history[-1].at
+    return profile.confirms_within - waited if 0 <= waited < profile.confirms_within else 0
+
+
 def may_resend(intent: Intent, now: float) -> bool:
     """Whether a marked copy may follow."""
     attempts = intent.progress.attempts

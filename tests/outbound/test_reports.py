@@ -225,6 +225,25 @@ async def test_another_process_confirms_a_held_send(start_host, chat, clock, gue
         assert (await host.result(held.id)).status == "sent"
 
 
+@pytest.mark.parametrize("is_confirmed", [True, False])
+async def test_a_cut_send_waits_for_its_status_from_the_restart(start_host, clock, is_confirmed):
+    chat = Platform(clock, on_unknown="resend", confirms_within=60)
+    chat.faults.inject(Fault.POST_THEN_STALL)
+    async with start_host(chat) as host:
+        queued = await host.enqueue(chat.address, "hello")
+        await clock.advance(1)
+        await crash(host)
+    clock.jump(3600)
+    async with start_host(chat) as host:
+        await clock.advance(55)
+        assert chat.texts() == ["hello"]
+        if is_confirmed:
+            await chat.report(host, "sent", chat.nonces[0], chat.messages()[0].id)
+        await clock.advance(15)
+        assert (await host.result(queued.id)).status == "sent"
+    assert chat.texts()[1:] == ([] if is_confirmed else ["hello\n(may be a duplicate)"])
+
+
 async def test_a_confirmation_that_beat_the_answer_outlasts_a_crash(start_host, clock):
     async def confirm(call, sent, context):
         await context.confirm("room", call.prepared.nonce, sent)
