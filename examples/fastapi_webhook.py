@@ -31,7 +31,8 @@ async def lifespan(app: FastAPI) -> AsyncIterator[None]:
 app = FastAPI(lifespan=lifespan)
 
 
-@app.post("/webhooks/{account}")
+@app.api_route("/webhooks/{account}", methods=["GET", "POST"])
 async def webhook(account: str, request: Request) -> Response:
-    reply = await host.handle_webhook(account, await request.body(), request.headers)
+    body = await request.body()
+    reply = await host.handle_webhook(account, body, request.headers, request.query_params)
     return Response(reply.body, reply.status, reply.headers)

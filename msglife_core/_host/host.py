@@ -284,12 +284,16 @@ class Host:
         await self._runtime.serve(options)
 
     async def handle_webhook(
-        self, account: str, body: bytes, headers: Mapping[str, str]
+        self,
+        account: str,
+        body: bytes,
+        headers: Mapping[str, str],
+        query: Mapping[str, str] | None = None,
     ) -> WebhookResponse:
         """Verify and journal a platform's request, and say what to answer. Give the raw body."""
         if account in self._broken:
             return WebhookResponse(503)
-        return await self._runtime.web.handle_webhook(account, body, headers)
+        return await self._runtime.web.handle_webhook(account, body, headers, query)
 
     async def open_media(
         self, account: str, token: str, *, head: bool = False

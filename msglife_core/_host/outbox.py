@@ -99,7 +99,11 @@ class Outbox:
         return self._host.call(lambda host: host.result(id, wait=wait))
 
     def handle_webhook(
-        self, account: str, body: bytes, headers: Mapping[str, str]
+        self,
+        account: str,
+        body: bytes,
+        headers: Mapping[str, str],
+        query: Mapping[str, str] | None = None,
     ) -> WebhookResponse:
         """Verify and journal a platform's request, for the process that serves the account."""
-        return self._host.call(lambda host: host.handle_webhook(account, body, headers))
+        return self._host.call(lambda host: host.handle_webhook(account, body, headers, query))

@@ -38,14 +38,14 @@ class Web:
         self._listeners: dict[str, Listener] = {}
 
     async def handle_webhook(
-        self, name: str, body: bytes, headers: Mapping[str, str]
+        self, name: str, body: bytes, headers: Mapping[str, str], query: Mapping[str, str] | None
     ) -> WebhookResponse:
         if (hosted := self._find(name)) is None:
             return WebhookResponse(404)
         if len(body) > MAX_WEBHOOK_BYTES:
             return WebhookResponse(413)
         try:
-            request = WebhookRequest(body, headers)
+            request = WebhookRequest(body, headers, dict(query or {}))
             return await hosted.account.channel.handle_webhook(
                 request, hosted.intake, hosted.context
             )

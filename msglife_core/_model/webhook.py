@@ -21,6 +21,8 @@ class WebhookRequest:
     body: bytes = field(repr=False)
     headers: dict[str, str] = field(converter=_lowercase_names, repr=False)
     """Names are in lower case."""
+    query: dict[str, str] = field(factory=dict, repr=False)
+    """The URL's parameters. A platform that checks the URL with a GET sends them and no body."""
 
     def json(self) -> Json:
         """The body as JSON, or None if it is not."""

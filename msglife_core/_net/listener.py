@@ -15,7 +15,7 @@ from .._model.log import log
 from .._model.webhook import MAX_WEBHOOK_BYTES, MediaResponse, WebhookResponse
 from .connections import Connection, WaitingRoom
 
-OnWebhook = Callable[[str, bytes, Mapping[str, str]], Awaitable[WebhookResponse]]
+OnWebhook = Callable[[str, bytes, Mapping[str, str], Mapping[str, str]], Awaitable[WebhookResponse]]
 OnMedia = Callable[[str, str, bool], Awaitable[MediaResponse | None]]
 
 _STALLED_DOWNLOAD_SECONDS = 60
@@ -53,6 +53,7 @@ class Listener:
     async def _bind(self) -> AsyncExitStack:
         app = web.Application(client_max_size=MAX_WEBHOOK_BYTES + 1, middlewares=[_one_try])
         app.router.add_post("/{account}", self._webhook)
+        app.router.add_get("/{account}", self._webhook, allow_head=False)
         app.router.add_get("/{account}/media/{token}/{name}", self._media)
         runner = web.AppRunner(
             app,
@@ -86,7 +87,7 @@ class Listener:
             return web.Response(status=413)
         body = await request.read()
         with connection.being_handled():
-            answer = await self._on_webhook(account, body, request.headers)
+            answer = await self._on_webhook(account, body, request.headers, request.query)
         return web.Response(status=answer.status, body=answer.body, headers=answer.headers)
 
     async def _media(self, request: web.Request) -> web.StreamResponse:

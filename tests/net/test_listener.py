@@ -29,8 +29,10 @@ class Door:
         self.may_answer = anyio.Event()
         self._stack = stack
 
-    async def on_webhook(self, account, body, headers):
+    async def on_webhook(self, account, body, headers, query):
         self.bodies.append(body)
+        if "challenge" in query:
+            return WebhookResponse(200, query["challenge"].encode())
         if body == b"slow":
             await self.may_answer.wait()
         return WebhookResponse(200 if headers.get("X-Secret") == "s3cret" else 401)
@@ -197,3 +199,9 @@ async def test_a_download_that_nobody_reads_is_cut(door, monkeypatch):
     client = await door.connect(b"GET /bot/media/token/name HTTP/1.1\r\nHost: x\r\n\r\n")
     assert b" 200 " in await client.receive()
     await door.download_ended.wait()
+
+
+async def test_a_platform_can_check_the_url_with_a_get(door):
+    async with aclosing(Http()) as http:
+        answer = await http.request("GET", f"http://{door.address}/bot?challenge=4%202")
+    assert (answer.status, answer.body, door.bodies) == (200, b"4 2", [b""])
