@@ -5,7 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from .._model.errors import AddressError
+import anyio
+
+from .._model.errors import AddressError, StoreError
 from .._model.profile import AccountState
 from .._runtime.clock import Clock
 from .._runtime.wakeup import poll_until
@@ -104,6 +106,17 @@ class Operator:
         return await context.store.write(
             lambda tx: threads.erase(tx, account, conversation, thread)
         )
+
+    async def check_store(self, *, timeout: float = 3) -> None:
+        """Raise `StoreError` unless the store takes a write in time. It leaves nothing behind."""
+
+        def write(tx: Transaction) -> None:
+            signals.leave(tx, [Signal("", Topic.PING)])
+            signals.clear(tx, "")
+
+        with anyio.move_on_after(timeout):
+            return await self._context().store.write(write)
+        raise StoreError(f"The store {self.store} took no write within {timeout:g} seconds.")
 
     async def doctor(self, *, timeout: float = 20) -> list[Finding]:
         """Check the store, the plugins, and each account's credentials with its platform."""
