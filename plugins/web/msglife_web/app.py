@@ -8,13 +8,18 @@ from fastapi import FastAPI
 
 from msglife_core import Host
 
-from . import server
-from .api import bodies, sending, session
+from . import monitoring, server
+from .api import accounts, activity, bodies, inbox, outbox, sending, session, trace
+from .console import add_console
 from .problems import answer_errors
 from .tokens import Role, Tokens
 from .waiting import Waiting
 
-_ROUTERS = (sending.router, session.router)
+_ROUTERS = (
+    *(module.router for module in (sending, outbox, inbox, trace, accounts, activity, session)),
+    monitoring.health_router,
+    monitoring.metrics_router,
+)
 
 
 def create_app(
@@ -42,13 +47,16 @@ def create_app(
     )
     app.state.host = host
     app.state.waiting = Waiting(host)
+    app.state.store_check = monitoring.StoreCheck(host)
     app.state.tokens = Tokens(
         {Role.OPERATOR: token, Role.SENDER: send_token, Role.SCRAPER: metrics_token}
     )
     answer_errors(app)
     for router in _ROUTERS:
         app.include_router(router)
+    app.add_middleware(sending.Shortcut)
     bodies.describe_in(app)
+    add_console(app)
     return app
 
 

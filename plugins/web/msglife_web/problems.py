@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -17,6 +17,7 @@ from msglife_core.operations import Refused
 
 log = logging.getLogger("msglife.web")
 
+EXPECTED = (HTTPException, RequestValidationError, ClientDisconnect, MsglifeError)
 _MOST_FAULTS_NAMED = 10
 _PLACES = ("body", "query", "path", "header")
 
@@ -46,21 +47,18 @@ def invalid(errors: Sequence[Any]) -> Refusal:
 
 
 @contextmanager
-def blaming(field: str) -> Iterator[None]:
-    """Name this field if core refuses an account or an address."""
+def blaming(field: str, *kinds: type[Exception], status: int = 422) -> Iterator[None]:
+    """Name this field for these errors. By default, for core's about an account or an address."""
+    kinds = kinds or (AddressError, ConfigError)
     try:
         yield
-    except (AddressError, ConfigError) as error:
-        raise Refusal(422, str(error), field) from None
+    except kinds as error:
+        raise Refusal(status, str(error), field) from None
 
 
-@contextmanager
-def looking_up(field: str) -> Iterator[None]:
+def looking_up(field: str) -> AbstractContextManager[None]:
     """Answer 404 if core does not know what this part of the path names."""
-    try:
-        yield
-    except (AddressError, ConfigError, InvalidMessage, Refused) as error:
-        raise Refusal(404, str(error), field) from None
+    return blaming(field, AddressError, ConfigError, Refused, status=404)
 
 
 def described(meanings: Mapping[int, str]) -> dict[int | str, dict[str, Any]]:
@@ -69,16 +67,25 @@ def described(meanings: Mapping[int, str]) -> dict[int | str, dict[str, Any]]:
 
 
 def answer_errors(app: FastAPI) -> None:
-    for kind in (HTTPException, RequestValidationError, ClientDisconnect, MsglifeError):
-        app.add_exception_handler(kind, _answer)
+    for kind in EXPECTED:
+        app.add_exception_handler(kind, answer_error)
 
 
-async def _answer(request: Request, error: Exception) -> Response:
+async def answer_error(request: Request, error: Exception) -> Response:
     refusal = _refusal_for(error)
     fields = refusal.fields if isinstance(refusal, Refusal) else ()
     # Escaped to ASCII, since what is quoted may be half of a surrogate pair.
     body = json.dumps({"detail": refusal.detail, "fields": fields})
-    return Response(body, refusal.status_code, refusal.headers, "application/json")
+    response = Response(body, refusal.status_code, refusal.headers, "application/json")
+    if refusal.status_code == 405 and (methods := _methods_at(request)):
+        # FastAPI names only those of the path's first route.
+        response.headers["Allow"] = ", ".join(methods).upper()
+    return response
+
+
+def _methods_at(request: Request) -> list[str]:
+    path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
+    return list(request.app.openapi()["paths"].get(path, ()))
 
 
 def _refusal_for(error: Exception) -> HTTPException:

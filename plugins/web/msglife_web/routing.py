@@ -1,7 +1,7 @@
 """Routes that check the token before they read a byte of the body, and then count the bytes."""
 
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response, Security
 from fastapi.routing import APIRoute
@@ -34,29 +34,28 @@ _BEARER = Security(HTTPBearer(scheme_name="token", auto_error=False))
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
-class _GuardedRoute(APIRoute):
-    """Is open to some roles, for a body of some size."""
-
-    roles: ClassVar[frozenset[Role]]
-    takes_files: ClassVar[bool]
-
-    def get_route_handler(self) -> Handler:
-        handle = super().get_route_handler()
-
-        async def guarded(request: Request) -> Response:
-            _admit(request, self.roles)
-            has_files = self.takes_files and is_upload(request)
-            limit = limits.UPLOAD_BYTES if has_files else limits.JSON_BYTES
-            response = await handle(_limited(request, limit))
-            response.raw_headers.append((b"cache-control", b"no-store"))
-            return response
-
-        return guarded
-
-
 def router_for(roles: frozenset[Role], tag: str, *, takes_files: bool = False) -> APIRouter:
-    route = type("Route", (_GuardedRoute,), {"roles": roles, "takes_files": takes_files})
-    return APIRouter(route_class=route, tags=[tag], dependencies=[_BEARER], responses=_REFUSALS)
+    class GuardedRoute(APIRoute):
+        """Is open to these roles only."""
+
+        def get_route_handler(self) -> Handler:
+            return guard(super().get_route_handler(), roles, takes_files=takes_files)
+
+    return APIRouter(
+        route_class=GuardedRoute, tags=[tag], dependencies=[_BEARER], responses=_REFUSALS
+    )
+
+
+def guard(handle: Handler, roles: frozenset[Role], *, takes_files: bool) -> Handler:
+    async def guarded(request: Request) -> Response:
+        _admit(request, roles)
+        has_files = takes_files and is_upload(request)
+        limit = limits.UPLOAD_BYTES if has_files else limits.JSON_BYTES
+        response = await handle(_limited(request, limit))
+        response.raw_headers.append((b"cache-control", b"no-store"))
+        return response
+
+    return guarded
 
 
 def is_upload(request: Request) -> bool:

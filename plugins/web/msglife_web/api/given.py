@@ -1,18 +1,33 @@
 """What a client may send. An unknown field is refused, so that a misspelling loses nothing."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 
 import msglife_core as core
 
 from .. import limits
 
+
+def _moment(given: object) -> datetime:
+    """pydantic would also read 3600, which is meant as an age, as a time in 1970."""
+    try:
+        return datetime.fromisoformat(str(given).upper())
+    except ValueError:
+        raise ValueError("Input should be a time such as 2030-01-31T09:00:00Z") from None
+
+
+Moment = Annotated[AwareDatetime, BeforeValidator(_moment)]
 Address = Annotated[str, Field(min_length=3, max_length=600, description="`account:conversation`.")]
 Key = Annotated[str, Field(min_length=1, max_length=512, pattern=r"^[^\x00-\x1f\x7f-\x9f]+$")]
+Place = Annotated[
+    str, Field(min_length=1, max_length=600, description="An account, or an address.")
+]
+Id = Annotated[int, Field(ge=1, le=2**63 - 1)]
 Wait = Annotated[float, Field(ge=0, le=limits.LONGEST_WAIT)]
-_PlatformId = Annotated[str, Field(min_length=1, max_length=512)]
+PlatformId = Annotated[str, Field(min_length=1, max_length=512)]
 _LONGEST_TEXT = 1024 * 1024
 _MOST_CHOICES = 100
 
@@ -21,6 +36,13 @@ class Given(BaseModel):
     """A request's body."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Filter(Given):
+    """Narrows a list or an action. Its fields are named as the operator's are."""
+
+    newer_than: Moment | None = None
+    older_than: Moment | None = None
 
 
 class Button(Given):
@@ -50,8 +72,8 @@ class Content(Given):
     )
     """A list of rows."""
     poll: Poll | None = None
-    thread: _PlatformId | None = None
-    reply_to: _PlatformId | None = None
+    thread: PlatformId | None = None
+    reply_to: PlatformId | None = None
     """The platform's id of the message that this one answers."""
     quote: str | None = None
     silent: bool = False
@@ -81,7 +103,7 @@ class NewMessage(Content):
     """Seconds to wait for it to settle. With 0, it is only stored."""
     ttl: float = Field(86400, gt=0)
     """Seconds for which to keep trying, from when it is due."""
-    send_at: AwareDatetime | None = None
+    send_at: Moment | None = None
     priority: Literal["urgent", "normal", "bulk"] | None = None
     on_unknown: Literal["hold", "resend"] | None = None
     """What to do if nothing can tell whether it arrived. By default, as the account says."""

@@ -5,17 +5,19 @@ from contextlib import contextmanager
 
 from fastapi import Request, Response
 from pydantic import TypeAdapter, ValidationError
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 import msglife_core as core
 
-from ..problems import Refusal, blaming
-from ..routing import SENDERS, router_for
+from ..problems import EXPECTED, Refusal, answer_error, blaming
+from ..routing import SENDERS, guard, router_for
 from . import bodies
 from .given import Content, Key, NewMessage
 from .shown import Result
 
 router = router_for(SENDERS, "sending", takes_files=True)
 
+_PATH = "/v1/messages"
 _KEY_HEADER = "Idempotency-Key"
 _KEY = TypeAdapter[str](Key)
 _KEY_PARAMETER = {
@@ -27,7 +29,7 @@ _KEY_PARAMETER = {
 
 
 @router.post(
-    "/v1/messages",
+    _PATH,
     response_model=Result,
     response_description="It has settled, and `status` says how. It may have failed.",
     responses={202: {"model": Result, "description": "It is stored, and still queued."}},
@@ -44,6 +46,25 @@ async def send_message(request: Request) -> Response:
             0 if given.send_at else given.wait,
         )
     return answer(result)
+
+
+class Shortcut:
+    """Middleware that calls `send_message` itself. FastAPI's way there costs as much as a send."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._handle = guard(send_message, SENDERS, takes_files=True)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "POST" or scope["path"] != scope.get("root_path", "") + _PATH:
+            await self._app(scope, receive, send)
+            return
+        request = Request(scope, receive)
+        try:
+            response = await self._handle(request)
+        except EXPECTED as error:
+            response = await answer_error(request, error)
+        await response(scope, receive, send)
 
 
 def answer(result: core.Result) -> Response:

@@ -1,8 +1,24 @@
 """What a client is shown of core's records. Only the fields named here leave the process."""
 
-from pydantic import BaseModel, ConfigDict
+from itertools import islice
+from typing import Annotated, Self
 
-from msglife_core import FailureKind, Posted, Status
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from msglife_core import FailureKind, Posted, Status, operations
+
+from .. import limits
+
+_MOST_REFUSALS = 100
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= limits.EXCERPT else f"{text[: limits.EXCERPT - 1]}…"
+
+
+Excerpt = Annotated[
+    str, AfterValidator(_cut), Field(description=f"Cut to {limits.EXCERPT:,} characters.")
+]
 
 
 class Shown(BaseModel):
@@ -62,3 +78,32 @@ class Result(Outcome):
     """Seconds since the epoch."""
     duplicate: bool
     """The key was used before, so nothing new was sent and this is the first result."""
+
+
+class Tally(Shown):
+    """What came of an action on many."""
+
+    changed: int
+    refused: int
+    refusals: dict[int, str]
+    """By id, why each was left as it is. The first 100 only."""
+
+    @classmethod
+    def of(cls, tally: operations.Tally) -> Self:
+        first = dict(islice(tally.refusals.items(), _MOST_REFUSALS))
+        return cls(changed=tally.changed, refused=len(tally.refusals), refusals=first)
+
+
+class Count(Shown):
+    """How many were affected."""
+
+    count: int
+
+
+class Finding(Shown):
+    """Something that is so, and what to do about it."""
+
+    subject: str
+    text: str
+    remedy: str
+    is_fault: bool

@@ -1,0 +1,67 @@
+"""The last hour, for charts."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from msglife_core import operations
+
+from ..problems import blaming
+from ..routing import OPERATORS, TheOperator, router_for
+from .given import Place
+from .shown import Shown
+
+router = router_for(OPERATORS, "monitoring")
+
+
+class Minute(Shown):
+    """The messages that settled in one minute, and how long messages waited."""
+
+    start: datetime
+    sent: int
+    undelivered: int
+    """Failed or held."""
+    queue_age: float
+    """The longest wait in seconds, of those that settled then, or were due then and still are."""
+    is_estimate: bool
+    """There were too many to count, so a sample was."""
+
+
+class TurnTimes(Shown):
+    """Seconds from an event's arrival to its turn's end, with any reruns and waits for people."""
+
+    count: int
+    median: float
+    p95: float
+    longest: float
+
+
+class Activity(Shown):
+    """The last hour."""
+
+    minutes: list[Minute]
+    """Oldest first. The last of them is not over."""
+    turn_times: dict[str, TurnTimes]
+    """For each account on which a turn has ended."""
+
+
+@router.get("/v1/activity")
+async def get_activity(operator: TheOperator, account: Place | None = None) -> Activity:
+    """Throughput, queue age and turn times, of one account or of all together."""
+    with blaming("account"):
+        accounts = await operator.metrics(account)
+    oldest = max((each.status.oldest_wait or 0 for each in accounts), default=0)
+    rows = list(zip(*(each.minutes for each in accounts), strict=True))
+    # In an outage nothing settles, and only the message that still waits shows the queue's age.
+    minutes = [_together(row, oldest - 60 * ago) for ago, row in enumerate(reversed(rows))]
+    times = {each.status.name: each.turn_times for each in accounts if each.turn_times}
+    return Activity.model_validate({"minutes": minutes[::-1], "turn_times": times})
+
+
+def _together(minutes: Sequence[operations.Minute], still_waiting: float) -> Minute:
+    return Minute(
+        start=minutes[0].start,
+        sent=sum(minute.sent for minute in minutes),
+        undelivered=sum(minute.undelivered for minute in minutes),
+        queue_age=max(still_waiting, *(minute.longest_wait or 0 for minute in minutes)),
+        is_estimate=any(minute.is_estimate for minute in minutes),
+    )

@@ -1,0 +1,97 @@
+// Shows the page that the address names, and keeps it current.
+//
+// A page is a module with a `name`, `load(route)`, which fetches, and `view(data, route)`, which
+// builds its elements. The route that `view` gets also has the `accounts`, which every page loads.
+
+import { get, isSignedIn, signOut } from "./api.js";
+import { h, patch } from "./dom.js";
+import { stopWatching, watch } from "./live.js";
+import * as attention from "./pages/attention.js";
+import * as event from "./pages/event.js";
+import * as events from "./pages/events.js";
+import * as message from "./pages/message.js";
+import * as messages from "./pages/messages.js";
+import * as overview from "./pages/overview.js";
+import { signInForm } from "./pages/sign-in.js";
+import * as trace from "./pages/trace.js";
+import { currentRoute } from "./route.js";
+import { shell } from "./shell.js";
+import { empty, notice, sentence, title } from "./widgets.js";
+
+const PAGES = new Map(Object.entries({
+  "": overview, attention, messages, "messages/ID": message, events, "events/ID": event, trace,
+}));
+const NOWHERE = {
+  name: "Not found",
+  load: () => Promise.reject(Object.assign(new Error("The console has no such page."), { status: 404 })),
+};
+
+const app = document.getElementById("app");
+let accounts;
+let shownPage;
+
+function open() {
+  if (!isSignedIn()) return leave();
+  const route = currentRoute();
+  const page = PAGES.get(route.id ? `${route.section}/ID` : route.section) ?? NOWHERE;
+  let lastView;
+
+  function show({ data, error }) {
+    if (error?.status === 401) return leave("Your session has ended. Sign in again.");
+    const isOffline = Boolean(error) && !(error.status >= 400 && error.status < 500);
+    const isFirst = !lastView;
+    if (data) {
+      accounts = data[0].items;
+      lastView = () => page.view(data[1], { ...route, accounts });
+    }
+    if (!error) draw(lastView());
+    else if (isOffline && lastView) draw([outage(error), lastView()], true);
+    else draw(failure(page, error, isOffline), isOffline);
+    if (isFirst) app.querySelector(".sought")?.scrollIntoView({ block: "nearest" });
+  }
+
+  document.title = `${page.name} · msglife`;
+  if (page !== shownPage) {
+    draw([title(page.name), h("div.loading.card")]);
+    // As a browser does on a new page. On the first, the keyboard starts from the top.
+    if (shownPage) app.querySelector("main").focus({ preventScroll: true });
+    shownPage = page;
+  }
+  scrollTo(0, 0);
+  watch(() => Promise.all([get("v1/accounts"), page.load(route)]), show);
+}
+
+function draw(content, isOffline = false) {
+  patch(app, shell({ accounts, isOffline, onSignOut: () => leave() }, content));
+}
+
+const outage = (error) =>
+  h("div.outage", { role: "alert" },
+    notice("bad", [sentence(error.message), " This is what was last known. Trying again."]));
+
+function failure(page, error, isOffline) {
+  const advice = isOffline ? `${error.message} Trying again.` : error.message;
+  const heading = error.status === 404 ? "Not found" : "This could not be shown";
+  return [
+    page.controls?.(accounts ?? []) ?? title(page.name),
+    h("div.card", { role: "alert" }, empty("alert", heading, advice, "bad")),
+  ];
+}
+
+function leave(reason) {
+  stopWatching();
+  signOut();
+  accounts = shownPage = undefined;
+  document.title = "Sign in · msglife";
+  app.replaceChildren(signInForm(reason, open));
+  app.querySelector("input").focus();
+}
+
+addEventListener("hashchange", open);
+addEventListener("keydown", (event) => {
+  const search = document.querySelector("[role=search] input");
+  if (event.key !== "/" || !search || event.target.closest("input, dialog")) return;
+  event.preventDefault();
+  search.select();
+});
+open();
