@@ -21,6 +21,7 @@ MEASUREMENTS = {
         "processes": ("command_line", "idle", "idle_accounts", "backlog"),
         "text": ("splitting",),
         "channels": ("channels",),
+        "web": ("api_send",),
     }.items()
     for name in names
 }

@@ -48,6 +48,7 @@ _TARGETS: list[tuple[str, Callable[[Figures], float], str, float]] = [
         2,
     ),
     ("split / markdown-it", _ratio("splitting.ms", "splitting.markdown_it_ms"), "<=", 1.5),
+    ("POST /v1/messages / host.send", _ratio("api_send.rate", "api_send.direct_rate"), ">=", 0.5),
 ]
 _CHARTED = {
     "dbos": "DBOS",
