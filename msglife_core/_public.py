@@ -1,11 +1,15 @@
 """The names of `msglife_core` itself."""
 
+from ._broadcasts.accept import BroadcastOptions
+from ._broadcasts.handle import Broadcast
 from ._host.host import Host
 from ._host.outbox import Outbox
+from ._host.sync_broadcast import SyncBroadcast
 from ._inbound.ask import Answer
 from ._inbound.history import PastMessage
 from ._inbound.received_file import ReceivedFile
 from ._inbound.turn import Handler, Turn
+from ._model.broadcast import BroadcastProgress, BroadcastState
 from ._model.errors import (
     AddressError,
     ConfigError,
@@ -34,6 +38,10 @@ __all__ = [
     "AddressError",
     "Answer",
     "Attachment",
+    "Broadcast",
+    "BroadcastOptions",
+    "BroadcastProgress",
+    "BroadcastState",
     "Button",
     "ConfigError",
     "Content",
@@ -71,6 +79,7 @@ __all__ = [
     "StepInDoubt",
     "StoreError",
     "Suppress",
+    "SyncBroadcast",
     "Turn",
     "Undelivered",
     "WebhookResponse",

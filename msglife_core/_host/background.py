@@ -4,7 +4,7 @@ import atexit
 import os
 import threading
 import weakref
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from typing import TypeVar
 
@@ -14,6 +14,8 @@ from anyio.from_thread import BlockingPortal
 from .host import Host
 
 T = TypeVar("T")
+
+_ITEMS_AT_ONCE = 100
 
 
 class _Running:
@@ -61,7 +63,27 @@ class BackgroundHost:
                 self._running = _Running(host)
                 atexit.register(self.close)
             running = self._running
-        return running.portal.call(action, running.host)
+        answer = running.portal.start_task_soon(action, running.host)
+        try:
+            return answer.result()
+        finally:
+            # After Ctrl-C, a wait that went on would keep the host from closing.
+            answer.cancel()
+
+    def iterate(self, begin: Callable[[Host], AsyncIterator[T]]) -> Iterator[T]:
+        items: AsyncIterator[T] | None = None
+
+        async def next_page(host: Host) -> list[T]:
+            nonlocal items
+            items, page = items or begin(host), []
+            async for item in items:
+                page.append(item)
+                if len(page) == _ITEMS_AT_ONCE:
+                    break
+            return page
+
+        while page := self.call(next_page):
+            yield from page
 
     def close(self) -> None:
         with self._starting:

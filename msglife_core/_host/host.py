@@ -4,36 +4,53 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from datetime import datetime
 from typing import TYPE_CHECKING, Self, Unpack
 
 from .._inbound.options import FAILURE_NOTICE_TEXT, Interrupt, Scope, ServeOptions
 from .._inbound.turn import Handler
+from .._model.addresses import split_address
+from .._model.broadcast import BroadcastProgress
 from .._model.errors import ConfigError, InvalidMessage, MsglifeError
 from .._model.log import log
 from .._model.message import Content, Markdown, Message
 from .._model.profile import AccountState
 from .._model.receipt import Result
 from .._model.webhook import MediaResponse, WebhookResponse
-from .._outbound.options import SendOptions, check_timeout, policy_for
+from .._outbound import changes
+from .._outbound.destination import Destination
+from .._outbound.options import (
+    SendOptions,
+    check_key,
+    check_timeout,
+    fallback_in,
+    policy_for,
+    refuse,
+    timestamp_of,
+)
 from .._outbound.outgoing import Outgoing
 from .._outbound.sending import Sending
 from .._plugins.account import Account
-from .._plugins.loading import BrokenPlugin, load_account, load_observer
+from .._plugins.loading import BrokenPlugin, is_account_name, load_account, load_observer
 from .._plugins.observers import Observers
 from .._plugins.settings import no_such_account
 from .._runtime.clock import Clock
 from .._store import intents
 from .._store.database import Database
 from .._store.opening import database_for
-from .addresses import split_address
+from . import tenants
 from .config import read_config
 from .ownership import Ownership
 from .runtime import Runtime
 
 if TYPE_CHECKING:
+    from .._broadcasts.accept import BroadcastOptions
+    from .._broadcasts.handle import Broadcast
+    from .._broadcasts.reading import Addresses
     from .._operations.operator import Operator
+    from .._outbound.compose import Composer
 
 
 class Host:
@@ -70,6 +87,7 @@ class Host:
         self._running: Runtime | None = None
         self._accounts: dict[str, Account] = {}
         self._broken: dict[str, BrokenPlugin] = {}
+        self._added_early: set[str] = set()
         for name, settings in (accounts or {}).items():
             try:
                 self._accounts[name] = load_account(name, settings)
@@ -122,6 +140,13 @@ class Host:
                 state=AccountState.DISABLED,
                 detail=str(error),
             )
+        try:
+            while self._added_early:
+                name = self._added_early.pop()
+                await tenants.publish(runtime.store, name, self._accounts.get(name))
+        except BaseException:
+            await self.__aexit__()
+            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -195,12 +220,14 @@ class Host:
         timeout: float = 30,
         **options: Unpack[SendOptions],
     ) -> Result:
+        await self._look_for_tenants(to)
         async with self.sending(to, timeout=timeout, **options) as sending:
             return await sending.edit(message_id, content)
 
     async def delete(
         self, to: str, message_id: str | int, *, timeout: float = 30, **options: Unpack[SendOptions]
     ) -> Result:
+        await self._look_for_tenants(to)
         async with self.sending(to, timeout=timeout, **options) as sending:
             return await sending.delete(message_id)
 
@@ -213,14 +240,97 @@ class Host:
         timeout: float = 30,
         **options: Unpack[SendOptions],
     ) -> Result:
+        await self._look_for_tenants(to)
         async with self.sending(to, timeout=timeout, **options) as sending:
             return await sending.react(message_id, emoji)
+
+    async def upsert(
+        self,
+        to: str,
+        content: str | Markdown | Message,
+        *,
+        timeout: float = 0,
+        connection: object = None,
+        **options: Unpack[SendOptions],
+    ) -> Result:
+        """Send the message that `key` names, or give it these words. The latest wording wins.
+
+        It returns once that is stored, unless `timeout` gives it seconds to wait for delivery.
+        """
+        check_key(options.get("key"))
+        refuse(options, "An upsert", "send_at", "fallback")
+        wait = timeout if connection is None else 0
+        await self._look_for_tenants(to)
+        ownership, outgoing = self._outgoing(to, wait, options)
+        async with ownership.sending(will_wait=bool(wait)):
+            return await outgoing.upsert(content, connection)
+
+    async def cancel(self, to: str, *, key: str, connection: object = None) -> bool:
+        """Cancel the message with this key. False if some of it may have gone, or there is none."""
+        await self._look_for_tenants(to)
+        submitter, _, _, chat = self._route(to)
+        name, key, now = submitter.account.name, check_key(key), self._clock.now()
+        return await submitter.write(
+            lambda tx: changes.cancel(tx, name, chat, key, now), connection
+        )
+
+    async def reschedule(
+        self, to: str, *, key: str, send_at: datetime, connection: object = None
+    ) -> bool:
+        """Move the message with this key to another time. False if it no longer waits."""
+        await self._look_for_tenants(to)
+        submitter, _, _, chat = self._route(to)
+        name, key, now = submitter.account.name, check_key(key), self._clock.now()
+        moment = timestamp_of(send_at)
+        return await submitter.write(
+            lambda tx: changes.reschedule(tx, name, chat, key, moment, now), connection
+        )
+
+    async def broadcast(
+        self, addresses: Addresses, content: Content, **options: Unpack[BroadcastOptions]
+    ) -> Broadcast:
+        """Store one message for many addresses, and return. It yields to all other sends.
+
+        Raises:
+            AddressError, InvalidMessage: Nobody was added.
+            StoreError: Some may have been. Repeat the call with its key.
+        """
+        # Imported late, as the operator is.
+        from .._broadcasts.accept import accept
+
+        async def find_account(name: str) -> tuple[Account, Composer]:
+            await self._look_for_tenants(f"{name}:")
+            ownership = self._ownership(name)
+            async with ownership.sending(will_wait=False):
+                ownership.hosted.submitter.was_used = True
+                return ownership.hosted.account, ownership.hosted.composer
+
+        store = self._runtime.store
+        key = await accept(addresses, content, options, find_account, store, self._clock)
+        return self.broadcast_named(key)
+
+    def broadcast_named(self, key: str) -> Broadcast:
+        """The handle on a broadcast that any process has stored."""
+        from .._broadcasts.handle import Broadcast
+
+        def demand_for(account: str) -> AbstractContextManager[object]:
+            ownership = self._runtime.ownerships.get(account)
+            return ownership.hosted.submitter.demand if ownership else nullcontext()
+
+        return Broadcast(key, self._runtime.store, self._clock, demand_for)
+
+    def broadcasts(self) -> AsyncIterator[BroadcastProgress]:
+        """Each that the store has, the newest first."""
+        from .._broadcasts.handle import all_broadcasts
+
+        return all_broadcasts(self._runtime.store)
 
     async def result(self, id: int, *, wait: float = 0) -> Result:
         """Where a stored message stands now, or once it settles within `wait` seconds."""
         stored = await self._runtime.store.read(lambda tx: intents.by_id(tx, id))
         if stored is None:
             raise InvalidMessage(f"The store has no message {id}.")
+        await self._look_for_tenants(f"{stored.account}:")
         return await self._ownership(stored.account).hosted.submitter.result_of(stored, wait)
 
     async def serve(
@@ -302,11 +412,15 @@ class Host:
         return await self._runtime.web.open_media(account, token, head)
 
     async def add_account(self, name: str, settings: object) -> None:
-        """Add an account, or give one new settings, such as a token. Its queue is kept."""
+        """Add an account, or give one new settings, such as a token. Its queue is kept.
+
+        Other processes on the store can then send to it. Its credentials are not stored.
+        """
         account = self._accounts[name] = load_account(name, settings)
         self._broken.pop(name, None)
         if self._running:
             await self._runtime.add(account)
+        await self._publish(name)
 
     async def remove_account(self, name: str) -> None:
         """Stop serving it. What is queued stays in the store."""
@@ -316,6 +430,7 @@ class Host:
             raise no_such_account(name, self.accounts)
         if self._running:
             await self._runtime.remove(name)
+        await self._publish(name)
 
     @property
     def _runtime(self) -> Runtime:
@@ -328,6 +443,28 @@ class Host:
             return ownership
         raise self._broken.get(account) or no_such_account(account, self.accounts)
 
+    async def _publish(self, name: str) -> None:
+        if self._running:
+            await tenants.publish(self._running.store, name, self._accounts.get(name))
+        else:
+            self._added_early.add(name)
+
+    async def _look_for_tenants(self, *addresses: object) -> None:
+        """An account that this host lacks may have been added by another process."""
+        runtime = self._runtime
+        for address in addresses:
+            name = address.partition(":")[0].strip() if isinstance(address, str) else ""
+            if (
+                name not in runtime.ownerships
+                and name not in self._broken
+                and is_account_name(name)
+            ):
+                await runtime.look_for_tenant(name)
+
+    def _route(self, address: str) -> Destination:
+        self._ownership(split_address(address)[0])
+        return self._runtime.route(address)
+
     def _outgoing(self, to: str, wait: float, options: SendOptions) -> tuple[Ownership, Outgoing]:
         name, conversation = split_address(to)
         ownership = self._ownership(name)
@@ -335,13 +472,19 @@ class Host:
         conversation = hosted.account.channel.resolve_address(conversation)
         policy = policy_for(hosted.account, options)
         outgoing = Outgoing(
-            hosted.submitter, hosted.composer, conversation, policy, wait=check_timeout(wait)
+            hosted.submitter,
+            hosted.composer,
+            conversation,
+            policy,
+            wait=check_timeout(wait),
+            fallbacks=[self._route(address) for address in policy.fallback],
         )
         return ownership, outgoing
 
     async def _send(
         self, to: str, content: Content, wait: float, options: SendOptions, connection: object
     ) -> Result:
+        await self._look_for_tenants(to, *fallback_in(options))
         ownership, outgoing = self._outgoing(to, wait, options)
         try:
             if ownership.takes_sends_at_once or outgoing.policy.dry_run:

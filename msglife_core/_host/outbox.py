@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from datetime import datetime
+from itertools import chain
 from typing import Any, Self, Unpack
 
+from .._broadcasts.accept import BroadcastOptions
+from .._broadcasts.reading import in_lists
+from .._broadcasts.spool import Spool
+from .._model.broadcast import BroadcastProgress
 from .._model.message import Content, Markdown, Message
 from .._model.receipt import Result
 from .._model.webhook import WebhookResponse
@@ -14,6 +21,7 @@ from .._store.opening import locate
 from .background import BackgroundHost
 from .config import read_config
 from .host import Host
+from .sync_broadcast import SyncBroadcast
 
 
 class Outbox:
@@ -54,11 +62,8 @@ class Outbox:
         self, to: str, content: Content, *, connection: Any = None, **options: Unpack[SendOptions]
     ) -> Result:
         """Store a message. On PostgreSQL it can join a psycopg or Django `connection`."""
-        if hasattr(connection, "ensure_connection"):
-            # Django's is a proxy for this thread's, so it must be unwrapped here.
-            connection.ensure_connection()
-            connection = connection.connection
-        return self._host.call(lambda h: h.enqueue(to, content, connection=connection, **options))
+        own = _unwrapped(connection)
+        return self._host.call(lambda h: h.enqueue(to, content, connection=own, **options))
 
     def send(
         self, to: str, content: Content, *, timeout: float = 30, **options: Unpack[SendOptions]
@@ -95,6 +100,47 @@ class Outbox:
     ) -> Result:
         return self._host.call(lambda h: h.react(to, message_id, emoji, timeout=timeout, **options))
 
+    def upsert(
+        self,
+        to: str,
+        content: str | Markdown | Message,
+        *,
+        timeout: float = 0,
+        connection: Any = None,
+        **options: Unpack[SendOptions],
+    ) -> Result:
+        own = _unwrapped(connection)
+        return self._host.call(
+            lambda host: host.upsert(to, content, timeout=timeout, connection=own, **options)
+        )
+
+    def cancel(self, to: str, *, key: str, connection: Any = None) -> bool:
+        own = _unwrapped(connection)
+        return self._host.call(lambda host: host.cancel(to, key=key, connection=own))
+
+    def reschedule(self, to: str, *, key: str, send_at: datetime, connection: Any = None) -> bool:
+        own = _unwrapped(connection)
+        return self._host.call(lambda h: h.reschedule(to, key=key, send_at=send_at, connection=own))
+
+    def broadcast(
+        self, addresses: Iterable[str], content: Content, **options: Unpack[BroadcastOptions]
+    ) -> SyncBroadcast:
+        """Store a broadcast. A worker delivers it, or else its `wait` does."""
+        with closing(Spool[list[str]]()) as spool:
+            # Read in this thread, to which a database's cursor may belong.
+            for few in in_lists(addresses, 1000):
+                spool.append([str(each) if isinstance(each, str) else repr(each) for each in few])
+            stored = self._host.call(
+                lambda host: host.broadcast(chain.from_iterable(spool), content, **options)
+            )
+        return self.broadcast_named(stored.key)
+
+    def broadcast_named(self, key: str) -> SyncBroadcast:
+        return SyncBroadcast(key, self._host)
+
+    def broadcasts(self) -> Iterator[BroadcastProgress]:
+        return self._host.iterate(lambda host: host.broadcasts())
+
     def result(self, id: int, *, wait: float = 0) -> Result:
         return self._host.call(lambda host: host.result(id, wait=wait))
 
@@ -107,3 +153,11 @@ class Outbox:
     ) -> WebhookResponse:
         """Verify and journal a platform's request, for the process that serves the account."""
         return self._host.call(lambda host: host.handle_webhook(account, body, headers, query))
+
+
+def _unwrapped(connection: Any) -> object:
+    """Django's is a proxy for the calling thread's, so it must be unwrapped in that thread."""
+    if hasattr(connection, "ensure_connection"):
+        connection.ensure_connection()
+        return connection.connection
+    return connection

@@ -10,9 +10,9 @@ from functools import partial
 from .._inbound.handler_limit import HandlerLimit
 from .._inbound.options import ServeOptions
 from .._inbound.owned import OwnedInbox
-from .._inbound.questions import Route
 from .._model.errors import StoreError
 from .._model.options import Priority
+from .._outbound.destination import Route
 from .._outbound.owned import OwnedOutbox
 from .._outbound.waiters import Waiters
 from .._plugins.announcer import Announcer
@@ -169,6 +169,8 @@ class OwnedAccount:
             await store.reload_channel_state()
         if Topic.REPORT in topics:
             self.outbox.reports.look_again()
+        if Topic.BROADCAST in topics:
+            self.outbox.feed.look_again()
         if inbox.value and topics & {Topic.INBOX, Topic.ANSWER}:
             inbox.value.look_again()
         if inbox.value and Topic.ANSWER in topics:
@@ -263,7 +265,7 @@ async def own(
             with hosted.submitter.owned.holding(owned.outbox):
                 owned.start(found)
                 yield owned
-    owned.outbox.report_unstored()
+    owned.outbox.report_losses()
     with suppress(StoreError):
         await owned_store.write(partial(takeover.hand_on, account=account.name))
     await hosted.intake.acks.nack_all(LeaseLost("This host no longer owns the account."))

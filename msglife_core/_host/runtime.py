@@ -12,9 +12,10 @@ import anyio
 
 from .._inbound.handler_limit import HandlerLimit
 from .._inbound.options import ServeOptions
-from .._inbound.questions import Destination
+from .._model.addresses import split_address
 from .._model.errors import StoreError
 from .._outbound.compose import Parsers
+from .._outbound.destination import Destination
 from .._outbound.waiters import Waiters
 from .._plugins.account import Account
 from .._plugins.announcer import Announcer
@@ -26,7 +27,7 @@ from .._runtime.tasks import Tasks
 from .._runtime.wakeup import Wakeup, poll_until
 from .._store.database import Database
 from .._store.store import Store
-from .addresses import split_address
+from . import tenants
 from .following import Follower
 from .hosted import HostedAccount
 from .owned import OwnedAccount, own
@@ -99,6 +100,12 @@ class Runtime:
     async def add(self, account: Account) -> None:
         await self._add(account).until_claim_was_tried()
 
+    async def look_for_tenant(self, name: str) -> None:
+        """Take in an account that another process has added, if it has."""
+        account = await tenants.find(self.store, name)
+        if account and name not in self.ownerships:
+            self._add(account)
+
     async def remove(self, name: str) -> None:
         ownership = self.ownerships.pop(name)
         await ownership.stop(self._drain)
@@ -111,7 +118,7 @@ class Runtime:
         limit = HandlerLimit(options.concurrency)
 
         async def serve_one(owned: OwnedAccount, until: asyncio.Event) -> None:
-            await owned.serve(options, limit, self._route, until, self._changed.notify)
+            await owned.serve(options, limit, self.route, until, self._changed.notify)
 
         async def is_over() -> bool:
             with suppress(StoreError):
@@ -157,6 +164,8 @@ class Runtime:
             self._has_started = True
             self._note_closing()
             self._waiters.dismiss()
+            self.store.is_closed = True
+            self.store.changed.notify()
 
     async def _host(self, accounts: list[Account], tidier: Tidier) -> None:
         ownerships = [self._add(account) for account in accounts]
@@ -215,7 +224,7 @@ class Runtime:
     def _find(self, name: str) -> HostedAccount | None:
         return self.ownerships[name].hosted if name in self.ownerships else None
 
-    def _route(self, address: str) -> Destination:
+    def route(self, address: str) -> Destination:
         name, conversation = split_address(address)
         if (hosted := self._find(name)) is None:
             raise no_such_account(name, self.ownerships)
@@ -228,7 +237,8 @@ class Runtime:
             ownership.serve(serve)
 
     def _receivers(self) -> list[Ownership]:
-        return [o for o in self.ownerships.values() if o.hosted.account.channel.receives]
+        accounts = ((each, each.hosted.account) for each in self.ownerships.values())
+        return [each for each, it in accounts if it.channel.receives and not it.missing_secret]
 
     def _sources_have_ended(self) -> bool:
         owned = [ownership.owned.value for ownership in self._receivers()]

@@ -106,6 +106,7 @@ def _retry_page(
         and failure.kind is FailureKind.PERMISSION
         # One that failed late was sent for a while, and may have given up its attachments.
         and blobs.holds_all(tx, (file for part in intent.parts for file in part.files))
+        and not (failure.recipient_gone or intent.audience)
     ]
     if updates:
         outbox.update.run(tx, updates)

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -17,19 +17,20 @@ class HandlerLimit:
         # Slots that busy accounts leave free, so that a quiet one's first turn starts at once.
         self._most_reserved = size // 4 if size < math.inf else 0
         self._kept_for_quiet_chats = size // 8 if size < math.inf else 0
-        self._accounts = 0
+        self._most: dict[str, float] = {}
         self._held = Counter[str]()
         self._hungry: dict[str, Callable[[int], None]] = {}
         self._held_back: dict[str, Callable[[], None]] = {}
-        self._resuming: deque[tuple[str, asyncio.Future[None]]] = deque()
+        self._resuming: dict[asyncio.Future[None], str] = {}
 
     @contextmanager
-    def shared_with(self, account: str) -> Iterator[None]:
-        self._accounts += 1
+    def shared_with(self, account: str, most: int | None = None) -> Iterator[None]:
+        """`most` is the account's own limit."""
+        self._most[account] = most or math.inf
         try:
             yield
         finally:
-            self._accounts -= 1
+            self._most.pop(account, None)
             self._hungry.pop(account, None)
             self._held_back.pop(account, None)
             self.give_back(account, self._held[account])
@@ -52,7 +53,7 @@ class HandlerLimit:
     async def resume(self, account: str) -> None:
         """Take one slot for a handler that gave its own up to wait, ahead of new turns."""
         granted = asyncio.get_running_loop().create_future()
-        self._resuming.append((account, granted))
+        self._resuming[granted] = account
         self._hand_out()
         try:
             await granted
@@ -73,20 +74,27 @@ class HandlerLimit:
 
     def _hand_out(self) -> None:
         while self._resuming and self._free >= 1:
-            account, granted = self._resuming.popleft()
+            granted = next((f for f, name in self._resuming.items() if self._room(name)), None)
+            if granted is None:
+                break
+            account = self._resuming.pop(granted)
             if not granted.cancelled():
                 self._take(account, 1)
                 granted.set_result(None)
-        while self._hungry and self._free >= 1:
-            account = min(self._hungry, key=self._held.__getitem__)
+        while self._free >= 1 and (hungry := list(filter(self._room, self._hungry))):
+            account = min(hungry, key=self._held.__getitem__)
             is_quiet = account not in self._held
-            others_quiet = self._accounts - len(self._held) - is_quiet
+            others_quiet = len(self._most) - len(self._held) - is_quiet
             spare = min(self._free - min(others_quiet, self._most_reserved), _MOST_AT_ONCE)
-            count = max(math.ceil(spare // 1 / len(self._hungry)), int(is_quiet))
+            share = max(math.ceil(spare // 1 / len(hungry)), int(is_quiet))
+            count = int(min(share, self._room(account)))
             if count < 1:
                 return
             self._take(account, count)
             self._hungry.pop(account)(count)
+
+    def _room(self, account: str) -> float:
+        return self._most.get(account, math.inf) - self._held[account]
 
     def _take(self, account: str, count: int) -> None:
         self._free -= count

@@ -8,6 +8,7 @@ from functools import partial
 
 from .._model.errors import MsglifeError, StoreError
 from .._outbound.compose import Composer
+from .._outbound.destination import Route
 from .._outbound.owned import OwnedOutbox
 from .._outbound.submit import Submitter
 from .._plugins.announcer import Announcer
@@ -20,7 +21,7 @@ from .admit import Admitter
 from .execute import Executor
 from .handler_limit import HandlerLimit
 from .options import ServeOptions
-from .questions import QuestionBoard, Route
+from .questions import QuestionBoard
 from .receive import Intake
 from .runner import TurnRunner
 from .suspects import try_suspects
@@ -49,7 +50,7 @@ class OwnedInbox:
     ) -> None:
         account, clock, acks = submitter.account, context.clock, intake.acks
         self._options, self._limit, self._store, self._intake = options, limit, store, intake
-        self._clock = clock
+        self._clock, self._most_handlers = clock, account.options.concurrency
         self._tasks = tasks = Tasks(outbox.tasks)
         self._handlers = Tasks(tasks)
         self.board = board = QuestionBoard(store, route, clock, tasks)
@@ -106,7 +107,7 @@ class OwnedInbox:
     async def running(self) -> AsyncIterator[None]:
         """On leaving, turns get `grace` to finish, and the rest are put back."""
         store, executor = self._store, self._executor
-        with self._limit.shared_with(store.account):
+        with self._limit.shared_with(store.account, self._most_handlers):
             async with self._tasks as tasks, self._handlers:
                 tasks.keep(executor.keep_waking())
                 tasks.keep(try_suspects(store, self._options, executor.look_for_turns, self._clock))

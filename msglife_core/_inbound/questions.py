@@ -1,9 +1,8 @@
 """An account's open questions: who waits for them here, and taking their buttons away."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import NamedTuple
 
 from attrs import evolve
 
@@ -13,10 +12,8 @@ from .._model.options import Priority
 from .._model.part import DUPLICATE_MARK, Operation, Part
 from .._model.profile import Capability
 from .._model.richtext import RichText
-from .._outbound.compose import Composer
+from .._outbound.destination import Destination, Route
 from .._outbound.new_intents import new_intent
-from .._outbound.submit import Submitter
-from .._plugins.context import Context
 from .._runtime.clock import Clock
 from .._runtime.tasks import Tasks
 from .._runtime.wakeup import Wakeup
@@ -27,18 +24,6 @@ from .._store.questions import Asked, Reply
 LONGEST_WAIT_TO_POST = 30
 _LONGEST_ANSWER_SHOWN = 100
 _SECONDS_BETWEEN_LOOKS = 0.25
-
-
-class Destination(NamedTuple):
-    """Where a question is put, which may be on another account than its turn's."""
-
-    submitter: Submitter
-    composer: Composer
-    context: Context
-    conversation: str
-
-
-Route = Callable[[str], Destination]
 
 
 class QuestionBoard:

@@ -18,6 +18,7 @@ from .._model.profile import Capability
 from .._model.receipt import Result
 from .._outbound.compose import Composer, Rendered
 from .._outbound.content import messages_in, read_stream, stream_in
+from .._outbound.destination import Route
 from .._outbound.options import Policy, SendOptions, digest_of, plain_policy, policy_for
 from .._outbound.outgoing import Outgoing, new_preview
 from .._outbound.render import Envelope, source_of
@@ -39,7 +40,9 @@ def turn_of_preview(key: str) -> int | None:
 class Replies:
     """Sends for one run, to where its event came from."""
 
-    def __init__(self, run: Run, submitter: Submitter, composer: Composer, prefix: str) -> None:
+    def __init__(
+        self, run: Run, submitter: Submitter, composer: Composer, route: Route, prefix: str
+    ) -> None:
         account, event = submitter.account, run.events[-1]
         can_link = Capability.REPLY_TO in account.channel.capabilities_in(event.conversation)
         can_link = can_link and event.kind is not EventKind.DELETED
@@ -63,6 +66,7 @@ class Replies:
         self._run = run
         self._submitter = submitter
         self._composer = composer
+        self._route = route
         self._final_policy = plain_policy(Durability.REQUIRED, account.on_unknown, Priority.URGENT)
         self._occurrences: defaultdict[str, int] = defaultdict(int)
         if run.claim.run > 1:
@@ -140,6 +144,7 @@ class Replies:
             envelope=envelope or self.envelope,
             preview=self.preview if with_preview else None,
             turn=claim.id,
+            fallbacks=[self._route(address) for address in policy.fallback],
         )
 
     def policy(self, options: SendOptions) -> Policy:

@@ -84,7 +84,9 @@ class TurnRunner:
         self._open_file = partial(ReceivedFile, channel=self._account.channel, context=context)
 
     def replies_for(self, run: Run) -> Replies:
-        return Replies(run, self._submitter, self._composer, self._options.prefix)
+        return Replies(
+            run, self._submitter, self._composer, self._board.route, self._options.prefix
+        )
 
     def needs_handler(self, run: Run) -> bool:
         return not (run.claim.refusal or run.ending or self._has_no_attempt_left(run, 0))

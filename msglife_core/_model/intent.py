@@ -88,8 +88,16 @@ class Progress:
     attempts: Attempts = Attempts()
     history: tuple[HistoryEntry, ...] = ()
     replaces: str | None = None
-    """The id of the preview message that this is the final of."""
+    """The id of the preview that this is the final of, or of the message that it rewords."""
     side_effect_failure: Failure | None = None
+    ttl: float | None = None
+    """Until the first attempt, from which it counts. A broadcast's wait is not held against it."""
+
+    @property
+    def is_recallable(self) -> bool:
+        """It waits, and nothing of it can have been posted."""
+        is_waiting = self.state in (State.SCHEDULED, State.PENDING)
+        return is_waiting and not self.receipts and self.attempts.first_maybe_at is None
 
     @property
     def status(self) -> Status:
@@ -102,6 +110,22 @@ class Progress:
         if self.receipts:
             return Status.PARTIAL_FAILED
         return Status.FAILED if self.state is State.FAILED else Status.SUPPRESSED
+
+
+@frozen
+class Fallback:
+    """The same message, rendered for another address, in case it is not delivered."""
+
+    token: str
+    account: str
+    conversation: str
+    parts: tuple[Part, ...]
+    markable: tuple[int, ...]
+    """The serials of the parts that can carry the mark of a possible duplicate."""
+    on_unknown: OnUnknown
+    ttl: float
+    is_copy: bool = False
+    """The message may have arrived at an earlier address."""
 
 
 @define(kw_only=True, slots=False)
@@ -125,6 +149,13 @@ class Intent:
     send_at: float | None = None
     turn: int | None = None
     """The turn that sent it. It is kept for as long as that turn can run again."""
+    upsert_key: str | None = None
+    """The intents of a conversation that share it are wordings of one message."""
+    audience: int | None = None
+    broadcast: str | None = None
+    """These two say which broadcast it is part of."""
+    fallbacks: tuple[Fallback, ...] = ()
+    """They are stored beside it, and not read back with it."""
     progress: Progress = Progress()
     id: int | None = None
     """None while it lives only in memory."""
@@ -162,8 +193,9 @@ class Intent:
             progress.status,
             f"{self.account}:{self.conversation}",
             self.id,
-            self.key,
+            self.key or self.upsert_key,
             Receipt(progress.receipts),
             progress.attempts.failure or progress.side_effect_failure,
             self.created_at,
+            broadcast=self.broadcast,
         )

@@ -71,6 +71,10 @@ class Result:
     accepted_at: float | None = None
     duplicate: bool = False
     """The key was used before, so nothing new was sent and this is the first result."""
+    fallback: Result | None = None
+    """What came of the next address in `fallback`, if `send` has waited for that too."""
+    broadcast: str | None = None
+    """The key of the broadcast that it is part of."""
 
     @property
     def durable(self) -> bool:

@@ -98,12 +98,12 @@ def _store(
     assert intent.id
     has_after_commit = channel is not None and "after_commit" in channel.hooks
     update = update_for(intent, progress, now, parts, has_after_commit=has_after_commit)
+    if progress.state in UNSETTLED:
+        update.expires_at = max(intent.expires_at, now + DEFAULT_TTL)
     if not outbox.update(update)(tx):
         raise Refused(f"Message {intent.id} changed meanwhile; {_look_at(intent)}.")
     # An observer that has not been told yet would be told what is no longer so.
     followups.withdraw(tx, intent.id, FollowupKind.UNDELIVERED)
-    if progress.state in UNSETTLED:
-        outbox.extend(tx, intent.id, max(intent.expires_at, now + DEFAULT_TTL))
 
 
 def _in_doubt(intent: Intent) -> range:

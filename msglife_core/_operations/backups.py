@@ -97,6 +97,7 @@ async def _any_owner(database: Database, names: list[str]) -> accounts.AccountRe
 def _set_turns_aside(names: list[str], now: float, tx: Transaction) -> int:
     repairs.forget_what_was_live(tx)
     repairs.expire_failures(tx, now)
+    repairs.stop_what_would_follow(tx)
     # A channel's cursor has gone back too, so it may fetch events that were answered long ago.
     # Whole seconds, as many platforms give them.
     state.save([state.Change(name, state.Kind.RESTORE, "at", str(int(now))) for name in names])(tx)

@@ -14,7 +14,7 @@ from .._model.receipt import PartReceipt
 from .._plugins.channel import Channel
 from .._store import accounts, intents, outbox, repairs, search, signals
 from .._store.intents import QUEUED, SCHEDULED, TROUBLED
-from .._store.retention import KEYS_KEPT
+from .._store.retention import HAS_NO_KEY, KEYS_KEPT
 from .._store.search import Search
 from .._store.work import Transaction
 from . import actions
@@ -160,7 +160,7 @@ class OutboxOperator:
         rows = (await self._search(where)).where(repairs.PURGEABLE)
         if not forget_keys:
             rows = rows.where(
-                f"({repairs.HAS_BODY} OR key IS NULL OR settled_at < ?)", now - KEYS_KEPT
+                f"({repairs.HAS_BODY} OR {HAS_NO_KEY} OR settled_at < ?)", now - KEYS_KEPT
             )
         # Without its receipt, an earlier twin would be taken for the send that is in doubt.
         if doubt := await self._store.read(repairs.oldest_doubt):

@@ -49,8 +49,14 @@ def safe_name(name: str) -> str:
 
 
 async def keep(
-    attachment: Attachment, account: Account, context: Context, store: Store, policy: Policy
+    attachment: Attachment,
+    account: Account,
+    context: Context,
+    store: Store,
+    policy: Policy,
+    earlier: File | None = None,
 ) -> File:
+    """`earlier` is a copy that the store has of it already."""
     source, dry_run = attachment.source, policy.dry_run
     url = source if isinstance(source, str) and re.match(r"https?://", source, re.I) else None
     name = safe_name(attachment.name or _name_from_source(attachment, url))
@@ -70,6 +76,9 @@ async def keep(
             "or set the account's public_url."
         )
 
+    if earlier:
+        _check_size(earlier.size, name, account)
+        return earlier
     try:
         if url:
             chunks = context.http.download(url)

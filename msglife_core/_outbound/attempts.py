@@ -70,6 +70,8 @@ class Attempts:
         try:
             call = call_for(bound, self._channel, self._clock.now())
             call.attempt = attempts.count + 1
+            if intent.audience and call.part.files:
+                self._settler.uploads.fill_in(call)
             if not call.maybe_posted and "prepare" in self._channel.hooks:
                 prepared = await self._channel.prepare(call, self._context)
         except (HookFailed, PlatformError) as error:

@@ -85,10 +85,18 @@ class Composer:
         policy: Policy,
         envelope: Envelope,
         *,
-        on_growth: Callable[[Callable[[], Message]], None],
+        on_growth: Callable[[Callable[[], Message]], None] | None = None,
         editing: str | None = None,
+        is_observed: bool = False,
+        kept: dict[int, File | None] | None = None,
     ) -> Rendered:
-        """`on_growth` follows the first message's stream, which alone can replace a preview."""
+        """Make parts of the messages.
+
+        Args:
+            on_growth: Follows the first message's stream, which alone can replace a preview.
+            is_observed: The observers have seen them already.
+            kept: By `id`, attachments that are copied once for several calls, with their copies.
+        """
         account, characters = self._account, 0
         written: list[Message] = []
         payloads: list[tuple[Message, tuple[File, ...]]] = []
@@ -100,19 +108,21 @@ class Composer:
             written.append(message)
             characters += len(source_of(message))
             check_length(characters)
-            if self.is_observed:
+            if self.is_observed and not is_observed:
                 try:
-                    message = await self._observe(conversation, message, is_preview=False)
+                    message = await self.observe(conversation, message, is_preview=False)
                 except Suppress:
                     continue
             files: tuple[File, ...] = ()
             if message.attachments:
                 require(account, conversation, needs(message))
-                files = tuple([await self._keep(each, policy) for each in message.attachments])
+                files = tuple(
+                    [await self._keep(each, policy, kept) for each in message.attachments]
+                )
                 sources += zip(files, message.attachments, strict=True)
             payloads.append((message, files))
 
-        room = policy.on_unknown is OnUnknown.RESEND
+        room = policy.on_unknown is OnUnknown.RESEND or policy.may_be_marked
         to_parts = partial(
             render, account, conversation, payloads, envelope, room_for_mark=room, editing=editing
         )
@@ -139,7 +149,7 @@ class Composer:
             metadata=whole.metadata,
         )
         try:
-            message = await self._observe(conversation, message, is_preview=True)
+            message = await self.observe(conversation, message, is_preview=True)
             is_markdown = isinstance(message.text, Markdown)
             end = tail(source_of(message), _PREVIEWED_CHARACTERS, markdown=is_markdown)
             payload = (with_text(message, end), ())
@@ -151,7 +161,7 @@ class Composer:
     async def toast(self, conversation: str, text: str) -> str:
         """What the observers leave of a toast. Empty for nothing."""
         try:
-            message = await self._observe(conversation, Message(text), is_preview=False)
+            message = await self.observe(conversation, Message(text), is_preview=False)
         except Suppress:
             return ""
         return clean(source_of(message)).strip()
@@ -179,14 +189,20 @@ class Composer:
         )
         return evolve(rendered, parts=tuple(parts))
 
-    async def _observe(self, conversation: str, message: Message, *, is_preview: bool) -> Message:
+    async def observe(self, conversation: str, message: Message, *, is_preview: bool) -> Message:
         to = f"{self._account.name}:{conversation}"
         return await self._observers.message_sending(to, message, is_preview=is_preview)
 
-    async def _keep(self, attachment: Attachment, policy: Policy) -> File:
+    async def _keep(
+        self, attachment: Attachment, policy: Policy, kept: dict[int, File | None] | None = None
+    ) -> File:
         account, context = self._account, self._context
+        copy = kept.get(id(attachment)) if kept else None
         with context.clock.activity.working():
-            return await attachments.keep(attachment, account, context, self._store, policy)
+            file = await attachments.keep(attachment, account, context, self._store, policy, copy)
+        if kept and file.blob and id(attachment) in kept:
+            kept[id(attachment)] = file
+        return file
 
 
 def _with_status(text: Message, status: Message) -> Message:

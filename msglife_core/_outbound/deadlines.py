@@ -12,7 +12,7 @@ from .._runtime.wakeup import Wakeup
 from .._store import intents
 from .._store.owned import OwnedStore
 from .._store.work import Transaction
-from .record import Recorder
+from .record import SECONDS_WHILE_IN_USE, Recorder
 
 _PAGE = 200
 # A deadline is a time on the wall clock, which can move while we sleep.
@@ -49,9 +49,11 @@ class Deadlines:
             self.is_idle, self._earliest = False, math.inf
             changes, next_at = await self._store.write_until_committed(self._read_page)
             if changes:
-                await self._recorder.record_all(changes)
+                is_done = await self._recorder.record_all(changes)
                 for intent, _ in changes:
                     self._wake(intent.conversation, intent.priority)
+                if not is_done:
+                    await self._clock.sleep(SECONDS_WHILE_IN_USE)
                 continue
             self._earliest = min(self._earliest, math.inf if next_at is None else next_at)
             while (wait := self._earliest - self._clock.now()) > 0:

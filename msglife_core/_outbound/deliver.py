@@ -15,14 +15,16 @@ from .._runtime.clock import Clock
 from .._runtime.moments import moment_on
 from .._runtime.tasks import Tasks
 from .._store import intents
+from .._store.database import InUse
 from .._store.owned import OwnedStore
 from .attempts import Attempts
 from .limits import NEXT_TURN, Blocker, CallLimiter, Permit
 from .lines import Conversation
-from .record import Recorder, Superseded
+from .record import SECONDS_WHILE_IN_USE, Recorder, Superseded
 from .recovery import Recovery
 from .unstored import Unstored
 from .waiters import Waiters
+from .wordings import Wordings
 
 
 class Delivery:
@@ -49,6 +51,7 @@ class Delivery:
         self._store = store
         self._limits = limits
         self._previews = previews
+        self._wordings = Wordings(store, recorder, clock)
         self._attempts = attempts
         self._recovery = recovery
         self._recorder = recorder
@@ -78,6 +81,8 @@ class Delivery:
         except Superseded:
             conversation.forget_head()
             return NEXT_TURN
+        except InUse:
+            return Blocker(SECONDS_WHILE_IN_USE)
         finally:
             if conversation.name in self._unstored:
                 self._unstored.forget_settled(conversation.name)
@@ -132,7 +137,10 @@ class Delivery:
         call, conversation.begun = conversation.begun, None
         if call is None:
             # Only now is it known whether a final edits its preview, or is sent afresh.
-            bound = self._previews.bind(intent)
+            if not intent.upsert_key:
+                bound = self._previews.bind(intent)
+            elif (bound := await self._wordings.bind(intent)) is None:
+                return None
             is_draft = intent.role is Role.DRAFT and intent.progress.state is State.PENDING
             permit = (
                 self._permit(conversation, bound.part.operation, spare=is_draft) if bound else None

@@ -2,12 +2,14 @@
 
 import asyncio
 import math
+from contextlib import nullcontext
 from contextvars import Context as Variables
 from contextvars import copy_context
 from functools import partial
 
 from attrs import evolve
 
+from .._model.errors import StoreError
 from .._model.failure import Failure, FailureKind, Posted
 from .._model.intent import UNSETTLED, Intent, State
 from .._model.log import log
@@ -26,6 +28,7 @@ from .._store.followups import Followup, FollowupKind
 from .._store.outbox import Update
 from .._store.owned import OwnedStore
 from .._store.work import Transaction
+from .restating import message_of
 
 _MOST_AT_ONCE = 50
 _LONGEST_WAIT = 300
@@ -61,6 +64,8 @@ class Followups:
             self._kinds.append(FollowupKind.UNDELIVERED)
         self._is_sweeping = bool(self._kinds)
         self._may_owe_more = False
+        # One message's files are in memory at a time.
+        self._reading_files = asyncio.Lock()
 
     @property
     def is_idle(self) -> bool:
@@ -148,9 +153,7 @@ class Followups:
         if kind is FollowupKind.UNDELIVERED:
             # It may have been confirmed or retried before anybody could be told.
             is_news = intent.progress.state not in (*UNSETTLED, State.SENT)
-            if is_news and not await self._observers.tell(
-                "message_undelivered", result=intent.result()
-            ):
+            if is_news and not await self._tell_undelivered(intent):
                 return Failure(FailureKind.UNKNOWN, Posted.NO, "an observer failed")
             return None
         try:
@@ -162,6 +165,18 @@ class Followups:
             log.warning("after_commit failed for message %s: %s", intent.id, failed.failure)
             return failed.failure
         return None
+
+    async def _tell_undelivered(self, intent: Intent) -> bool:
+        parts = intent.parts if self._observers.read_undelivered else ()
+        async with self._reading_files if any(part.files for part in parts) else nullcontext():
+            try:
+                message = await message_of(parts, self._context)
+            except StoreError:
+                # Retention removes files sooner than an observer may get to hear of them.
+                message = await message_of([evolve(p, files=()) for p in parts], self._context)
+            return await self._observers.tell(
+                "message_undelivered", result=intent.result(), message=message
+            )
 
     async def _store_outcome(
         self, intent: Intent, kind: FollowupKind, failures: int, hook: asyncio.Task[Failure | None]

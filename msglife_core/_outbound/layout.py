@@ -1,5 +1,7 @@
 """Dividing what is to be said into parts, one for each platform call."""
 
+from collections.abc import Sequence
+
 from attrs import evolve
 
 from .._model.errors import InvalidMessage
@@ -75,6 +77,11 @@ def can_mark(part: Part, channel: Channel, conversation: str) -> bool:
     except InvalidMessage:
         return False
     return channel.fits(marked.text, mentions=part.mentions, caption=bool(part.files))
+
+
+def markable(parts: Sequence[Part], channel: Channel, conversation: str) -> tuple[int, ...]:
+    """The serials of those that can carry the mark."""
+    return tuple(part.serial for part in parts if can_mark(part, channel, conversation))
 
 
 def _visible(pieces: list[RichText]) -> list[Part]:

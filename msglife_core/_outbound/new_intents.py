@@ -16,6 +16,10 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_tokens.seed)
 
 
+def new_token() -> str:
+    return f"{_tokens.getrandbits(64):016x}"
+
+
 def new_intent(
     account: str,
     conversation: str,
@@ -26,7 +30,7 @@ def new_intent(
     **fields: Any,
 ) -> Intent:
     return Intent(
-        token=f"{_tokens.getrandbits(64):016x}",
+        token=new_token(),
         account=account,
         conversation=conversation,
         parts=parts,

@@ -1,7 +1,7 @@
 """How one message is to be sent."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import datetime, timedelta
 from functools import cache
@@ -20,6 +20,7 @@ from .render import source_of
 
 Choice = TypeVar("Choice", Durability, OnUnknown)
 _LONGEST_KEY = 512
+_MOST_FALLBACKS = 10
 _PRIORITIES = {priority.name.lower(): priority for priority in Priority}
 
 
@@ -35,6 +36,8 @@ class SendOptions(TypedDict, total=False):
     on_unknown: OnUnknown | str | None
     priority: Literal["urgent", "normal", "bulk"] | None
     """Whose conversation goes first when not all can. A turn's sends are urgent by default."""
+    fallback: Sequence[str] | str | None
+    """Addresses to try in turn if the message fails, expires or is held."""
     dry_run: bool
     """Check and render it, and store and send nothing."""
 
@@ -50,6 +53,9 @@ class Policy:
     ttl: float = DEFAULT_TTL
     send_at: float | None = None
     dry_run: bool = False
+    fallback: tuple[str, ...] = ()
+    may_be_marked: bool = False
+    """It may have to carry the mark of a possible duplicate, whatever `on_unknown` is."""
 
     @property
     def allows_preview(self) -> bool:
@@ -81,30 +87,61 @@ def policy_for(
             hint = f"; write Message(text, {name}=...)."
         raise TypeError(f"{name!r} is not an option of a send{hint}")
     key, ttl, send_at = options.get("key"), options.get("ttl", DEFAULT_TTL), options.get("send_at")
-    seconds = ttl.total_seconds() if isinstance(ttl, timedelta) else ttl
     durability = _choice(Durability, options.get("durability"), account.channel.profile.durability)
+    fallback = fallback_in(options)
 
-    if key is not None and not (
-        isinstance(key, str) and 0 < len(key) <= _LONGEST_KEY and clean(key) == key
-    ):
-        raise InvalidMessage(f"A key is a string of 1 to {_LONGEST_KEY} ordinary characters.")
-    if not (isinstance(seconds, int | float) and seconds > 0):
-        raise InvalidMessage("ttl must be a timedelta or a number of seconds, more than 0.")
-    if send_at is not None and not (isinstance(send_at, datetime) and send_at.tzinfo):
-        raise InvalidMessage("send_at must be a datetime with a time zone.")
-    if durability is Durability.DISABLED and (key or send_at):
-        raise InvalidMessage("key and send_at need the store, so durability cannot be disabled.")
+    if key is not None:
+        check_key(key)
+    if durability is Durability.DISABLED and (key or send_at or fallback):
+        raise InvalidMessage(
+            "key, send_at and fallback need the store, so durability cannot be disabled."
+        )
     if (named := options.get("priority")) not in (None, *_PRIORITIES):
         raise InvalidMessage(f"{named!r} is not one of {', '.join(_PRIORITIES)}.")
     return Policy(
-        durability=durability,
+        durability=Durability.REQUIRED if fallback else durability,
         priority=_PRIORITIES[named] if named else priority,
         on_unknown=_choice(OnUnknown, options.get("on_unknown"), account.on_unknown),
         key=key,
-        ttl=seconds,
-        send_at=send_at.timestamp() if send_at else None,
+        ttl=seconds_of(ttl),
+        send_at=None if send_at is None else timestamp_of(send_at),
+        fallback=fallback,
         dry_run=options.get("dry_run", False),
     )
+
+
+def check_key(key: object) -> str:
+    if not (isinstance(key, str) and 0 < len(key) <= _LONGEST_KEY and clean(key) == key):
+        raise InvalidMessage(f"A key is a string of 1 to {_LONGEST_KEY} ordinary characters.")
+    return key
+
+
+def seconds_of(ttl: float | timedelta) -> float:
+    seconds = ttl.total_seconds() if isinstance(ttl, timedelta) else ttl
+    if not (isinstance(seconds, int | float) and seconds > 0):
+        raise InvalidMessage("ttl must be a timedelta or a number of seconds, more than 0.")
+    return seconds
+
+
+def timestamp_of(send_at: object) -> float:
+    if not (isinstance(send_at, datetime) and send_at.tzinfo):
+        raise InvalidMessage("send_at must be a datetime with a time zone.")
+    return send_at.timestamp()
+
+
+def refuse(options: Mapping[str, object], action: str, *names: str) -> None:
+    for name in names:
+        if options.get(name):
+            raise InvalidMessage(f"{action} takes no {name}.")
+
+
+def fallback_in(options: SendOptions) -> tuple[str, ...]:
+    if not (given := options.get("fallback")):
+        return ()
+    addresses = (given,) if isinstance(given, str) else given
+    if not isinstance(addresses, list | tuple) or len(addresses) > _MOST_FALLBACKS:
+        raise InvalidMessage(f"fallback is a list of up to {_MOST_FALLBACKS} addresses.")
+    return tuple(addresses)
 
 
 def _choice(kind: type[Choice], given: str | None, default: Choice) -> Choice:

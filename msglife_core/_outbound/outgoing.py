@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 
 import anyio
@@ -21,6 +21,8 @@ from .._previews.stream import Phase, PreviewStream
 from .._store.turns import Move
 from .compose import Composer, Rendered
 from .content import messages_in, stream_in, whole_message
+from .destination import Destination
+from .fallbacks import render_fallbacks, with_fallback
 from .new_intents import new_intent
 from .options import Policy, digest_of
 from .render import NO_ENVELOPE, Envelope, require
@@ -63,7 +65,9 @@ class Outgoing:
         envelope: Envelope = NO_ENVELOPE,
         preview: PreviewStream | None = None,
         turn: int | None = None,
+        fallbacks: Sequence[Destination] = (),
     ) -> None:
+        self._fallbacks = fallbacks
         self.policy = policy
         self.preview = preview
         self._submitter = submitter
@@ -135,6 +139,22 @@ class Outgoing:
             raise InvalidMessage("An edit takes one whole text, and may have buttons.")
         return await self._store(await self.render([message], editing=_message_id(message_id)))
 
+    async def upsert(self, content: str | Markdown | Message, connection: object) -> Result:
+        require(self._submitter.account, self._conversation, {Capability.EDIT})
+        message = whole_message(content, "An upsert")
+        if message.attachments or message.poll:
+            raise InvalidMessage("An upsert takes one whole text, and may have buttons.")
+        self.policy = policy = evolve(self.policy, may_be_marked=True)
+        rendered = await self.render([message])
+        if len(rendered.parts) > 1:
+            raise InvalidMessage(
+                f"An upsert is one message, and this text is too long for {self.to}."
+            )
+        if policy.dry_run or not rendered.parts:
+            return Result(Status.SUPPRESSED, self.to, key=policy.key)
+        intent = evolve(self._intent(rendered, None), key=None, upsert_key=policy.key)
+        return await self._submitter.submit(intent, wait=self._wait, connection=connection)
+
     async def delete(self, message_id: str | int) -> Result:
         part = Part(operation=Operation.DELETE, target=_message_id(message_id))
         return await self._operate(Capability.DELETE, part)
@@ -181,13 +201,27 @@ class Outgoing:
         connection: object = None,
     ) -> Result:
         policy = self.policy
+        intent, submitter = self._intent(rendered, preview), self._submitter
+        if self._fallbacks and rendered.parts:
+            if rendered.parts[0].operation is not Operation.SEND:
+                raise InvalidMessage("Only a new message can have a fallback.")
+            intent.fallbacks = await render_fallbacks(
+                intent.account, rendered.messages, policy, self._fallbacks
+            )
         if policy.dry_run or not rendered.parts:
             return Result(Status.SUPPRESSED, self.to, key=policy.key)
-        intent = self._intent(rendered, preview)
         if ends_turn:
             ends_turn.reply = intent.token
-        return await self._submitter.submit(
+        until = (
+            submitter.clock.monotonic() + self._wait if intent.fallbacks and self._wait else None
+        )
+        result = await submitter.submit(
             intent, policy.durability, wait=self._wait, ends_turn=ends_turn, connection=connection
+        )
+        return (
+            result
+            if until is None
+            else await with_fallback(result, submitter, self._fallbacks, until)
         )
 
     def _intent(self, rendered: Rendered, preview: str | None) -> Intent:

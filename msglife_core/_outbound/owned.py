@@ -27,6 +27,7 @@ from .backlog import Backlog
 from .deadlines import Deadlines
 from .deliver import Delivery
 from .echoes import EchoCache
+from .feed import Feed
 from .followups import Followups
 from .limits import CallLimiter, Permit
 from .lines import Conversation
@@ -36,6 +37,7 @@ from .reports import Reports
 from .scheduler import Scheduler
 from .settle import Settler
 from .unstored import Unstored
+from .uploads import Uploads
 from .waiters import Waiters
 
 
@@ -63,6 +65,7 @@ class OwnedOutbox:
         )
         self.echoes = echoes = EchoCache(account, cache, clock)
         self.followups = Followups(store, channel, context, lifecycle, observers, tasks)
+        self.feed = feed = Feed(store, clock)
         recorder = Recorder(
             store,
             limits,
@@ -72,9 +75,12 @@ class OwnedOutbox:
             waiters,
             clock,
             on_pending=lambda intent: self._deadlines.note(intent.expires_at),
+            on_recipient=feed.note,
             on_added=self._on_added,
         )
-        self._settler = settler = Settler(channel, context, echoes, previews, recorder)
+        self._losses = recorder.losses
+        uploads = Uploads(cache[Kind.UPLOAD], clock)
+        self._settler = settler = Settler(channel, context, echoes, previews, uploads, recorder)
         self._attempts = attempts = Attempts(
             channel, context, store.lease, limits, echoes, recorder, settler
         )
@@ -101,6 +107,7 @@ class OwnedOutbox:
             self._delivery.advance,
             limits,
             Backlog(store),
+            feed,
             clock,
             tasks,
             most_tasks=channel.profile.calls_in_flight,
@@ -186,8 +193,9 @@ class OwnedOutbox:
         unrecorded = {id for where, id in self._settler.unrecorded_ids if where == conversation}
         return stored | unrecorded | self.previews.message_ids(conversation)
 
-    def report_unstored(self) -> None:
+    def report_losses(self) -> None:
         """The account is being given up, and what lived only in memory goes no further."""
+        self._losses.report()
         for intent in self._unstored:
             log.warning("A message to %s was not stored, and is lost unsent.", intent.result().to)
             self._waiters.tell_lost(intent)
@@ -208,7 +216,12 @@ class OwnedOutbox:
         # A repeated key would leave an echo expected of a send that never happens.
         may_be_repeat = intent.key and self.echoes.is_used
         may_begin = not may_be_repeat and not self.limits.needs_probe(conversation.permit)
-        if bound and may_begin and (begun := self._attempts.begin_now(bound)):
+        if (
+            bound
+            and may_begin
+            and not intent.upsert_key
+            and (begun := self._attempts.begin_now(bound))
+        ):
             conversation.begun, progress = begun
             new.begun = bound.with_progress(progress)
         return conversation

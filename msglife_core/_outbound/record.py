@@ -1,5 +1,6 @@
 """The only place where an owner stores an intent's progress, and acts on its settling."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from contextvars import copy_context
@@ -12,13 +13,18 @@ from .._plugins.announcer import Announcer
 from .._previews.book import PreviewBook
 from .._runtime.clock import Clock
 from .._store import outbox
+from .._store.database import InUse
 from .._store.followups import FollowupKind
 from .._store.outbox import Update
 from .._store.owned import OwnedStore
 from .followups import Followups
 from .limits import CallLimiter
+from .losses import Losses
 from .updates import is_lost_preview, update_for, update_for_late_draft
 from .waiters import Waiters
+
+SECONDS_WHILE_IN_USE = 1
+"""Between two tries at an intent that a caller's open transaction holds."""
 
 
 class Superseded(Exception):
@@ -30,6 +36,7 @@ class Recorder:
 
     Args:
         on_pending: Told of an intent that waits again, and so may expire.
+        on_recipient: Told of a broadcast's intent, after each of its attempts.
         on_added: Told of an intent that another's settling has added, and whether it is stored.
     """
 
@@ -44,8 +51,10 @@ class Recorder:
         clock: Clock,
         *,
         on_pending: Callable[[Intent], None],
+        on_recipient: Callable[[Intent], None],
         on_added: Callable[[Intent, bool], None],
     ) -> None:
+        self.losses = Losses(clock)
         self._store = store
         self._limits = limits
         self._previews = previews
@@ -54,6 +63,7 @@ class Recorder:
         self._waiters = waiters
         self._clock = clock
         self._on_pending = on_pending
+        self._on_recipient = on_recipient
         self._on_added = on_added
 
     async def record(
@@ -76,21 +86,32 @@ class Recorder:
                 await self._followups.run_after_commit(intent)
             self._tell(update)
 
-    async def record_all(self, changes: Sequence[tuple[Intent, Progress]]) -> None:
-        """In one commit, passing over any that somebody else has changed."""
+    async def record_all(self, changes: Sequence[tuple[Intent, Progress]]) -> bool:
+        """In one commit, passing over any that somebody else has changed.
+
+        False if it has also passed over some that a caller's open transaction holds.
+        """
         updates = [self._update(intent, progress, None) for intent, progress in changes]
-        saved = await self._store.write_until_committed(lambda tx: outbox.update.run(tx, updates))
+        write = self._store.write_until_committed
+        saved: Sequence[bool | BaseException]
+        try:
+            saved = await write(lambda tx: outbox.update.run(tx, updates)) if updates else []
+        except InUse:
+            each = (write(outbox.update(update)) for update in updates)
+            saved = await asyncio.gather(*each, return_exceptions=True)
         for update, is_saved in zip(updates, saved, strict=True):
-            if not is_saved:
+            if is_saved is not True:
                 self._followups.wakeup.notify()
             elif self._adopt(update):
                 if FollowupKind.AFTER_COMMIT in update.owed:
                     self._followups.wakeup.notify()
                 self._tell(update)
+        return all(isinstance(each, bool) for each in saved)
 
     def _update(self, intent: Intent, progress: Progress, parts: Sequence[Part] | None) -> Update:
         now, has_after_commit = self._clock.now(), self._followups.has_after_commit
         update = update_for(intent, progress, now, parts, has_after_commit=has_after_commit)
+        update.can_wait = intent.progress.is_recallable
         if intent.preview and progress.state not in UNSETTLED:
             is_forgotten = self._previews.get(intent.conversation, intent.preview) is None
             if is_forgotten and intent.role is Role.DRAFT and progress.state is State.SENT:
@@ -108,8 +129,12 @@ class Recorder:
         intent.progress, intent.revision = update.progress, update.revision + 1
         if update.parts is not None:
             intent.parts = tuple(update.parts)
+        if update.expires_at:
+            intent.expires_at = update.expires_at
         if state is State.PENDING:
             self._on_pending(intent)
+        if intent.audience and state is not State.SENDING:
+            self._on_recipient(intent)
         if state in UNSETTLED:
             return False
         if update.then:
@@ -120,7 +145,10 @@ class Recorder:
         """Observers start first, so one that does not wait has run when the caller goes on."""
         intent = update.intent
         if intent.progress.state is not State.SENT:
-            _warn_of(intent)
+            if intent.audience:
+                self.losses.add(intent)
+            elif not (intent.upsert_key and intent.progress.state is State.CANCELLED):
+                _warn_of(intent)
             if FollowupKind.UNDELIVERED in update.owed:
                 variables = self._waiters.context_of(intent)
                 self._followups.start_undelivered(intent, variables)

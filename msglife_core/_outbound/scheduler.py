@@ -6,11 +6,13 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 
 from .._model.errors import StoreError
+from .._model.intent import Intent
 from .._model.log import log
 from .._model.options import Priority
 from .._runtime.clock import Clock
 from .._runtime.tasks import Tasks
 from .backlog import Backlog
+from .feed import Feed
 from .limits import Blocker, CallLimiter, Permit, Stoppage
 from .lines import Conversation, Line
 
@@ -36,6 +38,7 @@ class Scheduler:
         advance: Advance,
         limits: CallLimiter,
         backlog: Backlog,
+        feed: Feed,
         clock: Clock,
         tasks: Tasks,
         most_tasks: int,
@@ -43,6 +46,7 @@ class Scheduler:
         self._advance = advance
         self._limits = limits
         self._backlog = backlog
+        self._feed = feed
         self._clock = clock
         self._tasks = tasks
         self._free_tasks = self._most_tasks = most_tasks
@@ -54,6 +58,7 @@ class Scheduler:
         self._shared: dict[Line, None] = {}
         self._is_refilling = self._is_failing = False
         limits.lines, limits.on_change = self._lines, self.recheck_stoppages
+        feed.on_more = self._dispatch
 
     @property
     def is_idle(self) -> bool:
@@ -103,7 +108,7 @@ class Scheduler:
             self.wake(conversation.name, conversation.priority)
         for priority in Priority:
             self._backlog.add(priority)
-        self._dispatch()
+        self._feed.look_again()
 
     def admit(self, conversation: Conversation, *, is_spare: bool) -> bool:
         """Take in a conversation that `is_free`, and say whether it has a permit.
@@ -146,7 +151,8 @@ class Scheduler:
                 if self._lets_go(line, conversation):
                     self._free_tasks -= 1
                     self.run(conversation)
-        if self._backlog and not self._is_refilling and self._priorities_with_room():
+        has_more = self._backlog or self._feed.has_more
+        if has_more and not self._is_refilling and self._priorities_with_room():
             self._is_refilling = True
             self._tasks.keep(self._refill())
 
@@ -291,17 +297,34 @@ class Scheduler:
         return [
             priority
             for priority in Priority
-            if priority in self._backlog and self._count_in_line(priority) < _REFILL_BELOW
+            if (priority in self._backlog or (priority is Priority.BULK and self._feed.has_more))
+            and self._count_in_line(priority) < _REFILL_BELOW
         ]
 
     async def _refill(self) -> None:
         while priorities := self._priorities_with_room():
             for priority in priorities:
-                for name in await self._backlog.next_page(priority, _REFILL_BELOW):
-                    known = self._conversations.get(name)
-                    if known is None or priority < known.priority:
-                        self.wake(name, priority)
+                if priority is Priority.BULK and self._feed.has_more:
+                    sweep = partial(self._backlog.add, priority)
+                    self._take_in(await self._feed.next_page(_REFILL_BELOW, on_doubt=sweep))
+                if priority in self._backlog:
+                    for name in await self._backlog.next_page(priority, _REFILL_BELOW):
+                        known = self._conversations.get(name)
+                        if known is None or priority < known.priority:
+                            self.wake(name, priority)
         self._is_refilling = False
+
+    def _take_in(self, recipients: list[tuple[Intent, bool]]) -> None:
+        """An intent that is alone in its conversation need not be read back."""
+        for intent, is_alone in recipients:
+            name = intent.conversation
+            if is_alone and name not in self._conversations:
+                self._conversations[name] = conversation = Conversation(name, intent.priority)
+                conversation.head = intent
+                self._make_ready(conversation)
+            else:
+                self.wake(name, intent.priority)
+        self._dispatch()
 
     def _report(self, failure: BaseException) -> None:
         if not self._is_failing:

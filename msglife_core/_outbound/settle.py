@@ -19,6 +19,7 @@ from .._rules import outcomes
 from .echoes import EchoCache
 from .layout import can_mark, fall_back
 from .record import Recorder
+from .uploads import Uploads
 
 
 class Settler:
@@ -30,8 +31,10 @@ class Settler:
         context: Context,
         echoes: EchoCache,
         previews: PreviewBook,
+        uploads: Uploads,
         recorder: Recorder,
     ) -> None:
+        self.uploads = uploads
         self.unrecorded_ids: deque[tuple[str, str]] = deque(maxlen=1000)
         """The conversation and id of recent sends that leave no row."""
         self._channel = channel
@@ -51,6 +54,8 @@ class Settler:
                 self.unrecorded_ids.extend((intent.conversation, id) for id in sent.ids)
         if call and intent.says_something:
             self._echoes.confirm(call, sent)
+            if intent.audience:
+                self.uploads.note(call, sent)
             if "after_send_success" in self._channel.hooks:
                 side_effect_failure = await self._after_send_success(call, sent)
         progress = outcomes.succeed(intent, sent, self._clock.now(), note)
@@ -71,7 +76,7 @@ class Settler:
         if failure.posted is Posted.NO and failure.kind in outcomes.PERMANENT:
             if intent.role is Role.DRAFT and failure.kind is not FailureKind.INVALID_PAYLOAD:
                 self._previews.stop(intent)
-            if instead := self._instead_of_refused(intent, failure):
+            if instead := self._instead_of_refused(intent, call, failure):
                 how, replacement = instead
                 progress = outcomes.start_over(intent.progress, failure, now, how)
                 return await self._recorder.record(
@@ -97,7 +102,7 @@ class Settler:
         return None
 
     def _instead_of_refused(
-        self, intent: Intent, failure: Failure
+        self, intent: Intent, call: Call | None, failure: Failure
     ) -> tuple[str, Sequence[Part]] | None:
         part = intent.part
         if intent.role is not Role.MESSAGE:
@@ -106,6 +111,9 @@ class Settler:
         # Other parts in its place could stand beside an original that did arrive, unmarked.
         if is_repeat and part.operation is Operation.SEND:
             return None
+        is_refused = failure.kind is FailureKind.INVALID_PAYLOAD
+        if is_refused and call and any(file.upload_id for file in call.part.files):
+            return "uploading it again", [part]
         is_final_edit = part.operation is Operation.EDIT and intent.progress.replaces
         is_missing = failure.kind is FailureKind.NOT_FOUND
         if is_missing and not self._channel.profile.resends_missing_preview:
@@ -115,7 +123,7 @@ class Settler:
         if is_repeat and is_final_edit and not is_missing:
             has_room = self.can_mark(afresh, intent.conversation)
             return ("sending a marked copy", [evolve(afresh, is_copy=True)]) if has_room else None
-        if failure.kind is FailureKind.INVALID_PAYLOAD and (plain := self._plain(intent)):
+        if is_refused and (plain := self._plain(intent)):
             return "falling back to plain text", plain
         return ("sending it afresh", [afresh]) if is_final_edit else None
 

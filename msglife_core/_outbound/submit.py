@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from contextlib import suppress
 from functools import partial
+from typing import TypeVar
 
 from attrs import evolve
 
-from .._model.errors import InvalidMessage, StoreError
+from .._model.errors import StoreError
 from .._model.intent import UNSETTLED, Intent, Role, State
 from .._model.log import log
 from .._model.options import Durability, Priority
@@ -21,20 +22,24 @@ from .._rules.backoff import backoff
 from .._runtime.clock import Clock
 from .._runtime.slot import Slot
 from .._runtime.tasks import Tasks
-from .._store import intents, outbox, signals, turns
+from .._store import fallbacks, intents, outbox, signals, turns
+from .._store.database import InUse
 from .._store.lease import LeaseLost
-from .._store.outbox import Inserted, KeyInUse, NewIntent, Update
+from .._store.outbox import Inserted, NewIntent, Update
 from .._store.store import Store
 from .._store.turns import Move
-from .._store.work import Together
+from .._store.work import Together, Work
+from .changes import require_same_chat
 from .demand import Demand
 from .file_in_memory import why_not_stored
 from .new_intents import new_intent, preview_removal
 from .owned import OwnedOutbox
 from .waiters import Waiter, Waiters
 
-# About half a minute. The transaction that holds the key could be the caller's own.
-_TRIES_FOR_A_HELD_KEY = 24
+T = TypeVar("T")
+
+# About half a minute. The transaction that holds the row could be the caller's own.
+_TRIES_FOR_A_HELD_ROW = 24
 
 
 class Submitter:
@@ -78,16 +83,29 @@ class Submitter:
         finally:
             self._waiters.remove(waiter)
 
+    async def write(self, work: Work[T], connection: object = None) -> T:
+        """In the caller's transaction, or else in one of ours, as any process may."""
+        if connection is not None:
+            return await self._store.database.write_within(connection, work)
+        # The waiting is done here, because in the shared writer it would hold up every send.
+        for failures in range(1, _TRIES_FOR_A_HELD_ROW):
+            with suppress(InUse):
+                return await self._store.write_for_owner(work)
+            await self.clock.sleep(backoff(failures, self.clock.jitter(), first=0.1, longest=2))
+        return await self._store.write_for_owner(work)
+
+    async def successor_of(self, result: Result) -> Intent | None:
+        """The intent that has taken an undelivered message to its next address."""
+        return await self._store.read(
+            lambda tx: intents.by_id(tx, fallbacks.successor(tx, result.id))
+        )
+
     async def find(self, key: str) -> Intent | None:
         return await self._store.read(lambda tx: intents.by_key(tx, self.account.name, key))
 
     async def repeat_of(self, earlier: Intent, repeat: Intent, wait: float | None) -> Result:
         """The answer to a send whose key was used before."""
-        if earlier.conversation != repeat.conversation:
-            raise InvalidMessage(
-                f"The key {earlier.key!r} was already used for {earlier.result().to}; "
-                "a key names one message, so include the address in it."
-            )
+        require_same_chat(earlier, repeat.conversation)
         if repeat.turn is None and (how := _difference(earlier, repeat)):
             log.warning("The key %r was used before, %s; nothing is sent.", earlier.key, how)
         return evolve(await self.result_of(earlier, wait), duplicate=True)
@@ -158,8 +176,9 @@ class Submitter:
                 raise cause
             return _go_unstored(intent, owned, cause)
         if connection is not None:
-            new = NewIntent(intent, signals_owner=True)
-            return await self._store.database.write_within(connection, outbox.insert(new))
+            return await self.write(
+                outbox.insert(NewIntent(intent, signals_owner=True)), connection
+            )
         if ends_turn or intent.role is Role.DRAFT:
             if owned is None:
                 raise LeaseLost("The account's turns and previews are its next owner's.")
@@ -173,7 +192,7 @@ class Submitter:
         if owned:
             try:
                 return await owned.accept(NewIntent(intent))
-            except (LeaseLost, KeyInUse):
+            except (LeaseLost, InUse):
                 pass
             except StoreError as error:
                 may_go = durability is Durability.BEST_EFFORT and not error.maybe_stored
@@ -181,15 +200,7 @@ class Submitter:
                     raise
                 return _go_unstored(intent, owned, error)
         # Only an owner may call the platform, so any other process must store, whatever it asked.
-        return await self._insert_when_key_is_free(NewIntent(intent, signals_owner=True))
-
-    async def _insert_when_key_is_free(self, new: NewIntent) -> Inserted:
-        """The waiting is done here, because in the shared writer it would hold up every send."""
-        for failures in range(1, _TRIES_FOR_A_HELD_KEY):
-            with suppress(KeyInUse):
-                return await self._store.write(outbox.insert(new))
-            await self.clock.sleep(backoff(failures, self.clock.jitter(), first=0.1, longest=2))
-        return await self._store.write(outbox.insert(new))
+        return await self.write(outbox.insert(NewIntent(intent, signals_owner=True)))
 
     async def _wait(self, waiter: Waiter, seconds: float) -> Result:
         timer = self.clock.call_later(seconds, waiter.wake)

@@ -23,7 +23,9 @@ def update_for(
 ) -> Update:
     revision = intent.revision
     if progress.state in UNSETTLED:
-        return Update(intent, revision, progress, now, parts)
+        ttl = intent.progress.ttl
+        expires_at = now + ttl if ttl and not progress.ttl else None
+        return Update(intent, revision, progress, now, parts, expires_at=expires_at)
     if intent.role is Role.MESSAGE:
         owed = _owed_for_message(intent, progress, has_after_commit)
         removal = _removal_of_replaced_preview(intent, progress, now) if progress.replaces else None

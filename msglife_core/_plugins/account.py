@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from attrs import Attribute, field, frozen
+from attrs.validators import ge, optional
 
 from .._model.event import Sender
 from .._model.options import AckPolicy, OnUnknown
@@ -34,6 +36,7 @@ class AccountOptions:
     allow_from: frozenset[str] | None = None
     allow_bots: bool = False
     loop_budget: int = 10
+    concurrency: int | None = field(default=None, validator=optional(ge(1)))
     pace: bool = True
     on_unknown: OnUnknown | None = None
     ack: AckPolicy | None = None
@@ -56,6 +59,8 @@ class Account:
     """Changes when the channel's settings do."""
     missing_secret: str | None
     """A sentence naming the credential without which this process cannot own the account."""
+    shareable: Mapping[str, object]
+    """Settings, free of credentials, with which another process can accept its messages."""
 
     @property
     def on_unknown(self) -> OnUnknown:

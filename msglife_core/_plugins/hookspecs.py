@@ -255,8 +255,11 @@ class ObserverHooks(Protocol):
         """Every part's receipt is stored. A crash can skip this."""
 
     @_observer_hook
-    async def message_undelivered(self, result: Result) -> None:
-        """A message failed, expired or is held. At least once: if it raises, it is called again."""
+    async def message_undelivered(self, result: Result, message: Message) -> None:
+        """A message failed, expired or is held. At least once: if it raises, it is called again.
+
+        `message` is what was to go out, with its text as plain words.
+        """
 
     @_observer_hook
     async def inbound_dropped(self, account: str, event: Event, reason: DropReason) -> None:

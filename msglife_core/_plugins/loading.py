@@ -19,9 +19,10 @@ from . import settings
 from .account import EVERYBODY, UNVERIFIED, Account, AccountOptions
 from .channel import Channel
 from .guard import Guard
+from .sharing import shareable
 
 CHANNELS, OBSERVERS = "msglife.channels", "msglife.observers"
-_ACCOUNT_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+is_account_name = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}").fullmatch
 
 
 class FromFile(dict[str, Any]):
@@ -54,7 +55,7 @@ def load_account(name: str, given: object) -> Account:
 
     The environment overrides a file, and code overrides the environment.
     """
-    if not _ACCOUNT_NAME.fullmatch(name):
+    if not is_account_name(name):
         raise ConfigError(
             f"The account name {name!r} must be lower-case letters, digits, '-' and '_'."
         )
@@ -103,6 +104,9 @@ def load_account(name: str, given: object) -> Account:
         channel=channel,
         fingerprint=_fingerprint(own, secrets, options),
         missing_secret=settings.missing(name, lacking[0]) if lacking else None,
+        shareable={"plugin": chosen, **shareable(values, own, redact)}
+        if isinstance(chosen, str)
+        else {},
     )
 
 

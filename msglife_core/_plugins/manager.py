@@ -40,6 +40,10 @@ def hooks_of(specs: type, plugins: Iterable[object]) -> dict[str, list[tuple[obj
     return found
 
 
+def takes(hook: Hook, argument: str) -> bool:
+    return argument not in getattr(hook, "unwanted", ())
+
+
 async def maybe_await(answer: Any) -> Any:
     return await answer if inspect.isawaitable(answer) else answer
 
@@ -59,4 +63,5 @@ def _bind(name: str, impl: pluggy.HookImpl, spec: Hook) -> Hook:
             del arguments[name]
         return function(**arguments)
 
+    vars(call_with_fewer)["unwanted"] = unwanted
     return call_with_fewer

@@ -11,7 +11,7 @@ from .._runtime.cancelling import is_stopped
 from .._runtime.clock import Clock
 from .guard import Guard, HookFailed
 from .hookspecs import ObserverHooks
-from .manager import hooks_of
+from .manager import hooks_of, takes
 from .settings import with_full_stop
 
 SECONDS_TO_ANSWER = 30
@@ -33,6 +33,9 @@ class Observers:
                 raise ConfigError(f"The observer {name} has no method marked with @hookimpl.")
         self.hooks = frozenset(name for name, impls in self._hooks.items() if impls)
         """The names of the hooks that some observer implements."""
+        self.read_undelivered = any(
+            takes(h, "message") for _, h in self._hooks["message_undelivered"]
+        )
         self._clock = clock
         self._guard = Guard(Redactor())
 

@@ -159,10 +159,18 @@ def retry(progress: Progress, now: float, note: str) -> Progress:
     return move(progress, Step.RETRIED, now, note, attempts=_UNTRIED, due_at=0)
 
 
+def reschedule(progress: Progress, now: float, due_at: float) -> Progress:
+    return move(progress, Step.RESCHEDULED, now, "rescheduled", attempts=_UNTRIED, due_at=due_at)
+
+
 def cancel(progress: Progress, now: float, note: str) -> Progress:
     if progress.state is State.PENDING and progress.attempts.first_maybe_at is not None:
         progress = move(progress, Step.HOLD, now, "its copy was not sent")
     return move(progress, Step.CANCELLED, now, note)
+
+
+def outdate(progress: Progress, now: float) -> Progress:
+    return move(progress, Step.CANCELLED, now, "a later wording took its place")
 
 
 def _kind(intent: Intent) -> str:

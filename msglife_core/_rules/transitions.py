@@ -9,6 +9,7 @@ class Step(StrEnum):
     """What can happen to a stored message."""
 
     CAME_DUE = "came due"
+    RESCHEDULED = "rescheduled"
     CLAIMED = "claimed"
     PART_ACCEPTED = "part accepted"
     ACCEPTED = "accepted"
@@ -28,6 +29,8 @@ class Step(StrEnum):
 TRANSITIONS = {
     (State.SCHEDULED, Step.CAME_DUE): State.PENDING,
     (State.SCHEDULED, Step.CANCELLED): State.CANCELLED,
+    (State.SCHEDULED, Step.RESCHEDULED): State.SCHEDULED,
+    (State.PENDING, Step.RESCHEDULED): State.SCHEDULED,
     (State.PENDING, Step.CLAIMED): State.SENDING,
     (State.PENDING, Step.EXPIRED): State.FAILED,
     (State.PENDING, Step.CANCELLED): State.CANCELLED,

@@ -35,6 +35,8 @@ class AccountRecord:
     owner_serves: int | None = None
     serving_since: float | None = None
     polled_at: float | None = None
+    settings: str | None = None
+    """Of one that was added at run time: as JSON, what another process needs to send to it."""
 
 
 _COLUMNS = tuple(field.name for field in fields(AccountRecord))

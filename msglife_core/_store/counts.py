@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from . import broadcasts
 from .intents import QUEUED, SCHEDULED, TROUBLED
 from .turns import NOT_DONE
 from .work import Transaction
@@ -27,8 +28,10 @@ _BY_STATE = (
 def by_account(tx: Transaction) -> defaultdict[str, Counter[str]]:
     """For each account that the store knows of. `first_queued` is the id of an intent."""
     found: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for (account,) in tx.execute("SELECT name FROM msglife_accounts"):
-        found[account] = Counter()
+    for account, settings in tx.execute("SELECT name, settings FROM msglife_accounts"):
+        found[account] = Counter(is_tenant=int(settings is not None))
+    for account, count in broadcasts.waiting_by_account(tx):
+        found[account].update(queued=count)
     for account, count, first in tx.execute(
         f"SELECT account, count(*), min(id) FROM msglife_intents WHERE {QUEUED} GROUP BY account"
     ):

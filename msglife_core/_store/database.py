@@ -16,6 +16,10 @@ class Blocked(StoreError):
     """A statement met another transaction's lock. Unless `Work` catches this, it is run again."""
 
 
+class InUse(StoreError):
+    """A caller's own open transaction holds the row. Wait for it outside the shared writer."""
+
+
 class Database(Protocol):
     """An entry point in `msglife.stores`, named for a URL scheme, builds one from the URL.
 

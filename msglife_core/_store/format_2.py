@@ -16,6 +16,8 @@ ALTER TABLE msglife_intents ADD COLUMN priority BIGINT NOT NULL DEFAULT 1;
 ALTER TABLE msglife_intents ADD COLUMN thread TEXT;
 ALTER TABLE msglife_intents ADD COLUMN send_at DOUBLE PRECISION;
 ALTER TABLE msglife_intents ADD COLUMN turn BIGINT;
+ALTER TABLE msglife_intents ADD COLUMN upsert_key TEXT;
+ALTER TABLE msglife_intents ADD COLUMN audience BIGINT;
 CREATE INDEX msglife_intents_backlog ON msglife_intents (account, priority, conversation, id)
     WHERE status = 'queued' AND state <> 'scheduled';
 CREATE INDEX msglife_intents_came_due ON msglife_intents (account, conversation, send_at, id)
@@ -25,6 +27,62 @@ CREATE INDEX msglife_intents_expiry ON msglife_intents (account, expires_at)
 CREATE INDEX msglife_intents_history ON msglife_intents (account, conversation, id)
     WHERE role = 'message';
 CREATE INDEX msglife_intents_turn ON msglife_intents (turn) WHERE turn IS NOT NULL;
+CREATE INDEX msglife_intents_wordings
+    ON msglife_intents (account, conversation, upsert_key, state, id) WHERE upsert_key IS NOT NULL;
+CREATE INDEX msglife_intents_audience ON msglife_intents (audience, state, id)
+    WHERE audience IS NOT NULL AND state <> 'sent';
+
+CREATE TABLE msglife_fallbacks (
+    intent BIGINT PRIMARY KEY REFERENCES msglife_intents ON DELETE CASCADE,
+    body TEXT,
+    successor BIGINT
+);
+
+CREATE TABLE msglife_broadcasts (
+    id {serial},
+    key TEXT NOT NULL UNIQUE,
+    digest TEXT NOT NULL,
+    state TEXT NOT NULL CONSTRAINT known_broadcast_state
+        CHECK (state IN ('running', 'paused', 'cancelled')),
+    ttl DOUBLE PRECISION NOT NULL,
+    due_at DOUBLE PRECISION NOT NULL,
+    was_restored BIGINT NOT NULL DEFAULT 0,
+    created_at DOUBLE PRECISION NOT NULL,
+    active_at DOUBLE PRECISION NOT NULL
+);
+
+-- Those of a broadcast's recipients who share an account, and the way that it is rendered.
+CREATE TABLE msglife_audiences (
+    id {serial},
+    broadcast BIGINT NOT NULL REFERENCES msglife_broadcasts ON DELETE CASCADE,
+    account TEXT NOT NULL,
+    variant TEXT NOT NULL,
+    on_unknown TEXT NOT NULL,
+    total BIGINT NOT NULL DEFAULT 0,
+    waiting BIGINT NOT NULL DEFAULT 0
+);
+CREATE UNIQUE INDEX msglife_audiences_name ON msglife_audiences (broadcast, account, variant);
+CREATE INDEX msglife_audiences_waiting ON msglife_audiences (account, id) WHERE waiting > 0;
+
+CREATE TABLE msglife_audience_parts (
+    audience BIGINT PRIMARY KEY REFERENCES msglife_audiences ON DELETE CASCADE,
+    parts TEXT NOT NULL
+);
+
+-- No references, which would cost a look-up for each of a million rows.
+CREATE TABLE msglife_recipients (
+    broadcast BIGINT NOT NULL,
+    account TEXT NOT NULL,
+    conversation TEXT NOT NULL,
+    audience BIGINT NOT NULL,
+    place BIGINT,
+    parts TEXT,
+    PRIMARY KEY (broadcast, account, conversation)
+);
+CREATE INDEX msglife_recipients_waiting ON msglife_recipients (audience, place)
+    WHERE place IS NOT NULL;
+ALTER TABLE msglife_blobs ADD COLUMN broadcast BIGINT;
+ALTER TABLE msglife_accounts ADD COLUMN settings TEXT;
 
 CREATE TABLE msglife_inbox (
     id {serial},

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .._model.intent import Intent, Progress, Role, State
 from .._model.options import OnUnknown, Priority
 from .._model.part import Part
-from . import codec
+from . import broadcasts, codec
 from .work import Row, Stage, Transaction, among, as_ids, as_rows, batched, given
 
 # The conditions of partial indexes. A query uses one only if it repeats the condition to the
@@ -16,6 +16,7 @@ QUEUED_BY_PRIORITY = "status = 'queued' AND state <> 'scheduled'"
 _CAME_DUE = "state IN ('pending', 'sending', 'unknown_after_send') AND send_at IS NOT NULL"
 SCHEDULED = "state = 'scheduled'"
 TROUBLED = "settled_at IS NOT NULL AND status <> 'sent'"
+_WORDINGS = "account = ? AND conversation = ? AND upsert_key = ? AND state = ?"
 
 _RECENT_RECEIPTS = 200
 _MOST_SEARCHED = 500
@@ -23,10 +24,15 @@ _ROLES = {role.value: role for role in Role}
 _POLICIES = {policy.value: policy for policy in OnUnknown}
 _PRIORITIES = tuple(Priority)
 
-_COLUMNS = """
+_OWN_COLUMNS = """
     i.id, token, i.account, i.conversation, role, i.key, digest, preview, on_unknown, created_at,
-    expires_at, priority, send_at, turn, revision, progress,
-    coalesce(parts, (SELECT l.parts FROM msglife_long_parts l WHERE l.intent = i.id))"""
+    expires_at, priority, send_at, turn, revision, progress"""
+_COLUMNS = f"""{_OWN_COLUMNS},
+    coalesce(parts, (SELECT l.parts FROM msglife_long_parts l WHERE l.intent = i.id),
+             (SELECT p.parts FROM msglife_audience_parts p WHERE p.audience = i.audience)),
+    upsert_key, audience, CASE WHEN audience IS NOT NULL THEN (
+        SELECT b.key FROM msglife_audiences a JOIN msglife_broadcasts b ON b.id = a.broadcast
+        WHERE a.id = i.audience) END"""
 
 # An intent that is underway keeps its turn from any that appears later with a lower id, as one
 # does when a caller's own transaction commits, or a `send_at` comes due.
@@ -146,12 +152,12 @@ def count_unsettled(tx: Transaction, account: str) -> int:
                  + (SELECT count(*) FROM msglife_intents WHERE account = ? AND {SCHEDULED})""",
         (account, account),
     )
-    return int(count)
+    return int(count) + broadcasts.count_waiting(tx, account)
 
 
 def has_queued(tx: Transaction, account: str) -> bool:
     sql = f"SELECT 1 FROM msglife_intents WHERE account = ? AND {QUEUED} LIMIT 1"
-    return bool(tx.execute(sql, (account,)))
+    return bool(tx.execute(sql, (account,)) or broadcasts.count_waiting(tx, account))
 
 
 def has_unfinished(tx: Transaction, account: str) -> bool:
@@ -200,6 +206,34 @@ def failed_before(
     return select(tx, clause, account, moment, now, after[0], *after, limit)
 
 
+def of_audience(
+    tx: Transaction, audience: int, state: State, after: int, limit: int
+) -> list[Intent]:
+    """The next of a broadcast's that are in a state other than sent, without their parts."""
+    sql = f"""SELECT {_OWN_COLUMNS}, NULL, NULL, audience, NULL FROM msglife_intents i
+              WHERE audience = ? AND {broadcasts.UNSENT} AND state = ? AND id > ?
+              ORDER BY id LIMIT ?"""
+    return [_intent(row) for row in tx.execute(sql, (audience, state.value, after, limit))]
+
+
+def last_wording(
+    tx: Transaction, account: str, conversation: str, key: str, *states: State
+) -> Intent | None:
+    """The newest of an upsert's intents that is in one of these states."""
+    clause = f"{_WORDINGS} ORDER BY id DESC LIMIT 1"
+    found = (i for s in states for i in select(tx, clause, account, conversation, key, s.value))
+    return max(found, key=lambda intent: intent.id or 0, default=None)
+
+
+def waiting_wordings(
+    tx: Transaction, of: Intent, after: int | None, before: int | None, limit: int
+) -> list[Intent]:
+    """Those of the same upsert whose ids lie between these two."""
+    clause = f"{_WORDINGS} AND id > ? AND id < ? ORDER BY id LIMIT ?"
+    upsert = of.account, of.conversation, of.upsert_key
+    return select(tx, clause, *upsert, State.PENDING.value, after, before, limit)
+
+
 def previews_in_use(tx: Transaction, account: str, conversation: str) -> set[str]:
     """The previews that a queued intent will finalize or remove."""
     rows = tx.execute(
@@ -239,7 +273,8 @@ def recent_with(
 def _intent(row: Sequence[object]) -> Intent:
     fields: Row = tuple(row)
     id, token, account, conversation, role, key, digest, preview, on_unknown = fields[:9]
-    created_at, expires_at, priority, send_at, turn, revision, progress, parts = fields[9:]
+    created_at, expires_at, priority, send_at, turn, revision, progress, parts = fields[9:17]
+    upsert_key, audience, broadcast = fields[17:]
     return Intent(
         id=id,
         token=token,
@@ -255,6 +290,9 @@ def _intent(row: Sequence[object]) -> Intent:
         priority=_PRIORITIES[priority],
         send_at=send_at,
         turn=turn,
+        upsert_key=upsert_key,
+        audience=audience,
+        broadcast=broadcast,
         revision=revision,
         is_watched=True,
         progress=codec.load(progress, Progress),

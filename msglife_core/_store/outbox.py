@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 from attrs import define
 
-from .._model.errors import StoreError
-from .._model.intent import UNSETTLED, Intent, Progress
+from .._model.intent import UNSETTLED, Intent, Progress, State
 from .._model.part import Part
-from . import blobs, codec, followups, intents, signals
-from .database import Blocked
+from .._rules.fallbacks import successor_of
+from . import blobs, broadcasts, codec, fallbacks, followups, intents, signals
+from .database import Blocked, InUse
 from .followups import Followup, FollowupKind
 from .signals import Signal, Topic
 from .work import LARGEST_FLOAT, Stage, Transaction, among, as_ids, as_rows, batched, given
@@ -20,7 +20,8 @@ _NEW = {
     **dict.fromkeys(("token", "account", "conversation", "thread", "role", "key"), str),
     **dict.fromkeys(("digest", "preview", "on_unknown", "state", "progress", "parts"), str),
     **dict.fromkeys(("created_at", "expires_at", "send_at", "due_at"), float),
-    **dict.fromkeys(("priority", "turn", "underway"), int),
+    **dict.fromkeys(("priority", "turn", "underway", "audience"), int),
+    "upsert_key": str,
 }
 _INSERT = f"""
     INSERT INTO msglife_intents (status, {", ".join(_NEW)})
@@ -34,13 +35,10 @@ _CHANGED = {
 }
 _UPDATE = f"""
     UPDATE msglife_intents
-    SET revision = given.revision + 1, {", ".join(f"{name} = given.{name}" for name in _CHANGED)}
-    FROM {given(id=int, revision=int, **_CHANGED)}
+    SET revision = given.revision + 1, {", ".join(f"{name} = given.{name}" for name in _CHANGED)},
+        expires_at = coalesce(given.expiry, expires_at)
+    FROM {given(id=int, revision=int, **_CHANGED, expiry=float)}
     WHERE msglife_intents.id = given.id AND msglife_intents.revision = given.revision"""
-
-
-class KeyInUse(StoreError):
-    """Whether the key is taken is known only when somebody else's transaction ends."""
 
 
 @define
@@ -53,6 +51,8 @@ class NewIntent:
     signals_owner: bool = False
     only_if: Callable[[], bool] | None = None
     """Asked within the commit, after the work that goes `Together` with this."""
+    shares_parts: bool = False
+    """Its parts are its audience's, and are not stored again."""
 
 
 @define
@@ -78,6 +78,9 @@ class Update:
     owed: Sequence[FollowupKind] = ()
     then: NewIntent | None = None
     removes_row: bool = False
+    expires_at: float | None = None
+    can_wait: bool = False
+    """If a caller's open transaction has changed the intent, raise `InUse` rather than block."""
 
 
 @batched(Stage.INSERTS)
@@ -93,9 +96,7 @@ def insert(tx: Transaction, news: list[NewIntent]) -> list[Inserted]:
             wanted = _insert_unless_repeated(tx, wanted)
     except Blocked:
         if key := next((new.intent.key for new in news if new.intent.key), None):
-            raise KeyInUse(
-                f"The key {key!r} is held by a transaction that is still open."
-            ) from None
+            raise InUse(f"The key {key!r} is held by a transaction that is still open.") from None
         raise
     signals.leave(tx, (signal_for(new.intent) for new in news if new.signals_owner))
     return answers
@@ -126,7 +127,7 @@ def _insert_unless_repeated(
         if new.begun and place not in busy:
             intent, answer.is_begun = new.begun, True
         busy.add(place)
-        stored.append((new, answer, intent, codec.dump(intent.parts)))
+        stored.append((new, answer, intent, None if new.shares_parts else codec.dump(intent.parts)))
     if not stored:
         return again
 
@@ -140,8 +141,12 @@ def _insert_unless_repeated(
         answer.is_begun = False
     for id, (_, answer, intent, parts) in zip(ids, stored, strict=True):
         answer.id = id
+        if parts is None:
+            continue
         if len(parts) > _LONGEST_INLINE_PARTS:
             _save_long_parts(tx, id, parts)
+        if intent.fallbacks:
+            fallbacks.save(tx, id, intent.fallbacks)
         for part in intent.parts:
             for file in part.files:
                 blobs.note_use(tx, file, id)
@@ -152,7 +157,13 @@ def _insert_unless_repeated(
 def update(tx: Transaction, updates: list[Update]) -> list[bool]:
     """False, with nothing stored, if somebody else has changed the intent since it was read."""
     rows = [_changed_row(update) for update in updates]
-    if tx.change(_UPDATE, (as_rows(rows),)) == len(updates):
+    try:
+        changed = tx.change(_UPDATE, (as_rows(rows),))
+    except Blocked:
+        if any(update.can_wait for update in updates):
+            raise InUse("The message is held by a transaction that is still open.") from None
+        raise
+    if changed == len(updates):
         saved = [True] * len(updates)
     else:
         # Equal progress counts, so that a write can be repeated when its commit was in doubt.
@@ -167,7 +178,7 @@ def update(tx: Transaction, updates: list[Update]) -> list[bool]:
 
 
 def _store_consequences(tx: Transaction, updates: list[Update]) -> None:
-    owed, removed, news = [], [], []
+    owed, removed, news, undelivered, deferred = [], [], [], [], []
     for update in updates:
         intent = update.intent
         assert intent.id
@@ -180,7 +191,12 @@ def _store_consequences(tx: Transaction, updates: list[Update]) -> None:
             owed.append(Followup(intent.id, intent.account, kind))
         if update.then:
             news.append(update.then)
-        if intent.is_watched and update.progress.state not in UNSETTLED:
+        state = update.progress.state
+        if state is State.FAILED or state is State.HELD:
+            undelivered.append(update)
+        elif intent.audience and state is State.PENDING and intent.progress.state is State.SENDING:
+            deferred.append(intent.audience)
+        if intent.is_watched and state not in UNSETTLED:
             tx.announce()
     if owed:
         followups.owe.run(tx, owed)
@@ -188,28 +204,45 @@ def _store_consequences(tx: Transaction, updates: list[Update]) -> None:
         tx.execute(f"DELETE FROM msglife_intents WHERE {among()}", (as_ids(removed),))
     if news:
         insert.run(tx, news)
+    if undelivered:
+        _go_to_fallbacks(tx, undelivered)
+    # Their calls were in flight if the broadcast was stopped just now, and must not be made again.
+    for audience in dict.fromkeys(deferred):
+        broadcasts.take_back_if_stopped(tx, audience, updates[0].now)
 
 
-def extend(tx: Transaction, id: int, expires_at: float) -> None:
-    tx.execute("UPDATE msglife_intents SET expires_at = ? WHERE id = ?", (expires_at, id))
+def _go_to_fallbacks(tx: Transaction, undelivered: list[Update]) -> None:
+    by_id = {update.intent.id: update for update in undelivered if update.intent.id}
+    for id, remaining in fallbacks.unused(tx, list(by_id)):
+        update = by_id[id]
+        successor = successor_of(update.intent, update.progress, remaining, update.now)
+        inserted = insert(NewIntent(successor, signals_owner=True))(tx)
+        fallbacks.note_used(tx, id, inserted.id)
+
+
+def set_send_at(tx: Transaction, id: int | None, send_at: float) -> None:
+    tx.execute("UPDATE msglife_intents SET send_at = ? WHERE id = ?", (send_at, id))
 
 
 def signal_for(intent: Intent) -> Signal:
     return Signal(intent.account, Topic.OUTBOX, intent.conversation, intent.priority)
 
 
-def _new_row(intent: Intent, parts: str) -> tuple[object, ...]:
+def _new_row(intent: Intent, parts: str | None) -> tuple[object, ...]:
     progress = intent.progress
     return (
         intent.token, intent.account, intent.conversation, intent.thread, intent.role,
         intent.key, intent.digest, intent.preview, intent.on_unknown, progress.state,
-        codec.dump(progress), parts if len(parts) <= _LONGEST_INLINE_PARTS else None,
+        codec.dump(progress), parts if parts and len(parts) <= _LONGEST_INLINE_PARTS else None,
         intent.created_at, min(intent.expires_at, LARGEST_FLOAT), intent.send_at,
-        progress.due_at, intent.priority, intent.turn, _underway(progress),
+        progress.due_at, intent.priority, intent.turn, _underway(progress), intent.audience,
+        intent.upsert_key,
     )  # fmt: skip
 
 
-def _changed_row(update: Update) -> tuple[int, int, str, str, str, int, float, float | None]:
+def _changed_row(
+    update: Update,
+) -> tuple[int, int, str, str, str, int, float, float | None, float | None]:
     progress = update.progress
     assert update.intent.id
     return (
@@ -221,6 +254,7 @@ def _changed_row(update: Update) -> tuple[int, int, str, str, str, int, float, f
         _underway(progress),
         progress.due_at,
         None if progress.state in UNSETTLED else update.now,
+        update.expires_at and min(update.expires_at, LARGEST_FLOAT),
     )
 
 

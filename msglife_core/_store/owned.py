@@ -12,6 +12,7 @@ from .._rules.backoff import backoff
 from .._runtime.clock import Clock
 from . import state
 from .commits import Commit
+from .database import InUse
 from .lease import Lease
 from .state import Kind, StateCache
 from .store import Store
@@ -58,6 +59,8 @@ class OwnedStore:
         """`work` must be safe to repeat. `meanwhile` is entered from the first failure on."""
         try:
             return await self.write(work)
+        except InUse:
+            raise
         except StoreError as error:
             if not self._is_waiting:
                 self._is_waiting = True
@@ -69,6 +72,8 @@ class OwnedStore:
                 commit = self.write(work)
                 try:
                     await commit
+                except InUse:
+                    raise
                 except StoreError:
                     continue
                 break

@@ -7,7 +7,7 @@ from . import inbox, steps, turns
 from .fates import DISMISSED
 from .inbox import Sorted
 from .intents import QUEUED, TROUBLED
-from .retention import IS_FINISHED, KEYS_KEPT
+from .retention import HAS_NO_KEY, IS_FINISHED, KEYS_KEPT
 from .search import Search
 from .state import Kind
 from .threads import Thread
@@ -35,10 +35,11 @@ def purge(tx: Transaction, ids: Sequence[int], now: float, *, forget_keys: bool)
         (as_ids(ids),),
     )
     purged, theirs = as_ids([id for id, _ in rows]), among("intent")
-    tx.execute(f"DELETE FROM msglife_long_parts WHERE {theirs}", (purged,))
+    for table in ("msglife_long_parts", "msglife_fallbacks"):
+        tx.execute(f"DELETE FROM {table} WHERE {theirs}", (purged,))
     tx.execute(
-        f"""DELETE FROM msglife_blobs
-            WHERE id IN (SELECT blob FROM msglife_blob_uses WHERE {theirs})
+        f"""DELETE FROM msglife_blobs WHERE broadcast IS NULL
+            AND id IN (SELECT blob FROM msglife_blob_uses WHERE {theirs})
             AND id NOT IN (SELECT blob FROM msglife_blob_uses
                            JOIN msglife_intents ON id = intent WHERE {HAS_BODY})
             AND id NOT IN (SELECT blob FROM msglife_links WHERE expires_at > ?)""",
@@ -46,7 +47,7 @@ def purge(tx: Transaction, ids: Sequence[int], now: float, *, forget_keys: bool)
     )
     tx.execute("DELETE FROM msglife_blob_uses WHERE blob NOT IN (SELECT id FROM msglife_blobs)")
     purge_turns(tx, [turn for _, turn in rows if turn])
-    unguarded = "" if forget_keys else "AND (key IS NULL OR settled_at < ?)"
+    unguarded = "" if forget_keys else f"AND ({HAS_NO_KEY} OR settled_at < ?)"
     tx.execute(
         f"DELETE FROM msglife_intents WHERE {among()} {unguarded}",
         (purged,) if forget_keys else (purged, now - KEYS_KEPT),
@@ -131,6 +132,19 @@ def expire_failures(tx: Transaction, now: float) -> None:
     sql = f"""UPDATE msglife_intents SET expires_at = ?
               WHERE {TROUBLED} AND state = 'failed' AND expires_at > ?"""
     tx.execute(sql, (now, now))
+
+
+def stop_what_would_follow(tx: Transaction) -> None:
+    """Broadcasts and fallbacks, which may have gone on since a backup was made."""
+    tx.execute(
+        "UPDATE msglife_broadcasts SET state = 'paused' WHERE state = 'running' AND id IN "
+        "(SELECT broadcast FROM msglife_audiences WHERE waiting > 0)"
+    )
+    tx.execute("UPDATE msglife_broadcasts SET was_restored = 1 WHERE state = 'paused'")
+    tx.execute(
+        """DELETE FROM msglife_fallbacks WHERE body IS NOT NULL
+           AND intent IN (SELECT id FROM msglife_intents WHERE state <> 'scheduled')"""
+    )
 
 
 def forget_what_was_live(tx: Transaction) -> None:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from . import broadcasts
 from .store import Store
 from .work import Transaction
 
@@ -15,8 +16,10 @@ _PAGE = 1000
 
 _TURN_MAY_RUN = "EXISTS (SELECT 1 FROM msglife_turns t WHERE t.id = turn AND t.state <> 'done')"
 IS_FINISHED = f"""state <> 'held' AND NOT {_TURN_MAY_RUN} AND NOT EXISTS (
-    SELECT 1 FROM msglife_followups WHERE intent = id AND kind = 'after_commit')"""
-"""Of a settled intent: nothing can need it any more."""
+    SELECT 1 FROM msglife_followups WHERE intent = id AND kind = 'after_commit')
+    AND (state = 'sent' OR NOT EXISTS (SELECT 1 FROM msglife_audiences a WHERE a.id = audience))"""
+"""Of a settled intent: nothing can need it any more, not even to count a broadcast."""
+HAS_NO_KEY = "(key IS NULL AND (upsert_key IS NULL OR state = 'cancelled'))"
 
 _OLD_INTENT = f"id BETWEEN ? AND ? AND settled_at < ? AND {IS_FINISHED}"
 _OLD_EVENT = """id BETWEEN ? AND ? AND received_at < ? AND state <> 'new' AND NOT EXISTS (
@@ -25,15 +28,21 @@ _OLD_TURN = "id BETWEEN ? AND ? AND state = 'done' AND finished_at < ?"
 _FORGET_THREADS = """
     DELETE FROM msglife_threads WHERE used_at < ? AND (account, conversation, thread) NOT IN (
         SELECT account, conversation, thread FROM msglife_turns WHERE state <> 'done')"""
-_SPENT_BLOB = """NOT EXISTS (SELECT 1 FROM msglife_links WHERE blob = b.id AND expires_at > ?)
+_SPENT_BLOB = """b.broadcast IS NULL
+    AND NOT EXISTS (SELECT 1 FROM msglife_links WHERE blob = b.id AND expires_at > ?)
     AND (b.created_at < ? OR EXISTS (SELECT 1 FROM msglife_blob_uses WHERE blob = b.id))
     AND NOT EXISTS (
         SELECT 1 FROM msglife_blob_uses u JOIN msglife_intents i ON i.id = u.intent
-        WHERE u.blob = b.id AND i.state <> 'sent'
+        WHERE u.blob = b.id AND (i.state <> 'sent' OR EXISTS (
+            SELECT 1 FROM msglife_fallbacks f WHERE f.intent = i.id AND f.body IS NOT NULL))
         AND (i.settled_at IS NULL OR i.state = 'held' OR i.settled_at >= ?))"""
 
 
 async def remove_old(store: Store, now: float) -> None:
+    for broadcast in await store.read(partial(broadcasts.ended_before, moment=now - KEYS_KEPT)):
+        forget = partial(broadcasts.forget_page, id=broadcast, before=now - KEYS_KEPT, limit=_PAGE)
+        while await store.write(forget):
+            pass
     for table, column, sweep in (
         ("msglife_intents", "created_at", _sweep_intents),
         ("msglife_inbox", "received_at", _sweep_events),
@@ -66,14 +75,12 @@ def _old_page(
 def _sweep_intents(page: tuple[int, int], now: float, tx: Transaction) -> None:
     bodies = (*page, now - BODIES_KEPT)
     tx.execute(
-        f"DELETE FROM msglife_intents WHERE {_OLD_INTENT} AND (key IS NULL OR settled_at < ?)",
+        f"DELETE FROM msglife_intents WHERE {_OLD_INTENT} AND ({HAS_NO_KEY} OR settled_at < ?)",
         (*bodies, now - KEYS_KEPT),
     )
-    tx.execute(
-        f"""DELETE FROM msglife_long_parts
-            WHERE intent IN (SELECT id FROM msglife_intents WHERE {_OLD_INTENT})""",
-        bodies,
-    )
+    for table in ("msglife_long_parts", "msglife_fallbacks"):
+        old = f"SELECT id FROM msglife_intents WHERE {_OLD_INTENT}"
+        tx.execute(f"DELETE FROM {table} WHERE intent IN ({old})", bodies)
     sql = f"UPDATE msglife_intents SET parts = NULL WHERE {_OLD_INTENT} AND parts IS NOT NULL"
     tx.execute(sql, bodies)
 

@@ -15,6 +15,7 @@ TABLES = tuple(
         *("accounts", "intents", "long_parts", "followups", "inbox", "turns", "runs", "steps"),
         *("questions", "threads", "state", "wakeups", "blobs", "blob_uses", "chunks", "links"),
         "reports",
+        *("fallbacks", "broadcasts", "audiences", "audience_parts", "recipients"),
     )
 )
 """Each comes after those that it refers to."""

@@ -22,6 +22,8 @@ class Topic(StrEnum):
 
     OUTBOX = "outbox"
     """A conversation's intents."""
+    BROADCAST = "broadcast"
+    """A broadcast has more recipients who may go."""
     INBOX = "inbox"
     """The account's events or turns."""
     ANSWER = "answer"

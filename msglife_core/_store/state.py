@@ -40,6 +40,7 @@ class Kind(StrEnum):
     RESTORE = "restore"
     CRASH = "crash"
     SETTINGS = "settings"
+    UPLOAD = "upload"
 
 
 @define(eq=False)

@@ -17,7 +17,7 @@ class Store:
 
     def __init__(self, database: Database, clock: Clock) -> None:
         self.database = database
-        self.is_halted = False
+        self.is_halted = self.is_closed = False
         self.changed = Wakeup()
         """Notified when somebody may have left a signal, or settled an intent."""
         self._activity = clock.activity
@@ -27,6 +27,12 @@ class Store:
             return Commit.refused(work, "The host has stopped.")
         commit = self.database.write(work, lease)
         self._activity.working_until(commit.then)
+        return commit
+
+    def write_for_owner(self, work: Work[T]) -> Commit[T]:
+        """For work that leaves a signal. An owner in this very process hears of it at once."""
+        commit = self.write(work)
+        commit.then(self.changed.notify)
         return commit
 
     async def read(self, work: Work[T]) -> T:

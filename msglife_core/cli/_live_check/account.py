@@ -7,9 +7,9 @@ from functools import partial
 from attrs import evolve
 
 from ... import Host
-from ..._host.addresses import split_address
 from ..._host.ownership import Ownership
 from ..._host.receiver import Receiver
+from ..._model.addresses import split_address
 from ..._plugins.settings import no_such_account
 from ..._runtime.tasks import Tasks
 from ..._store import accounts

@@ -13,8 +13,21 @@ CREATE TABLE msglife_accounts (
     owner_serves BIGINT,
     serving_since DOUBLE PRECISION,
     polled_at DOUBLE PRECISION
+, settings TEXT);
+INSERT INTO "msglife_accounts" VALUES('bot','fake-bot','Fake bot','b134e200','b134e200',NULL,'ready','Fake bot','host',1,1,1.79876160002199196813e+09,1.79876160003064131738e+09,NULL);
+CREATE TABLE msglife_audience_parts (
+    audience BIGINT PRIMARY KEY REFERENCES msglife_audiences ON DELETE CASCADE,
+    parts TEXT NOT NULL
 );
-INSERT INTO "msglife_accounts" VALUES('bot','fake-bot','Fake bot','b134e200','b134e200',NULL,'ready','Fake bot','host',1,1,1.79876160002411079408e+09,1.79876160002912187582e+09);
+CREATE TABLE msglife_audiences (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    broadcast BIGINT NOT NULL REFERENCES msglife_broadcasts ON DELETE CASCADE,
+    account TEXT NOT NULL,
+    variant TEXT NOT NULL,
+    on_unknown TEXT NOT NULL,
+    total BIGINT NOT NULL DEFAULT 0,
+    waiting BIGINT NOT NULL DEFAULT 0
+);
 CREATE TABLE msglife_blob_uses (
     blob TEXT NOT NULL,
     intent BIGINT NOT NULL,
@@ -23,12 +36,29 @@ CREATE TABLE msglife_blob_uses (
 CREATE TABLE msglife_blobs (
     id TEXT PRIMARY KEY,
     created_at DOUBLE PRECISION NOT NULL
+, broadcast BIGINT);
+CREATE TABLE msglife_broadcasts (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key TEXT NOT NULL UNIQUE,
+    digest TEXT NOT NULL,
+    state TEXT NOT NULL CONSTRAINT known_broadcast_state
+        CHECK (state IN ('running', 'paused', 'cancelled')),
+    ttl DOUBLE PRECISION NOT NULL,
+    due_at DOUBLE PRECISION NOT NULL,
+    was_restored BIGINT NOT NULL DEFAULT 0,
+    created_at DOUBLE PRECISION NOT NULL,
+    active_at DOUBLE PRECISION NOT NULL
 );
 CREATE TABLE msglife_chunks (
     blob TEXT NOT NULL REFERENCES msglife_blobs ON DELETE CASCADE,
     number BIGINT NOT NULL,
     data BLOB NOT NULL,
     PRIMARY KEY (blob, number)
+);
+CREATE TABLE msglife_fallbacks (
+    intent BIGINT PRIMARY KEY REFERENCES msglife_intents ON DELETE CASCADE,
+    body TEXT,
+    successor BIGINT
 );
 CREATE TABLE msglife_followups (
     intent BIGINT NOT NULL REFERENCES msglife_intents ON DELETE CASCADE,
@@ -52,12 +82,12 @@ CREATE TABLE msglife_inbox (
     received_at DOUBLE PRECISION NOT NULL,
     body TEXT
 );
-INSERT INTO "msglife_inbox" VALUES(1,'bot','1','click','','1','ed2fc324322c25a8','taken',1,NULL,1.79876160002679038045e+09,'{"id":"1","conversation":"click","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"1","sent_at":1798761600.0236697,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(2,'bot','4','type','','4','ed2fc324322c25a8','taken',2,NULL,1.79876160003703165052e+09,'{"id":"4","conversation":"type","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"4","sent_at":1798761600.0369306,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(3,'bot','7','answered','','7','ed2fc324322c25a8','taken',3,NULL,1.79876160004779696464e+09,'{"id":"7","conversation":"answered","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"7","sent_at":1798761600.0476801,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(4,'bot','10','ignored','','10','ed2fc324322c25a8','taken',4,NULL,1.79876160006084513665e+09,'{"id":"10","conversation":"ignored","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"10","sent_at":1798761600.0607522,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(5,'bot','13','answered','',NULL,NULL,'taken',3,'answered a question',1.7987616000684220791e+09,'{"id":"13","conversation":"answered","sender":{"id":"person","name":"person"},"text":"msglife-ask:9f3508ede8d1582a:0","kind":"click","message_id":"9","raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(6,'bot','14','ignored','','14','d46ab49622b0ae1b','taken',6,NULL,1798761600.07466,'{"id":"14","conversation":"ignored","sender":{"id":"person","name":"person"},"text":"something else","message_id":"14","sent_at":1798761600.0745566,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(1,'bot','1','click','','1','ed2fc324322c25a8','taken',1,NULL,1.79876160002809691433e+09,'{"id":"1","conversation":"click","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"1","sent_at":1798761600.0216777,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(2,'bot','4','type','','4','ed2fc324322c25a8','taken',2,NULL,1.79876160005181550977e+09,'{"id":"4","conversation":"type","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"4","sent_at":1798761600.0516374,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(3,'bot','7','answered','','7','ed2fc324322c25a8','taken',3,NULL,1.79876160006086492542e+09,'{"id":"7","conversation":"answered","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"7","sent_at":1798761600.0606828,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(4,'bot','10','ignored','','10','ed2fc324322c25a8','taken',4,NULL,1.79876160007114410397e+09,'{"id":"10","conversation":"ignored","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"10","sent_at":1798761600.0709991,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(5,'bot','13','answered','',NULL,NULL,'taken',3,'answered a question',1.79876160008244514467e+09,'{"id":"13","conversation":"answered","sender":{"id":"person","name":"person"},"text":"msglife-ask:9f3508ede8d1582a:0","kind":"click","message_id":"9","raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(6,'bot','14','ignored','','14','d46ab49622b0ae1b','taken',6,NULL,1798761600.09492,'{"id":"14","conversation":"ignored","sender":{"id":"person","name":"person"},"text":"something else","message_id":"14","sent_at":1798761600.0947654,"raw":{"addressed":true}}');
 CREATE TABLE msglife_intents (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     token TEXT NOT NULL,
@@ -77,18 +107,18 @@ CREATE TABLE msglife_intents (
     settled_at DOUBLE PRECISION,
     revision BIGINT NOT NULL DEFAULT 0,
     progress TEXT NOT NULL,
-    parts TEXT, priority BIGINT NOT NULL DEFAULT 1, thread TEXT, send_at DOUBLE PRECISION, turn BIGINT,
+    parts TEXT, priority BIGINT NOT NULL DEFAULT 1, thread TEXT, send_at DOUBLE PRECISION, turn BIGINT, upsert_key TEXT, audience BIGINT,
     CONSTRAINT queued_until_settled CHECK ((status = 'queued') = (settled_at IS NULL))
 );
-INSERT INTO "msglife_intents" VALUES(1,'9d028977b095e7e3','bot','click','message','msglife-turn:1:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160003237628936e+09,1.79884800003237628942e+09,'sent','sent',1,0.0,1.79876160003357219701e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["2"],"sent_at":1798761600.0335565,"reply_to_id":"1"}]}','[{"text":{"text":"Looking"},"reply_to":"1"}]',0,'',NULL,1);
-INSERT INTO "msglife_intents" VALUES(2,'5a8b7d731ba2a271','bot','click','message','msglife-turn:1:3539d010cf42d36fe93fa518a35b23e3#1','948621223630bdad2778735dbe770b36',NULL,'hold',1.79876160003519248962e+09,1.79884800003519248956e+09,'sent','sent',1,0.0,1.7987616000361158848e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["3"],"sent_at":1798761600.0361078,"reply_to_id":"1"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:18b3491318a4d375:0"},{"label":"Delete","value":"msglife-ask:18b3491318a4d375:1"}]],"reply_to":"1"}]',0,'',NULL,1);
-INSERT INTO "msglife_intents" VALUES(3,'003280aca91662e3','bot','type','message','msglife-turn:2:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.7987616000400547981e+09,1.79884800004005479816e+09,'sent','sent',1,0.0,1.79876160004173183447e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["5"],"sent_at":1798761600.0417225,"reply_to_id":"4"}]}','[{"text":{"text":"Looking"},"reply_to":"4"}]',0,'',NULL,2);
-INSERT INTO "msglife_intents" VALUES(4,'f9e35db398bcf3fc','bot','type','message','msglife-turn:2:3539d010cf42d36fe93fa518a35b23e3#1','e3bd4d2cea5f6e55d5b668b77bd9c5c6',NULL,'hold',1.79876160004506945606e+09,1.79884800004506945612e+09,'sent','sent',1,0.0,1.79876160004729104043e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["6"],"sent_at":1798761600.0472825,"reply_to_id":"4"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:14c015b23582cafd:0"},{"label":"Delete","value":"msglife-ask:14c015b23582cafd:1"}]],"reply_to":"4"}]',0,'',NULL,2);
-INSERT INTO "msglife_intents" VALUES(5,'ebb9e562d6d07ac3','bot','answered','message','msglife-turn:3:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160005329656602e+09,1.79884800005329656595e+09,'sent','sent',1,0.0,1.79876160005648040767e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["8"],"sent_at":1798761600.056471,"reply_to_id":"7"}]}','[{"text":{"text":"Looking"},"reply_to":"7"}]',0,'',NULL,3);
-INSERT INTO "msglife_intents" VALUES(6,'eba06849964f465e','bot','answered','message','msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1','c822aa1ba1e3979a9836a432459cd08d',NULL,'hold',1.79876160005888271337e+09,1.7988480000588827133e+09,'sent','sent',1,0.0,1.79876160005984950069e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["9"],"sent_at":1798761600.0598412,"reply_to_id":"7"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:9f3508ede8d1582a:0"},{"label":"Delete","value":"msglife-ask:9f3508ede8d1582a:1"}]],"reply_to":"7"}]',0,'',NULL,3);
-INSERT INTO "msglife_intents" VALUES(7,'dfe8986ecd0f24e2','bot','ignored','message','msglife-turn:4:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160006411051745e+09,1.79884800006411051751e+09,'sent','sent',1,0.0,1.79876160006492543221e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["11"],"sent_at":1798761600.0649168,"reply_to_id":"10"}]}','[{"text":{"text":"Looking"},"reply_to":"10"}]',0,'',NULL,4);
-INSERT INTO "msglife_intents" VALUES(8,'b28ea30b5a4450ee','bot','ignored','message','msglife-turn:4:3539d010cf42d36fe93fa518a35b23e3#1','e89dcb8586b81b84a3d66fe883ae290b',NULL,'hold',1.79876160006632208822e+09,1.79884800006632208828e+09,'sent','sent',1,0.0,1.79876160006724071507e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["12"],"sent_at":1798761600.0672183,"reply_to_id":"10"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:1abce7a6291ba14a:0"},{"label":"Delete","value":"msglife-ask:1abce7a6291ba14a:1"}]],"reply_to":"10"}]',0,'',NULL,4);
-INSERT INTO "msglife_intents" VALUES(9,'da24234ac391c90d','bot','answered','message','msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1:closed',NULL,NULL,'hold',1.79876160007327651974e+09,1.79884800007327651976e+09,'sent','sent',1,0.0,1.79876160007442712786e+09,1,'{"state":"sent","receipts":[{"kind":"edit","index":0,"platform_message_ids":["9"],"sent_at":1798761600.074414}]}','[{"operation":"edit","text":{"text":"Deploy?\n\n→ Keep"},"target":"9"}]',0,'',NULL,3);
+INSERT INTO "msglife_intents" VALUES(1,'a71ae15ec00876b0','bot','click','message','msglife-turn:1:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160004310226437e+09,1.79884800004310226439e+09,'sent','sent',1,0.0,1.79876160004577875135e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["2"],"sent_at":1798761600.0457542,"reply_to_id":"1"}]}','[{"text":{"text":"Looking"},"reply_to":"1"}]',0,'',NULL,1,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(2,'ab35224821ca4c44','bot','click','message','msglife-turn:1:3539d010cf42d36fe93fa518a35b23e3#1','948621223630bdad2778735dbe770b36',NULL,'hold',1.79876160004861116413e+09,1.79884800004861116406e+09,'sent','sent',1,0.0,1.79876160004984831809e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["3"],"sent_at":1798761600.0498335,"reply_to_id":"1"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:18b3491318a4d375:0"},{"label":"Delete","value":"msglife-ask:18b3491318a4d375:1"}]],"reply_to":"1"}]',0,'',NULL,1,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(3,'8af23cfc574c85a9','bot','type','message','msglife-turn:2:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160005478262903e+09,1.79884800005478262896e+09,'sent','sent',1,0.0,1.79876160005577373501e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["5"],"sent_at":1798761600.055761,"reply_to_id":"4"}]}','[{"text":{"text":"Looking"},"reply_to":"4"}]',0,'',NULL,2,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(4,'8e6b3f654800c288','bot','type','message','msglife-turn:2:3539d010cf42d36fe93fa518a35b23e3#1','e3bd4d2cea5f6e55d5b668b77bd9c5c6',NULL,'hold',1.79876160005756139757e+09,1.7988480000575613975e+09,'sent','sent',1,0.0,1.79876160005910134317e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["6"],"sent_at":1798761600.0590909,"reply_to_id":"4"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:14c015b23582cafd:0"},{"label":"Delete","value":"msglife-ask:14c015b23582cafd:1"}]],"reply_to":"4"}]',0,'',NULL,2,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(5,'85ab9a3b68031555','bot','answered','message','msglife-turn:3:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.798761600063709259e+09,1.79884800006370925906e+09,'sent','sent',1,0.0,1.79876160006476664538e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["8"],"sent_at":1798761600.0647502,"reply_to_id":"7"}]}','[{"text":{"text":"Looking"},"reply_to":"7"}]',0,'',NULL,3,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(6,'1a82a739561a28bd','bot','answered','message','msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1','c822aa1ba1e3979a9836a432459cd08d',NULL,'hold',1.79876160006652760503e+09,1.79884800006652760505e+09,'sent','sent',1,0.0,1.79876160006749749187e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["9"],"sent_at":1798761600.0674844,"reply_to_id":"7"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:9f3508ede8d1582a:0"},{"label":"Delete","value":"msglife-ask:9f3508ede8d1582a:1"}]],"reply_to":"7"}]',0,'',NULL,3,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(7,'b14f51ba97d3b745','bot','ignored','message','msglife-turn:4:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160007387089724e+09,1.79884800007387089726e+09,'sent','sent',1,0.0,1.79876160007722353927e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["11"],"sent_at":1798761600.0772083,"reply_to_id":"10"}]}','[{"text":{"text":"Looking"},"reply_to":"10"}]',0,'',NULL,4,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(8,'66caff76ef75104c','bot','ignored','message','msglife-turn:4:3539d010cf42d36fe93fa518a35b23e3#1','e89dcb8586b81b84a3d66fe883ae290b',NULL,'hold',1.79876160007959747313e+09,1.79884800007959747315e+09,'sent','sent',1,0.0,1.79876160008073830601e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["12"],"sent_at":1798761600.080719,"reply_to_id":"10"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:1abce7a6291ba14a:0"},{"label":"Delete","value":"msglife-ask:1abce7a6291ba14a:1"}]],"reply_to":"10"}]',0,'',NULL,4,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(9,'a91672ab968ffeb9','bot','answered','message','msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1:closed',NULL,NULL,'hold',1.79876160009333205223e+09,1.79884800009333205217e+09,'sent','sent',1,0.0,1.79876160009462237364e+09,1,'{"state":"sent","receipts":[{"kind":"edit","index":0,"platform_message_ids":["9"],"sent_at":1798761600.0946016}]}','[{"operation":"edit","text":{"text":"Deploy?\n\n→ Keep"},"target":"9"}]',0,'',NULL,3,NULL,NULL);
 CREATE TABLE msglife_links (
     token TEXT PRIMARY KEY,
     account TEXT NOT NULL,
@@ -113,16 +143,34 @@ CREATE TABLE msglife_questions (
     body TEXT NOT NULL,
     answer TEXT
 );
-INSERT INTO "msglife_questions" VALUES('18b3491318a4d375',1,'bot','click','','open',1,'{"key":"msglife-turn:1:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.0344656}',NULL);
-INSERT INTO "msglife_questions" VALUES('14c015b23582cafd',2,'bot','type','','open',2,'{"key":"msglife-turn:2:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.042402}',NULL);
-INSERT INTO "msglife_questions" VALUES('9f3508ede8d1582a',3,'bot','answered','','closed',3,'{"key":"msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.057354}','{"label":"Keep","value":"k","sender":{"id":"person","name":"person"}}');
-INSERT INTO "msglife_questions" VALUES('1abce7a6291ba14a',4,'bot','ignored','','open',4,'{"key":"msglife-turn:4:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.065667}',NULL);
+INSERT INTO "msglife_questions" VALUES('18b3491318a4d375',1,'bot','click','','open',1,'{"key":"msglife-turn:1:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.0469072}',NULL);
+INSERT INTO "msglife_questions" VALUES('14c015b23582cafd',2,'bot','type','','open',2,'{"key":"msglife-turn:2:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.056503}',NULL);
+INSERT INTO "msglife_questions" VALUES('9f3508ede8d1582a',3,'bot','answered','','closed',3,'{"key":"msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.0655181}','{"label":"Keep","value":"k","sender":{"id":"person","name":"person"}}');
+INSERT INTO "msglife_questions" VALUES('1abce7a6291ba14a',4,'bot','ignored','','open',4,'{"key":"msglife-turn:4:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.0781775}',NULL);
+CREATE TABLE msglife_recipients (
+    broadcast BIGINT NOT NULL,
+    account TEXT NOT NULL,
+    conversation TEXT NOT NULL,
+    audience BIGINT NOT NULL,
+    place BIGINT,
+    parts TEXT,
+    PRIMARY KEY (broadcast, account, conversation)
+);
 CREATE TABLE msglife_reports (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     account TEXT NOT NULL,
     made_at DOUBLE PRECISION NOT NULL,
     due_at DOUBLE PRECISION NOT NULL,
     body TEXT NOT NULL
+);
+CREATE TABLE msglife_runs (
+    turn BIGINT NOT NULL REFERENCES msglife_turns ON DELETE CASCADE,
+    place BIGINT NOT NULL,
+    number BIGINT NOT NULL,
+    ending TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    ended_at DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (turn, place)
 );
 CREATE TABLE msglife_schema
                (version BIGINT PRIMARY KEY, moved_from TEXT, moved_to TEXT);
@@ -136,15 +184,6 @@ CREATE TABLE "msglife_state" (
     value TEXT NOT NULL,
     expires_at DOUBLE PRECISION,
     PRIMARY KEY (account, space, key)
-);
-CREATE TABLE msglife_runs (
-    turn BIGINT NOT NULL REFERENCES msglife_turns ON DELETE CASCADE,
-    place BIGINT NOT NULL,
-    number BIGINT NOT NULL,
-    ending TEXT NOT NULL,
-    detail TEXT NOT NULL,
-    ended_at DOUBLE PRECISION NOT NULL,
-    PRIMARY KEY (turn, place)
 );
 CREATE TABLE msglife_steps (
     turn BIGINT NOT NULL REFERENCES msglife_turns ON DELETE CASCADE,
@@ -189,11 +228,11 @@ CREATE TABLE msglife_turns (
     finished_at DOUBLE PRECISION,
     CONSTRAINT open_until_finished CHECK ((state IN ('done', 'dead')) = (finished_at IS NOT NULL))
 );
-INSERT INTO "msglife_turns" VALUES(1,'bot','click','','asking',0,NULL,NULL,0,1.79876160003670382495e+09,1.7987622000344655514e+09,1,0,0,0,1,NULL,NULL,'1@host',NULL,1.79876160002927494054e+09,NULL);
-INSERT INTO "msglife_turns" VALUES(2,'bot','type','','asking',0,NULL,NULL,0,1.7987616000495331288e+09,1.79876220004240202905e+09,1,0,0,0,1,NULL,NULL,'1@host',NULL,1.79876160003871703152e+09,NULL);
-INSERT INTO "msglife_turns" VALUES(3,'bot','answered','','running',0,NULL,NULL,0,1.79876160007181882857e+09,0.0,1,0,0,0,1,NULL,NULL,'1@host',NULL,1.79876160005050659174e+09,NULL);
-INSERT INTO "msglife_turns" VALUES(4,'bot','ignored','','asking',0,NULL,NULL,0,1.79876160006789708139e+09,1.79876220006566691399e+09,1,0,0,0,1,NULL,NULL,'1@host',NULL,1798761600.06247,NULL);
-INSERT INTO "msglife_turns" VALUES(6,'bot','ignored','','queued',0,NULL,NULL,0,1.7987616000757079125e+09,0.0,0,0,0,0,1,NULL,NULL,NULL,NULL,1.7987616000757079125e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(1,'bot','click','','asking',0,NULL,NULL,0,1.79876160005050921442e+09,1.79876220004690718645e+09,1,0,0,0,1,NULL,NULL,'1@host',NULL,1.79876160003252243994e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(2,'bot','type','','asking',0,NULL,NULL,0,1.79876160005969285967e+09,1.79876220005650305742e+09,1,0,0,0,1,NULL,NULL,'1@host',NULL,1.79876160005303049093e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(3,'bot','answered','','running',0,NULL,NULL,0,1.7987616000867640972e+09,0.0,1,0,0,0,1,NULL,NULL,'1@host',NULL,1.79876160006207370762e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(4,'bot','ignored','','asking',0,NULL,NULL,0,1.79876160008135151861e+09,1.79876220007817745204e+09,1,0,0,0,1,NULL,NULL,'1@host',NULL,1.79876160007226538659e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(6,'bot','ignored','','queued',0,NULL,NULL,0,1.79876160009706783293e+09,0.0,0,0,0,0,1,NULL,NULL,NULL,NULL,1.79876160009706783293e+09,NULL);
 CREATE TABLE msglife_wakeups (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     account TEXT NOT NULL,
@@ -218,6 +257,14 @@ CREATE INDEX msglife_intents_expiry ON msglife_intents (account, expires_at)
 CREATE INDEX msglife_intents_history ON msglife_intents (account, conversation, id)
     WHERE role = 'message';
 CREATE INDEX msglife_intents_turn ON msglife_intents (turn) WHERE turn IS NOT NULL;
+CREATE INDEX msglife_intents_wordings
+    ON msglife_intents (account, conversation, upsert_key, state, id) WHERE upsert_key IS NOT NULL;
+CREATE INDEX msglife_intents_audience ON msglife_intents (audience, state, id)
+    WHERE audience IS NOT NULL AND state <> 'sent';
+CREATE UNIQUE INDEX msglife_audiences_name ON msglife_audiences (broadcast, account, variant);
+CREATE INDEX msglife_audiences_waiting ON msglife_audiences (account, id) WHERE waiting > 0;
+CREATE INDEX msglife_recipients_waiting ON msglife_recipients (audience, place)
+    WHERE place IS NOT NULL;
 CREATE UNIQUE INDEX msglife_inbox_identity ON msglife_inbox (account, identity);
 CREATE INDEX msglife_inbox_new ON msglife_inbox (account, id) WHERE state = 'new';
 CREATE INDEX msglife_inbox_turn ON msglife_inbox (turn) WHERE turn IS NOT NULL;

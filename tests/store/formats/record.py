@@ -103,6 +103,10 @@ async def enqueue_with_no_owner(host):
     await host.enqueue("bot:pending", with_file("pending"))
     await host.enqueue("bot:pending", Message(Markdown("**茶** 🍵"), buttons=[Button("Yes")]))
     await host.enqueue("bot:pending", Message(poll=Poll("Tea?", ["Yes", "No"])))
+    await host.enqueue("bot:alert", "alert", fallback=["bot:spare"], ttl=1e-6)
+    await host.upsert("bot:status", "1%", key="job")
+    await host.upsert("bot:status", "2%", key="job")
+    await host.broadcast(["bot:first", "bot:second"], with_file("news"), key="news")
 
 
 async def record_queues(store, clock):

@@ -73,7 +73,8 @@ async def test_a_recorded_store_is_delivered_to_the_end(
         outbox, inbox = host.operator.outbox, host.operator.inbox
         await clock.until(lambda: chat.texts("scheduled"))
         await chat.idle(host)
-        assert [result.key for result in witness.undelivered] == ["failed", "held"]
+        told = {result.key: result for result in witness.undelivered if result.key}
+        assert list(told) == ["failed", "held"]
         assert chat.texts("failed") == chat.texts("held") == []
         assert (await host.send("bot:sent", "sent", key="sent")).duplicate
         [done] = [stored async for stored in inbox.list(status="done", source="bot:done")]
@@ -81,7 +82,7 @@ async def test_a_recorded_store_is_delivered_to_the_end(
 
         await chat.say("asking", "yes")
         await outbox.retry_all()
-        await outbox.resolve(witness.undelivered[1].id, sent=False)
+        await outbox.resolve(told["held"].id, sent=False)
         await inbox.retry_all()
         await chat.idle(host)
         [status] = await host.operator.status()
@@ -101,6 +102,10 @@ async def test_a_recorded_store_is_delivered_to_the_end(
     assert chat.texts("running") == ["re: running", "re: pending"]
     assert chat.texts("dead")[1:] == ["re: dead"]
     assert committed["owed"] == "page-7"
+    if format >= 2:
+        assert (chat.texts("spare"), chat.texts("status")) == (["alert"], ["2%"])
+        for room in ("first", "second"):
+            assert [each.files for each in chat.messages(room)] == [[("news.txt", b"news")]]
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -1,6 +1,6 @@
 """Reading `account:conversation`."""
 
-from .._model.errors import AddressError
+from .errors import AddressError
 
 _LONGEST_ADDRESS = 600
 

@@ -1,0 +1,1 @@
+"""Accepting a broadcast, and the handle on it. `_outbound/feed.py` delivers it."""

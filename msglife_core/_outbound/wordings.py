@@ -1,0 +1,95 @@
+"""Upserts: several intents that are wordings of one message.
+
+Each upsert only adds an intent, so it can neither disturb a call nor lock a row that the owner
+needs. The owner collapses them as it comes to them.
+"""
+
+from functools import partial
+
+from attrs import evolve
+
+from .._model.intent import Intent, State
+from .._model.part import Operation, Part, Sent
+from .._rules import outcomes
+from .._runtime.clock import Clock
+from .._store import intents
+from .._store.owned import OwnedStore
+from .._store.work import Transaction
+from .record import Recorder
+
+_PAGE = 200
+
+
+class Wordings:
+    """Decides, just before its call, what a wording says and whether it is a send or an edit."""
+
+    def __init__(self, store: OwnedStore, recorder: Recorder, clock: Clock) -> None:
+        self._store = store
+        self._recorder = recorder
+        self._clock = clock
+
+    async def bind(self, intent: Intent) -> Intent | None:
+        """The intent as it is now to go. None if it needs no call, and has been settled."""
+        # A part that stands in for a refused one has a new serial, and must stay as it is.
+        if not intent.progress.is_recallable or intent.part.serial:
+            return intent
+        newest, shown = await self._store.read(partial(_neighbours, intent))
+        assert intent.id
+        if shown and shown.id and shown.id > intent.id:
+            await self._recorder.record(
+                intent, outcomes.outdate(intent.progress, self._clock.now())
+            )
+            return None
+        # It takes the newest words but keeps its place. The newest then finds them shown.
+        if newest.id != intent.id:
+            await self._outdate_between(intent, newest)
+        part = evolve(newest.parts[0], operation=Operation.SEND, target=None, is_copy=False)
+        if shown is None:
+            return evolve(intent, parts=(part,))
+        if (id := _message_id(shown)) is None:
+            return evolve(intent, parts=(evolve(part, is_copy=True),))
+        if (
+            shown.progress.state is State.SENT
+            and shown.parts
+            and _says(shown.parts[0]) == _says(part)
+        ):
+            now = self._clock.now()
+            progress = outcomes.succeed(intent, Sent(id), now, "the message says this already")
+            await self._recorder.record(intent, progress)
+            return None
+        edit = evolve(part, operation=Operation.EDIT, target=id)
+        return evolve(intent, parts=(edit,), progress=evolve(intent.progress, replaces=id))
+
+    async def _outdate_between(self, first: Intent, last: Intent) -> None:
+        read, after = (
+            partial(intents.waiting_wordings, of=first, before=last.id, limit=_PAGE),
+            first.id,
+        )
+        while page := await self._store.read(partial(read, after=after)):
+            now, after = self._clock.now(), page[-1].id
+            waiting = (each for each in page if each.progress.is_recallable)
+            await self._recorder.record_all(
+                [(i, outcomes.outdate(i.progress, now)) for i in waiting]
+            )
+
+
+def _neighbours(intent: Intent, tx: Transaction) -> tuple[Intent, Intent | None]:
+    """The newest wording that waits, and the newest that may be in the chat."""
+    assert intent.upsert_key
+    where = intent.account, intent.conversation, intent.upsert_key
+    newest = intents.last_wording(tx, *where, State.PENDING) or intent
+    shown = intents.last_wording(tx, *where, State.SENT, State.HELD, State.ABANDONED)
+    if shown is None:
+        sent = intents.by_key(tx, intent.account, intent.upsert_key)
+        is_one_text = sent and [each.kind for each in sent.progress.receipts] == ["text"]
+        shown = sent if sent and is_one_text and sent.conversation == intent.conversation else None
+    return newest, shown
+
+
+def _message_id(shown: Intent) -> str | None:
+    """None if its send is in doubt, or an operator found it sent and gave no id."""
+    return shown.result().receipt.primary_id or shown.progress.replaces
+
+
+def _says(part: Part) -> object:
+    return part.text, part.buttons, part.native

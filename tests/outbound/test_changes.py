@@ -1,0 +1,320 @@
+"""Cancelling, moving and rewording a message, and sending it elsewhere."""
+
+import math
+from datetime import UTC, datetime
+
+import pytest
+
+from msglife_core import (
+    AddressError,
+    Attachment,
+    Button,
+    Host,
+    InvalidMessage,
+    Markdown,
+    Message,
+    Outbox,
+    hookimpl,
+)
+from msglife_core.sdk import Operation, Rate
+from msglife_core.testing import FakeChat, Fault, crash
+
+MARK = "\n(may be a duplicate)"
+
+
+def after(clock, seconds):
+    return datetime.fromtimestamp(clock.now() + seconds, UTC)
+
+
+async def test_a_waiting_message_is_cancelled_and_its_sender_told(start_host, chat, clock):
+    chat.faults.inject(Fault.RATE_LIMIT, seconds=60)
+    async with start_host(chat) as host:
+        throttled = await host.enqueue(chat.address, "one", key="one")
+        await host.enqueue(chat.address, "two", key="two", send_at=after(clock, 30))
+        await host.enqueue(chat.address, "three", key="three")
+        await clock.settle()
+        for key in ("one", "two", "two"):
+            assert await host.cancel(chat.address, key=key) is True
+        assert (await host.result(throttled.id)).status == "suppressed"
+        await clock.advance(120)
+        assert not await host.cancel(chat.address, key="three")
+        assert not await host.cancel(chat.address, key="unknown")
+        assert not await host.reschedule(chat.address, key="two", send_at=after(clock, 1))
+        with pytest.raises(InvalidMessage, match="already used for bot:room"):
+            await host.cancel("bot:other", key="one")
+    assert chat.texts() == ["three"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "skip"), [(Fault.STALL, 0), (Fault.HANG_UP, 0), (Fault.RATE_LIMIT, 1)]
+)
+async def test_one_that_may_have_begun_is_too_late(start_host, clock, fault, skip):
+    chat = FakeChat(clock, idempotent_for=math.inf, text_limit=10)
+    chat.faults.inject(fault, skip=skip, times=2, seconds=5)
+    async with start_host(chat) as host:
+        await host.enqueue(chat.address, "aaaaaaaa bbbbbbbb", key="k")
+        await clock.settle()
+        assert not await host.cancel(chat.address, key="k")
+        assert not await host.reschedule(chat.address, key="k", send_at=after(clock, 3600))
+        await clock.until(lambda: len(chat.texts()) == 2, within=120)
+
+
+async def test_a_message_moves_either_way_and_keeps_its_ttl(start_host, chat, clock):
+    async with start_host(chat) as host:
+        await host.enqueue(chat.address, "later", key="a", send_at=after(clock, 10), ttl=20)
+        await host.enqueue(chat.address, "sooner", key="b", send_at=after(clock, 900))
+        await host.enqueue(chat.address, "now", key="c", send_at=after(clock, 900))
+        for key, seconds in {"a": 500, "b": 100, "c": -5}.items():
+            assert await host.reschedule(chat.address, key=key, send_at=after(clock, seconds))
+        await clock.advance(95)
+        assert chat.texts() == ["now"]
+        with pytest.raises(InvalidMessage, match="time zone"):
+            await host.reschedule(
+                chat.address, key="a", send_at=after(clock, 1).replace(tzinfo=None)
+            )
+    async with start_host(chat):
+        await clock.advance(395)
+        assert chat.texts() == ["now", "sooner"]
+        await clock.until(lambda: chat.texts()[2:] == ["later"], within=11)
+
+
+async def test_a_throttled_message_that_is_moved_lets_the_next_go_first(start_host, chat, clock):
+    chat.faults.inject(Fault.RATE_LIMIT, seconds=5)
+    async with start_host(chat) as host:
+        await host.enqueue(chat.address, "one", key="one")
+        await host.enqueue(chat.address, "two")
+        await clock.settle()
+        assert await host.reschedule(chat.address, key="one", send_at=after(clock, 60))
+        await clock.until(lambda: chat.texts() == ["two", "one"], within=62)
+
+
+async def test_an_upsert_sends_and_then_edits_also_after_a_restart(start_host, chat, clock):
+    for text in ("1%", "2%", "2%"):
+        async with start_host(chat) as host:
+            result = await host.upsert(
+                chat.address, Message(text, buttons=["Stop"]), key="job", timeout=5
+            )
+            assert (result.status, result.key) == ("sent", "job")
+            assert result.receipt.primary_id == chat.messages()[0].id
+        await clock.advance(20 * 24 * 3600)
+    assert [(m.text, m.buttons) for m in chat.messages()] == [("2%", [Button("Stop")])]
+    assert [operation for operation, _ in chat.faults.requests] == [Operation.SEND, Operation.EDIT]
+
+
+async def test_waiting_wordings_collapse_and_keep_their_place(start_host, clock, caplog):
+    chat = FakeChat(clock, rates=[Rate("{conversation}", 1, 1)])
+    async with start_host(chat, pace=True) as host:
+        await host.send(chat.address, "before")
+        await host.upsert(chat.address, "0%", key="job")
+        await host.enqueue(chat.address, "between")
+        for done in range(1, 451):
+            last = await host.upsert(chat.address, f"{done}%", key="job")
+        await clock.run(host.send(chat.address, "after"), within=5)
+        assert (await host.result(last.id)).status == "sent"
+    assert chat.texts() == ["before", "450%", "between", "after"]
+    assert len(chat.faults.requests) <= 6
+    assert not caplog.records
+
+
+async def test_a_stream_of_upserts_that_never_pauses_is_shown_as_it_goes(start_host, chat):
+    async with start_host(chat) as host:
+        for done in range(200):
+            await host.upsert(chat.address, f"{done}%", key="job")
+        assert chat.texts()
+        await chat.idle(host)
+    assert chat.texts() == ["199%"]
+
+
+async def test_an_upsert_takes_over_a_send_with_its_key_and_replaces_one_that_is_deleted(
+    start_host, chat
+):
+    async with start_host(chat) as host:
+        await host.send(chat.address, "queued", key="job")
+        await host.upsert(chat.address, "running", key="job", timeout=5)
+        await host.upsert("bot:other", "elsewhere", key="job", timeout=5)
+        assert chat.texts() == ["running"]
+        chat.messages()[0].deleted = True
+        await host.upsert(chat.address, "nearly", key="job", timeout=5)
+        await host.upsert(chat.address, "done", key="job", timeout=5)
+    assert (chat.texts(), chat.texts("other")) == (["done"], ["elsewhere"])
+
+
+@pytest.mark.parametrize(
+    ("fault", "shown"), [(Fault.PERMISSION, ["2%"]), (Fault.POST_THEN_HANG_UP, ["1%", f"2%{MARK}"])]
+)
+async def test_an_upsert_after_an_undelivered_one_sends_again(
+    start_host, chat, clock, fault, shown
+):
+    chat.faults.inject(fault)
+    async with start_host(chat) as host:
+        for text in ("1%", "2%"):
+            await clock.run(host.upsert(chat.address, text, key="job", timeout=300))
+        assert chat.texts() == shown
+        await host.upsert(chat.address, "3%", key="job", timeout=5)
+        await host.operator.outbox.retry_all(status="failed")
+        await chat.idle(host)
+    assert chat.texts() == [*shown[:-1], "3%"]
+
+
+async def test_cancelling_an_upsert_drops_the_wordings_that_wait(start_host, chat, clock):
+    chat.faults.inject(Fault.RATE_LIMIT, operation=Operation.EDIT, seconds=30)
+    async with start_host(chat) as host:
+        for text in ("1%", "2%", "3%"):
+            await host.upsert(chat.address, text, key="job")
+            await clock.settle()
+        assert await host.cancel(chat.address, key="job")
+        await clock.advance(60)
+    assert chat.texts() == ["1%"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "why"),
+    [
+        ("text", {}, "A key is"),
+        ("x " * 3000, {"key": "k"}, "too long"),
+        (Message(attachments=b"x"), {"key": "k"}, "one whole text"),
+        ("text", {"key": "k", "fallback": "bot:b"}, "takes no fallback"),
+    ],
+    ids=["key", "length", "file", "fallback"],
+)
+async def test_what_cannot_stay_one_message_is_refused(start_host, chat, content, options, why):
+    async with start_host(chat) as host:
+        with pytest.raises(InvalidMessage, match=why):
+            await host.upsert(chat.address, content, **options)
+
+
+@pytest.fixture
+def spare(clock):
+    return FakeChat(clock, text_limit=40)
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "mark"),
+    [
+        (Fault.NOT_FOUND, "failed", ""),
+        (Fault.RATE_LIMIT, "failed", ""),
+        (Fault.HANG_UP, "unknown_after_send", MARK),
+    ],
+)
+async def test_a_message_that_fails_expires_or_is_held_goes_to_the_next_address(
+    start_host, chat, spare, clock, fault, status, mark
+):
+    chat.faults.inject(fault, seconds=300)
+    spare.faults.inject(Fault.PERMISSION, conversation="a")
+    message = Message(Markdown("**Down**"), thread="t", reply_to="9", native={"colour": "red"})
+    async with start_host(chat, accounts={"spare": spare.account()}) as host:
+        sending = host.send(
+            chat.address, message, ttl=60, timeout=90, fallback=["spare:a", "spare:b", "spare:c"]
+        )
+        result = await clock.run(sending, within=62)
+    chain = result, result.fallback, result.fallback.fallback
+    assert [(r.to, r.status) for r in chain] == [
+        ("bot:room", status),
+        ("spare:a", "failed"),
+        ("spare:b", "sent"),
+    ]
+    [arrived] = spare.messages("b")
+    assert (arrived.text, arrived.thread, arrived.reply_to) == (f"Down{mark}", None, None)
+    assert "colour" not in arrived.wire
+    assert spare.texts("c") == []
+
+
+async def test_a_fallback_is_used_once_and_survives_a_crash_with_its_files(
+    start_host, chat, spare, clock
+):
+    chat.faults.inject(Fault.NOT_FOUND, conversation="room", times=2)
+    spare.online, accounts = False, {"spare": spare.account()}
+    async with start_host(chat, accounts=accounts) as host:
+        message = Message("word " * 12, attachments=Attachment(b"log", name="a.txt"))
+        first = await host.enqueue(chat.address, message, fallback="spare:ops")
+        await host.send("bot:fine", "Fine", fallback="spare:ops")
+        await host.result(first.id, wait=5)
+        await host.operator.outbox.retry(first.id)
+        await clock.advance(300)
+        await crash(host)
+    spare.online = True
+    async with start_host(chat, accounts=accounts):
+        await clock.advance(600)
+    assert [(len(m.text.split()), m.files) for m in spare.messages("ops")] == [
+        *[(4, [])] * 3,
+        (0, [("a.txt", b"log")]),
+    ]
+
+
+async def test_cancelling_follows_a_message_to_its_fallback(start_host, chat, spare, clock):
+    chat.faults.inject(Fault.NOT_FOUND)
+    spare.faults.inject(Fault.RATE_LIMIT, seconds=60)
+    async with start_host(chat, accounts={"spare": spare.account()}) as host:
+        await host.enqueue(chat.address, "Down", key="alert", fallback=["spare:a", "spare:b"])
+        await clock.advance(5)
+        assert await host.cancel(chat.address, key="alert")
+        await clock.advance(120)
+    assert len(spare.faults.requests) == 1
+
+
+async def test_a_fallback_that_could_never_go_is_refused_at_once(start_host, chat, clock):
+    plain = FakeChat(clock, without=["media"])
+    async with start_host(chat, accounts={"plain": plain.account()}) as host:
+        with pytest.raises(AddressError, match="nobody"):
+            await host.send(chat.address, "Down", fallback=["nobody:1"])
+        with pytest.raises(InvalidMessage, match="plain:a does not support"):
+            await host.send(chat.address, Message(attachments=b"x"), fallback=["plain:a"])
+        with pytest.raises(InvalidMessage, match="Only a new message"):
+            await host.delete(chat.address, "1", fallback=["plain:a"])
+    assert chat.faults.requests == []
+
+
+async def test_a_turn_s_send_can_fall_back(start_host, chat):
+    async def handler(turn):
+        await turn.send("Down", fallback=["bot:ops"])
+
+    chat.faults.inject(Fault.PERMISSION, conversation="room")
+    async with start_host(chat, handler=handler) as host:
+        await chat.say("room", "hi")
+        await chat.idle(host)
+    assert chat.texts("ops") == ["Down"]
+
+
+async def test_an_observer_can_read_an_undelivered_message(start_host, chat, clock):
+    class Reader:
+        @hookimpl
+        def message_undelivered(self, message):
+            read.append(message)
+
+    read = []
+    chat.faults.inject(Fault.NOT_FOUND)
+    async with start_host(chat, [Reader()]) as host:
+        files = Attachment(b"log", name="a.txt")
+        await host.send(
+            chat.address, Message(Markdown("**Down**"), attachments=files, buttons=["OK"])
+        )
+        await chat.idle(host)
+    [message] = read
+    assert (message.text, message.buttons) == ("Down", ((Button("OK"),),))
+    assert [(each.name, each.source) for each in message.attachments] == [("a.txt", b"log")]
+
+
+def test_an_outbox_has_them_all_with_no_worker(msglife_store):
+    chat, spare = FakeChat(), FakeChat()
+    chat.faults.inject(Fault.NOT_FOUND, conversation="gone")
+    with Outbox(msglife_store, {"bot": chat.account(), "spare": spare.account()}) as outbox:
+        for key in "ab":
+            outbox.enqueue(chat.address, key, key=key, send_at=datetime(2999, 1, 1, tzinfo=UTC))
+        assert outbox.cancel(chat.address, key="a")
+        assert outbox.reschedule(chat.address, key="b", send_at=datetime.now(UTC))
+        outbox.upsert("bot:status", "1%", key="job")
+        assert outbox.upsert("bot:status", "2%", key="job", timeout=10).status == "sent"
+        assert outbox.send("bot:gone", "Down", fallback="spare:ops").fallback.status == "sent"
+    assert (chat.texts(), chat.texts("status"), spare.texts("ops")) == (["b"], ["2%"], ["Down"])
+
+
+async def test_another_process_s_changes_reach_the_owner(start_host, chat, clock, msglife_store):
+    async with (
+        start_host(chat),
+        Host(msglife_store, {"bot": chat.account()}, worker=False, clock=clock) as other,
+    ):
+        await other.enqueue(chat.address, "moved", key="k", send_at=after(clock, 9000))
+        await other.reschedule(chat.address, key="k", send_at=after(clock, 0))
+        await clock.until(lambda: chat.texts() == ["moved"], within=0)
+        progress = await (await other.broadcast(["bot:a", "bot:b"], "Sale")).wait(30)
+    assert progress.sent == 2
