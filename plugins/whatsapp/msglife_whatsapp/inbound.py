@@ -1,0 +1,88 @@
+"""The messages of a webhook as msglife's events."""
+
+from attrs import evolve
+
+from msglife_core.sdk import Event, EventKind, Json, Sender
+
+from . import chats, content
+
+
+def event_of(message: Json, contacts: Json, *, prefer_phone: bool) -> Event:
+    event = _envelope(message, contacts, prefer_phone)
+    match message:
+        case {"type": "revoke"}:
+            original = str(message["revoke"]["original_message_id"])
+            return evolve(event, kind=EventKind.DELETED, message_id=original)
+        case {"type": "reaction"}:
+            emoji, target = message["reaction"].get("emoji"), str(message["reaction"]["message_id"])
+            return evolve(
+                event,
+                kind=EventKind.REACTION,
+                text=emoji or "",
+                message_id=target,
+                is_removal=not emoji,
+            )
+        case {"type": "edit"}:
+            original = str(message["edit"]["original_message_id"])
+            edited = _with_content(event, message["edit"]["message"])
+            return evolve(edited, kind=EventKind.EDIT, message_id=original)
+        case {"type": "system" | "request_welcome" | "user_preferences" as name} | {
+            "interactive": {"type": "call_permission_reply" as name}
+        }:
+            return evolve(event, kind=EventKind.OTHER, text=name)
+    if (choice := content.choice_of(message)) is not None:
+        return evolve(event, kind=EventKind.CLICK, text=choice, message_id=_answered_id(message))
+    return evolve(_with_content(event, message), message_id=event.id)
+
+
+def as_message(preference: dict[str, Json]) -> dict[str, Json]:
+    """A person's choice about marketing, which comes with no id and names them in its own way."""
+    phone, user_id, at = map(preference.get, ("wa_id", "user_id", "timestamp"))
+    return {
+        "id": f"preference:{user_id or phone}:{at}:{preference.get('value')}",
+        "from": phone,
+        "from_user_id": user_id,
+        "timestamp": at,
+        "type": "user_preferences",
+        "user_preferences": preference,
+    }
+
+
+def _with_content(event: Event, message: Json) -> Event:
+    text, media = content.text_of(message), content.media_of(message)
+    return evolve(event, text=text, media=media, reply_to=_answered_id(message))
+
+
+def _answered_id(message: Json) -> str | None:
+    id = (message.get("context") or {}).get("id")
+    return str(id) if id else None
+
+
+def _envelope(message: Json, contacts: Json, prefer_phone: bool) -> Event:
+    contact = _contact_of(message, contacts)
+    person = chats.person_of(
+        message.get("from") or contact.get("wa_id"),
+        message.get("from_user_id") or contact.get("user_id"),
+        prefer_phone=prefer_phone,
+    )
+    profile, group = contact.get("profile") or {}, message.get("group_id")
+    return Event(
+        id=str(message["id"]),
+        conversation=chats.GROUP + group if group else person,
+        sender=Sender(person, str(profile.get("name") or profile.get("username") or "")),
+        is_group=bool(group),
+        sent_at=int(message["timestamp"]),
+        raw={**message, "contact": contact},
+    )
+
+
+def _contact_of(message: Json, contacts: Json) -> Json:
+    """One webhook can hold several people's messages."""
+    names = {"user_id": message.get("from_user_id"), "wa_id": message.get("from")}
+    for key, name in names.items():
+        for contact in contacts:
+            if name and contact.get(key) == name:
+                return contact
+    # A Brazilian or Mexican number may be spelt differently in the two.
+    is_only = len(contacts) == 1 and not (names["user_id"] and contacts[0].get("user_id"))
+    return contacts[0] if is_only else {}
