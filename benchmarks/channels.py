@@ -21,6 +21,7 @@ CHANNELS = {
     "line": "LineSimulator",
     "zalo": "ZaloSimulator",
     "teams": "TeamsSimulator",
+    "whatsapp": "WhatsAppSimulator",
     "nostr": "NostrSimulator",
 }
 _CONVERSATIONS = 16

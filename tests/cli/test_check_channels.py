@@ -25,6 +25,7 @@ SKIPS = {
     "teams": set(),
     "telegram": {"thread"},
     "tlon": {"media"},
+    "whatsapp": set(),
     "zalo": {"media"},
 }
 ONLY_FOR_CORE = {"message_sending_hooks", "after_commit", "after_send_success"}

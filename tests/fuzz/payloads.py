@@ -148,6 +148,41 @@ GOOGLECHAT = [
     },
 ]
 
+_WHATSAPP_SENDER = {"id": "wamid.7", "from_user_id": "US.1", "timestamp": "1800000000"}
+_WHATSAPP_PHOTO = {"type": "image", "image": {"id": "8", "mime_type": "image/png", "caption": "a"}}
+_WHATSAPP_STATUS = {
+    "id": "wamid.6",
+    "status": "failed",
+    "biz_opaque_callback_data": "msglife send 1-0-a US.1",
+    "errors": [{"code": 131047, "error_data": {"details": "Too late"}}],
+}
+_WHATSAPP_VALUE = {
+    "metadata": {"phone_number_id": "42"},
+    "contacts": [{"user_id": "US.1", "wa_id": "14155551212", "profile": {"name": "Ann"}}],
+    "statuses": [_WHATSAPP_STATUS],
+}
+WHATSAPP = [
+    {
+        "entry": [
+            {
+                "changes": [
+                    {
+                        "field": "messages",
+                        "value": _WHATSAPP_VALUE | {"messages": [_WHATSAPP_SENDER | message]},
+                    }
+                ]
+            }
+        ]
+    }
+    for message in (
+        _WHATSAPP_PHOTO | {"context": {"id": "wamid.6", "forwarded": True}, "group_id": "Y2"},
+        {"type": "edit", "edit": {"original_message_id": "wamid.5", "message": _WHATSAPP_PHOTO}},
+        {"type": "interactive", "interactive": {"button_reply": {"id": "yes"}}},
+        {"type": "reaction", "reaction": {"message_id": "wamid.6", "emoji": "👍"}},
+        {"type": "contacts", "contacts": [{"name": {}, "phones": [{"phone": "1"}]}]},
+    )
+]
+
 ZALO = [
     {
         "event_name": "message.image.received",

@@ -26,6 +26,7 @@ VALID = {
     "teams": ["19:0a1b@thread.tacv2", "19%3A0a1b%40thread.v2", "a:1Ab_-", GUID],
     "telegram": ["1001", "-1001234567890"],
     "tlon": ["~sampel-palnet", "~zod", "0v4.00000.qd4mk", "chat/~sampel-palnet/general"],
+    "whatsapp": ["+1 (415) 555-1212", "US.13491208655302741918", "group:Y2FwaQ=="],
     "zalo": ["3becaa50ae12474c1e03"],
 }
 SETTINGS = {
@@ -33,6 +34,7 @@ SETTINGS = {
     "nostr": {"relays": ["ws://127.0.0.1:9"]},
     "teams": {"app_id": GUID, "tenant_id": GUID},
     "tlon": {"url": "http://127.0.0.1:9"},
+    "whatsapp": {"api_url": "http://127.0.0.1:9", "phone_number_id": "42", "prefer_phone": True},
 }
 
 

@@ -80,6 +80,15 @@ async def line(payload, inbox):
     await inbox.accept(webhook.read(WebhookRequest(json.dumps(payload).encode(), {}), 0) or [])
 
 
+async def whatsapp(payload, inbox):
+    from msglife_whatsapp import Settings, statuses, webhook
+
+    batch = webhook.read(payload, Settings(token=Secret(), phone_number_id="42"))
+    for status in batch.statuses:
+        await statuses.pass_on(status, AsyncMock())
+    await inbox.accept(batch.events)
+
+
 async def zalo(payload, inbox):
     from msglife_zalo.polling import Poller
 
@@ -162,7 +171,19 @@ def events_from(reader, payload):
 
 
 @pytest.fixture(
-    params=[discord, googlechat, imessage, line, nostr, slack, teams, telegram, tlon, zalo]
+    params=[
+        discord,
+        googlechat,
+        imessage,
+        line,
+        nostr,
+        slack,
+        teams,
+        telegram,
+        tlon,
+        whatsapp,
+        zalo,
+    ]
 )
 def reader(request):
     pytest.importorskip(f"msglife_{request.param.__name__}")

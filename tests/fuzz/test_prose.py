@@ -49,6 +49,10 @@ def teams(plugin, text):
     return plugin("simulator._reading").views_of({"text": html, "textFormat": "xml"})[0].text
 
 
+def whatsapp(plugin, text):
+    return plugin("simulator._rules").as_shown(plugin("markup").encode(text))
+
+
 def tlon(plugin, text):
     story = plugin("render").to_story(text, False)
     essay = {"content": story, "author": "~zod", "sent": 0, "blob": None}
@@ -60,7 +64,18 @@ def imessage(plugin, text):
 
 
 @pytest.fixture(
-    params=[telegram, discord, slack, googlechat, teams, matrix, tlon, imessage, RichText.plain]
+    params=[
+        telegram,
+        discord,
+        slack,
+        googlechat,
+        teams,
+        matrix,
+        tlon,
+        whatsapp,
+        imessage,
+        RichText.plain,
+    ]
 )
 def read(request):
     """Encodes text, and returns what a reader sees. Raises if the platform would refuse it.
@@ -142,6 +157,7 @@ async def deltas(source):
         "Line",
         "Zalo",
         "Teams",
+        "WhatsApp",
         "Nostr",
     ],
 )

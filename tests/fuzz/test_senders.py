@@ -25,6 +25,7 @@ SPELLINGS = {
     "teams": (GUID, [GUID.upper()]),
     "telegram": ("1001", [1001]),
     "tlon": ("~sampel-palnet", ["sampel-palnet", "~Sampel-Palnet"]),
+    "whatsapp": ("+14155551212", ["+1 (415) 555-1212"]),
     "zalo": ("3becaa50ae12474c1e03", ["3BECAA50AE12474C1E03"]),
 }
 NOBODY = {
@@ -38,6 +39,7 @@ NOBODY = {
     "teams": ["29:1ann", "ann@example.org", "19:0a1b@thread.v2"],
     "telegram": ["+14155551212", "https://t.me/annsmith", "01001"],
     "tlon": ["~sampel-palnot", "chat/~zod/general"],
+    "whatsapp": ["4155551212", "group:Y2FwaQ=="],
     "zalo": ["0912345678", "84912345678"],
 }
 
@@ -69,6 +71,7 @@ def test_another_spelling_admits_the_sender(plugin):
         ("teams", "unverified:29:1guest"),
         ("telegram", "-1001234567890"),
         ("tlon", "0v4.00000.qd4mk"),
+        ("whatsapp", "US.13491208655302741918"),
     ],
 )
 def test_an_unusual_sender_can_be_listed(plugin, entry):
