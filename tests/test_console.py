@@ -11,7 +11,7 @@ import pyte
 import pytest
 from attrs import evolve
 
-from msglife_core import Attachment, Host, Markdown, Message, Poll, Status
+from msglife_core import Attachment, Button, Host, Markdown, Message, Poll, Status
 from msglife_core._console import ConsoleChannel, channel
 from msglife_core._console.keyboard import Keyboard
 from msglife_core._console.screen import Screen
@@ -140,6 +140,38 @@ async def test_question_is_answered_by_number_or_label(console, pipe, typed):
         keys.write(typed)
         keys.close()
     assert stdout.getvalue() == "Deploy?\n\n1. Approve\n2. Deny\nYou chose Deny\n"
+
+
+async def shop(turn):
+    if turn.text == "menu":
+        colours = [Button("Red", "red"), Button("Blue", "blue")]
+        return [
+            Message("Pick", buttons=[colours, [Button("Help", url="https://example.org")]]),
+            "(while stocks last)",
+        ]
+    return f"{turn.kind}:{turn.text}"
+
+
+@pytest.mark.parametrize(
+    ("typed", "answers"),
+    [
+        ([" 2 ", "2"], ["click:blue", "message:2"]),
+        (["hello", "1"], ["message:hello", "message:1"]),
+        (["3"], ["message:3"]),
+        (["4", "menu", "1"], ["message:4", "(while stocks last)", "click:red"]),
+    ],
+)
+async def test_number_clicks_a_button_of_the_latest_answer_even_after_a_restart(
+    console, typed, answers
+):
+    shown = []
+    for line in ("menu", *typed):
+        stdout = io.StringIO()
+        async with console(stdout, io.StringIO(line)) as host:
+            await host.serve(shop)
+        shown.append(stdout.getvalue().splitlines())
+    assert shown[0][:5] == ["Pick", "", "1. Red", "2. Blue", "3. Help: https://example.org"]
+    assert [lines[-1] for lines in shown[1:]] == answers
 
 
 def test_process_answers_what_is_piped_in_and_exits(tmp_path):
@@ -276,9 +308,9 @@ class ConsoleSimulator(Simulator):
                 simulator._see(text, *self.cause)
 
         class Watched(ConsoleChannel):
-            async def _show(self, call, message_id, *lines):
+            async def _show(self, call, context, message_id, *lines):
                 output.cause = (call, message_id)
-                await super()._show(call, message_id, *lines)
+                await super()._show(call, context, message_id, *lines)
 
         output = Output()
         return {"plugin": Watched(stdin=self._stdin, stdout=output)}
@@ -291,6 +323,10 @@ class ConsoleSimulator(Simulator):
         self._keys.write(f"{text}\n".encode())
         self.said.append(self._add(uuid4().hex, text, from_bot=False))
         return self.said[-1]
+
+    async def click(self, message, label):
+        number = [button.label for button in message.buttons].index(label) + 1
+        self._keys.write(f"{number}\n".encode())
 
     def _add(self, id, text, *, from_bot):
         sender, now = "bot" if from_bot else "me", self.clock.now()
@@ -312,14 +348,18 @@ class ConsoleSimulator(Simulator):
 
     def _read(self, text, call, id):
         target = self.chats.find("me", call.part.target)
+        text, _, listed = text.rpartition("\n\n") if call.part.buttons else (text, "", "")
+        numbered = re.findall(r"^\d+\. (.*?)(?:: (https?://.*))?$", listed, re.MULTILINE)
+        buttons = [Button(label, url=url or None) for label, url in numbered]
         if call.part.operation is Operation.SEND:
-            self._add(id, text, from_bot=True)
+            self._add(id, text, from_bot=True).buttons = buttons
         elif reaction := re.fullmatch(r"\(reacted with (.+)\)", text):
             target.reactions = [reaction[1]]
         elif text in ("", "(deleted a message)"):
             target.deleted = True
         else:
             target.edit(text.removeprefix("(edited) "))
+            target.buttons = buttons
 
 
 class TestConformance(ConformanceSuite):

@@ -24,11 +24,14 @@ from ..sdk import (
     Sent,
     hookimpl,
 )
+from . import buttons
+from .buttons import Clickable
 from .keyboard import Keyboard
 from .screen import Screen
 
 ME = "me"
 """The sender of every line of input, and its conversation."""
+_QUESTION = "question-"
 
 
 class ConsoleChannel:
@@ -42,9 +45,8 @@ class ConsoleChannel:
     @hookimpl
     def profile(self) -> Profile:
         return Profile(
-            capabilities=(Capability.TEXT, Capability.MEDIA),
+            capabilities=(Capability.TEXT, Capability.MEDIA, Capability.BUTTONS),
             fallbacks=(
-                Capability.BUTTONS,
                 Capability.POLL,
                 Capability.NATIVE_QUOTE,
                 Capability.REPLY_TO,
@@ -55,6 +57,7 @@ class ConsoleChannel:
             # Output cannot be read back, so nothing could ever prove a message absent.
             on_unknown=OnUnknown.RESEND,
             captions=True,
+            buttons_on_albums=True,
             calls_in_flight=1,
             lands_within=0,
             preview_interval=0.1,
@@ -77,25 +80,29 @@ class ConsoleChannel:
             self._screen.close()
 
     @hookimpl
-    async def send(self, call: Call) -> Sent:
-        await self._show(call, call.id, call.body, *map(_describe, call.part.files))
-        return Sent(call.id)
+    async def send(self, call: Call, context: Context) -> Sent:
+        id = _QUESTION + call.id if buttons.is_question(call.part) else call.id
+        await self._show(call, context, id, call.body, *map(_describe, call.part.files))
+        return Sent(id)
 
     @hookimpl
-    async def edit(self, call: Call) -> None:
+    async def edit(self, call: Call, context: Context) -> None:
         target = str(call.part.target)
         is_draft = call.is_preview or self._screen.has_draft(target)
-        await self._show(call, target, call.body if is_draft else f"(edited) {call.body}")
+        # A question is edited to show its answer, which the person has only just typed.
+        if not target.startswith(_QUESTION):
+            text = call.body if is_draft else f"(edited) {call.body}"
+            await self._show(call, context, target, text)
 
     @hookimpl
-    async def delete(self, call: Call) -> None:
+    async def delete(self, call: Call, context: Context) -> None:
         target = str(call.part.target)
         is_draft = call.is_preview or self._screen.has_draft(target)
-        await self._show(call, target, "" if is_draft else "(deleted a message)")
+        await self._show(call, context, target, "" if is_draft else "(deleted a message)")
 
     @hookimpl
-    async def react(self, call: Call) -> None:
-        await self._show(call, call.id, f"(reacted with {call.part.emoji})")
+    async def react(self, call: Call, context: Context) -> None:
+        await self._show(call, context, call.id, f"(reacted with {call.part.emoji})")
 
     @hookimpl
     async def receive(self, inbox: Inbox, context: Context) -> None:
@@ -107,11 +114,15 @@ class ConsoleChannel:
             lines = await self._keyboard.read_lines()
             if not lines:
                 return
-            now = context.clock.now()
-            self._unrecorded = [_event(line, now) for line in lines if line.strip()]
+            now, as_meant = context.clock.now(), Clickable(context.state).as_meant
+            self._unrecorded = [as_meant(_event(line, now)) for line in lines if line.strip()]
 
-    async def _show(self, call: Call, message_id: str, *lines: str) -> None:
+    async def _show(self, call: Call, context: Context, message_id: str, *lines: str) -> None:
         text = "\n".join(filter(None, lines))
+        text = "\n\n".join(filter(None, (text, buttons.numbered(call.part))))
+        # Before they are printed, since a script can answer at once.
+        if text and call.conversation == ME and not call.is_preview:
+            Clickable(context.state).note_shown(message_id, call.part)
         place = "/".join(filter(None, (call.conversation, call.part.thread)))
         if text and place != ME:
             text = f"[{place}] {text}"

@@ -12,19 +12,19 @@ from .._store.inbox import Entry
 from .._store.questions import LATEST_CONSIDERED, Asked, Choice, Question, Reply, tag_of
 from .grouping import Gathering
 
-_ANSWER_PREFIX = "msglife-ask:"
+ANSWER_PREFIX = "msglife-ask:"
 
 
 def buttons_for(question: Question) -> list[Button]:
     """Their values name the question, so that a click on an old one answers nothing."""
     tag = tag_of(question.key)
-    return [Button(c.label, f"{_ANSWER_PREFIX}{tag}:{n}") for n, c in enumerate(question.choices)]
+    return [Button(c.label, f"{ANSWER_PREFIX}{tag}:{n}") for n, c in enumerate(question.choices)]
 
 
 def clicked_tag(event: Event) -> str | None:
     """The tag of the question whose button this is."""
-    if event.kind is EventKind.CLICK and event.text.startswith(_ANSWER_PREFIX):
-        return ascii(event.text.removeprefix(_ANSWER_PREFIX).partition(":")[0])[1:-1]
+    if event.kind is EventKind.CLICK and event.text.startswith(ANSWER_PREFIX):
+        return ascii(event.text.removeprefix(ANSWER_PREFIX).partition(":")[0])[1:-1]
     return None
 
 
