@@ -146,7 +146,7 @@ class AdminContext:
         self, rows: Search, ages: Ages, last: int | None, load: _Load[T]
     ) -> AsyncIterator[T]:
         """Oldest first: all, or the `last` so many."""
-        ids = await self._ids_of_age(rows, ages)
+        ids = await self.ids_of_age(rows, ages)
         if last is None:
             pages = self.pages(rows, ids)
         else:
@@ -162,7 +162,7 @@ class AdminContext:
         check_limit(limit)
         if cursor is not None and not _CURSOR.fullmatch(cursor):
             raise bad_cursor()
-        ids = await self._ids_of_age(rows, ages)
+        ids = await self.ids_of_age(rows, ages)
         if cursor:
             ids = range(ids.start, min(ids.stop, int(cursor) + 1))
         found, rest = await self.find(rows, ids[::-1], limit + 1, _SECONDS_TO_FILL_A_PAGE)
@@ -170,7 +170,7 @@ class AdminContext:
         following = found[limit:] or rest
         return Page(tuple(reversed(items)), str(following[0]) if following else None)
 
-    async def _ids_of_age(self, rows: Search, ages: Ages) -> range:
+    async def ids_of_age(self, rows: Search, ages: Ages) -> range:
         since, until = map(self.timestamp, (ages.get("newer_than"), ages.get("older_than")))
         return await self.store.read(lambda tx: search.ids_between(tx, rows.table, since, until))
 

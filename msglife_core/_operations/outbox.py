@@ -33,7 +33,7 @@ STATUSES = {
         for status in ("partial_failed", "unknown_after_send", "suppressed")
     },
 }
-_ANY = ("true",)
+_ANY, _UNSENT = ("true",), (QUEUED, SCHEDULED, TROUBLED)
 _IS_MESSAGE = "role = 'message'"
 # Spelt otherwise, so that a planner cannot prefer the index of all history to a far smaller one.
 _IS_UNSENT_MESSAGE = "role NOT IN ('draft', 'cleanup')"
@@ -75,7 +75,25 @@ class OutboxOperator:
         return await self._context.page(await self._search(where), where, cursor, limit, _load)
 
     async def count(self, **where: Unpack[MessageFilter]) -> int:
-        return await self._store.read((await self._search(where)).count)
+        """History is counted in its index, and only the unsent and the ends of a period by row."""
+        rows, status = await self._search(where), where.get("status")
+        if status not in (None, "sent") or where.get("key") is not None:
+            return await self._store.read(rows.count)
+        of_any_age = await self._search({"to": where.get("to")})
+        of_any_status = await self._search(where | {"status": None})
+        unsent = await self._search(where | {"status": None}, _UNSENT if status else ())
+        ids, margin = await self._context.ids_of_age(rows, where), 2 * search.ROWS_PER_STEP
+        middle = ids[margin:-margin]
+        ends = [ids[:margin], ids[-margin:]] if middle else [ids]
+
+        def count(tx: Transaction) -> int:
+            total = of_any_age.where("id + 0 >= ? AND id + 0 < ?", middle.start, middle.stop).count(
+                tx
+            )
+            total += sum(of_any_status.count_among(tx, end) for end in ends)
+            return total - unsent.count(tx)
+
+        return await self._store.read(count)
 
     async def show(self, id: int) -> StoredMessage:
         return describe_message(await self._store.read(partial(_get, id)))

@@ -82,6 +82,10 @@ class Search:
             return len(self._matching(tx, self._candidates(tx, all_ids(tx, self.table))))
         return sum(int(self._select(tx, "count(*)", rows)[0]) for rows in self.sets)
 
+    def count_among(self, tx: Transaction, ids: range) -> int:
+        sql = f"SELECT count(*) FROM {self.table} WHERE id BETWEEN ? AND ? AND {self._test()}"
+        return int(tx.execute(sql, (*_ends(ids), *self.values))[0][0])
+
     def accounts(self, tx: Transaction) -> set[str]:
         return {name for rows in self.sets for name in self._select(tx, "DISTINCT account", rows)}
 
@@ -139,12 +143,13 @@ class Search:
 
     def _over_candidates(self, tx: Transaction, sql: str, ids: range) -> list[Any]:
         """`sql` has `{}` for a query of their ids."""
-        account, name = ("account = ?", [self.account]) if self.account else ("true", [])
+        # With no condition on an index's first column, SQLite may scan the table instead.
+        account = "account = ?" if self.account else "account >= ?"
         queries, values = [], []
         for rows, more in self._shortcuts():
             # Given a bare `id`, a planner would walk the whole range by the primary key.
             queries.append(f"SELECT id + 0 AS id FROM {rows} AND id + 0 BETWEEN ? AND ?")
-            values += [*name, *more, *_ends(ids)]
+            values += [self.account or "", *more, *_ends(ids)]
         union = " UNION ALL ".join(queries).replace("{account}", account)
         return [value for (value,) in tx.execute(sql.format(union), values)]
 
