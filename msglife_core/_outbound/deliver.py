@@ -71,7 +71,12 @@ class Delivery:
             return None
         conversation.context = context = self._waiters.context_of(intent)
         delivering = self._deliver(conversation, intent)
-        return await (delivering if context is None else self._tasks.start(delivering, context))
+        if context is None:
+            return await delivering
+        outcome = await self._tasks.start(_or_store_error(delivering), context)
+        if isinstance(outcome, StoreError):
+            raise outcome
+        return outcome
 
     async def _deliver(self, conversation: Conversation, intent: Intent) -> Blocker | None:
         blocker = None
@@ -198,3 +203,11 @@ class Delivery:
         return Capability.RECONCILE_UNKNOWN_SEND in self._channel.capabilities_in(
             intent.conversation
         )
+
+
+async def _or_store_error(delivering: Awaitable[Blocker | None]) -> Blocker | StoreError | None:
+    """The scheduler expects this error, which would be logged as a bug if it ended a task."""
+    try:
+        return await delivering
+    except StoreError as error:
+        return error

@@ -150,6 +150,8 @@ class Recorder:
             elif not (intent.upsert_key and intent.progress.state is State.CANCELLED):
                 _warn_of(intent)
             if FollowupKind.UNDELIVERED in update.owed:
+                # Its fallback may have been stored, with a signal for an owner in this process.
+                self._store.changed.notify()
                 variables = self._waiters.context_of(intent)
                 self._followups.start_undelivered(intent, variables)
         elif intent.role is Role.MESSAGE and self._announcer.is_heard("message_sent"):

@@ -31,6 +31,7 @@ class OwnedStore:
         self.lease = lease
         self.cache = cache
         self.read = store.read
+        self.changed = store.changed
         self._store = store
         self._clock = clock
         self._is_waiting = False

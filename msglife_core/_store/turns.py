@@ -72,7 +72,7 @@ _MOVED = {"failures": int, "detail": str, "reply": str}
 # An interrupt may have come while the run was ending in a wait.
 _SKIPS_WAIT = "is_interrupted = 1 AND given.state IN ('waiting', 'suspended')"
 _NOT_HELD = f"""
-    SELECT id FROM {given(id=int, run=int)} WHERE NOT EXISTS (
+    SELECT id, run FROM {given(id=int, run=int)} WHERE NOT EXISTS (
         SELECT 1 FROM msglife_turns t
         WHERE t.id = given.id AND runs = given.run AND holder IS NOT NULL)"""
 _MOVE = f"""
@@ -328,19 +328,19 @@ def _claim(tx: Transaction, claimant: Claimant) -> list[Claim]:
 def move(tx: Transaction, moves: list[Move]) -> list[bool]:
     """False if the run no longer holds its turn, as when this very write was committed before."""
     held = as_rows([(move.claim.id, move.claim.run) for move in moves])
-    not_held = {id for (id,) in tx.execute(_NOT_HELD, (held,))}
+    not_held = set(tx.execute(_NOT_HELD, (held,)))
     answered = questions.answered_among(tx, [tag for move in moves for tag in move.awaits])
     rows, freed, changes = {}, dict[Thread, None](), list[ThreadChange]()
     gone_wrong = []
     for each in moves:
         claim, state, due_at = each.claim, each.state, min(each.due_at, LARGEST_FLOAT)
-        each.took_effect = claim.id not in not_held
+        each.took_effect = (claim.id, claim.run) not in not_held
         if not each.took_effect:
             continue
         if answered.intersection(each.awaits):
             state, due_at = TurnState.QUEUED if state is TurnState.SUSPENDED else state, 0
         if state not in (TurnState.RUNNING, TurnState.ASKING):
-            not_held.add(claim.id)
+            not_held.add((claim.id, claim.run))
         if each.state in (*_FINISHED, TurnState.SUSPENDED):
             freed[claim.thread] = None
         failures = claim.failures + each.is_failure

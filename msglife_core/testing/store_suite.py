@@ -264,7 +264,10 @@ class StoreSuite:
             turns.promote(tx, [thread], 1)
             [claim] = turns.claim(Claimant("bot", "me", 5, 5, set()))(tx)
             assert turns.claim(Claimant("bot", "me", 5, 5, set()))(tx) == []
-            assert turns.move(Move(claim, TurnState.DEAD, 2, detail=_AWKWARD))(tx)
+            # An earlier run may repeat its last write in the very commit that ends this one.
+            late = Move(evolve(claim, run=0), TurnState.WAITING, 2)
+            end = Move(claim, TurnState.DEAD, 2, detail=_AWKWARD)
+            assert turns.move.run(tx, [late, end]) == [False, True]
             assert not turns.move(Move(claim, TurnState.DONE, 3))(tx)
             inbox.forget_identities(tx, "bot")
             inbox.accept([row])(tx)

@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 
 from msglife_core import StoreError, Undelivered
 from msglife_core._model.intent import Role, State
-from msglife_core._store import inbox, intents, search
+from msglife_core._store import fates, inbox, intents
 from msglife_core.sdk import AckPolicy, EventKind, Operation
 
 EXPECTED_IN_A_HANDLER = StoreError | Undelivered
@@ -23,7 +23,7 @@ def check_request(world, call):
 
 def check_acknowledgement(world, event):
     rows = world.disk.tx.execute("SELECT id FROM msglife_inbox WHERE identity = ?", (event.id,))
-    found = search.events(world.disk.tx, [id for (id,) in rows])
+    found = fates.events(world.disk.tx, [id for (id,) in rows])
     if not found:
         world.find("what is acknowledged is journalled", f"{event.id} is not")
     elif world.ack is AckPolicy.AFTER_DURABLE_SEND and found[0].status in ("pending", "running"):
@@ -83,7 +83,7 @@ class Outcome:
         self.world = world
         self.intents = {intent.token: intent for intent in intents.select(world.disk.tx, "true")}
         self.messages = [i for i in self.intents.values() if i.role is Role.MESSAGE]
-        self.entries = search.events(world.disk.tx, range(1, inbox.last_id(world.disk.tx) + 1))
+        self.entries = fates.events(world.disk.tx, range(1, inbox.last_id(world.disk.tx) + 1))
         self.posts = [post for post in world.platform.visible if not post.is_preview]
         self.posts_of = defaultdict(list)
         for post in self.posts:
@@ -165,7 +165,7 @@ def _a_turn_has_one_final(outcome):
             continue
         name = entry.event.id
         runs = _runs_of(outcome, entry)
-        if entry.reason == inbox.FOLLOW_UP:
+        if entry.detail == inbox.FOLLOW_UP:
             if runs:
                 yield f"{name} was taken into another turn, and had one of its own"
             continue
@@ -176,7 +176,7 @@ def _a_turn_has_one_final(outcome):
         last = runs[0].events[-1] if runs else name
         finals = [run.texts for run in runs if run.texts] + [[f"notice for {last}"]]
         given = [texts for texts in finals if any(map(outcome.is_accounted_for, texts))]
-        may_be_silent = entry.reason == "interrupted" or any(not run.texts for run in runs)
+        may_be_silent = entry.outcome == "interrupted" or any(not run.texts for run in runs)
         if len(given) > 1 or not (given or may_be_silent or (not runs and entry.status == "dead")):
             yield f"{name} is {entry.status}, and its finals are {given}"
         elif given and not all(map(outcome.is_accounted_for, given[0])):

@@ -20,6 +20,7 @@ import anyio
 from msglife_core import Attachment, Button, Host, Markdown, Message, Poll, hookimpl
 from msglife_core._runtime.moments import this_boot
 from msglife_core._store.schema import FORMAT
+from msglife_core.sdk import Sent
 from msglife_core.testing import FakeChannel, FakeChat, FakeClock, Fault, crash, serving
 
 DATE = datetime(2027, 1, 1, tzinfo=UTC).timestamp()
@@ -107,6 +108,7 @@ async def enqueue_with_no_owner(host):
     await host.upsert("bot:status", "1%", key="job")
     await host.upsert("bot:status", "2%", key="job")
     await host.broadcast(["bot:first", "bot:second"], with_file("news"), key="news")
+    await host._runtime.ownerships["bot"].hosted.context.confirm("gone", "n1", Sent("7"))
 
 
 async def record_queues(store, clock):
