@@ -43,7 +43,7 @@ def test_each_reaction_that_it_names_has_an_emoji():
     assert sorted(map(reactions.name_of, ["👍", "❤️", "👀", "✅", "🚀", "📌"])) == sorted(named)
 
 
-@pytest.mark.filterwarnings("ignore:.*deprecated")
+@pytest.mark.filterwarnings("ignore:The bot client")
 async def test_its_client_signs_in_and_calls_the_simulator(teams, cloud):
     channel = await teams.new_conversation()
     thread = await teams.new_thread(channel)
