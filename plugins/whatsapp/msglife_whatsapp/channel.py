@@ -179,7 +179,7 @@ class WhatsAppChannel:
         if answer := self._reception.early_answer(request, context):
             return answer
         batch = webhook.read(request.json(), self._settings)
-        self._reception.warn_of(batch.errors, context)
+        self._reception.warn_of(batch, context)
         # Together, so that they share commits.
         await asyncio.gather(*(statuses.pass_on(status, context) for status in batch.statuses))
         if not batch.events:

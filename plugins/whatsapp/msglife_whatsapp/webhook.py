@@ -32,6 +32,10 @@ _BAD_HANDSHAKE = (
     "Its verify token does not match. If Meta sent it, set verify_token to what is entered beside "
     "the callback URL."
 )
+_OTHER_NUMBER = (
+    "Account %s passed over a webhook for the phone number id %r. Check its phone_number_id, or "
+    "give that number a callback URL of its own."
+)
 
 
 @define
@@ -41,11 +45,17 @@ class Batch:
     events: list[Event] = Factory(list)
     statuses: list[Json] = Factory(list)
     errors: list[Json] = Factory(list)
+    """Those that concern no message."""
+    other_numbers: set[str] = Factory(set)
+    """An app has one callback URL for all of its numbers, unless that is overridden."""
 
 
 def read(payload: Json, settings: Settings) -> Batch:
     batch = Batch()
-    for value in _values(payload, settings.phone_number_id):
+    for number, value in _values(payload):
+        if number != settings.phone_number_id:
+            batch.other_numbers.add(number)
+            continue
         contacts = _objects(value, "contacts")
         read_one = partial(event_of, contacts=contacts, prefer_phone=settings.prefer_phone)
         batch.events += read_events(read_one, _objects(value, "messages"))
@@ -56,14 +66,14 @@ def read(payload: Json, settings: Settings) -> Batch:
     return batch
 
 
-def _values(payload: Json, phone_number_id: str) -> Iterator[dict[str, Json]]:
-    """An app has one callback URL for all of its numbers."""
+def _values(payload: Json) -> Iterator[tuple[str, dict[str, Json]]]:
+    """Each with the id of its phone number."""
     for entry in _objects(payload, "entry"):
         for change in _objects(entry, "changes"):
             match change:
                 case {"field": field, "value": {"metadata": {"phone_number_id": id}} as value}:
-                    if field in _FIELDS and str(id) == phone_number_id:
-                        yield dict(value)
+                    if field in _FIELDS:
+                        yield str(id), dict(value)
 
 
 def _objects(parent: Json, name: str) -> list[dict[str, Json]]:
@@ -78,6 +88,7 @@ class Reception:
         self._settings = settings
         self._warn_of_refusal = {why: RareWarning() for why in (_BAD_SIGNATURE, _BAD_HANDSHAKE)}
         self._warn_of_error = RareWarning()
+        self._warn_of_number = RareWarning()
 
     def early_answer(self, request: WebhookRequest, context: Context) -> WebhookResponse | None:
         """For a handshake or a forgery. None if it is a signed notification."""
@@ -94,9 +105,10 @@ class Reception:
             return None
         return self._refuse(401, _BAD_SIGNATURE, context)
 
-    def warn_of(self, errors: list[Json], context: Context) -> None:
-        """Errors that concern no message."""
-        for error in errors:
+    def warn_of(self, batch: Batch, context: Context) -> None:
+        for number in batch.other_numbers:
+            self._warn_of_number(_OTHER_NUMBER, context.account, number)
+        for error in batch.errors:
             self._warn_of_error(
                 "Account %s was told: %r", context.account, str(error_in_status(error))
             )

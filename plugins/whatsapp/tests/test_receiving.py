@@ -72,7 +72,7 @@ async def test_a_bot_that_cannot_hear_says_so(
         await clock.until(lambda: witness.was_told(advice), within=60)
 
 
-async def test_one_request_holds_several_people_and_numbers(whatsapp, host, turns, deliver):
+async def test_one_request_holds_several_people_and_numbers(whatsapp, host, turns, deliver, caplog):
     ann, bo = whatsapp.new_person(), whatsapp.new_person(has_phone=False)
     said = [(await whatsapp.say(p.user_id, f"I am {p.name}")).wire for p in (ann, bo, ann)]
     await deliver(
@@ -87,6 +87,7 @@ async def test_one_request_holds_several_people_and_numbers(whatsapp, host, turn
     assert [turn.text for turn in turns] == [f"I am {turn.sender.name}" for turn in turns]
     assert whatsapp.chats.texts(bo.user_id) == [f"re: I am {bo.name}"]
     assert len(turns) == 2
+    assert "passed over a webhook for the phone number id '42'" in caplog.text
 
 
 async def test_prefer_phone_falls_back_to_the_user_id(whatsapp, start_host, answer, turns, deliver):

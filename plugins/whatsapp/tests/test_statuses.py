@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from msglife_core import Host, Message
+from msglife_core import Attachment, Host, Message
 from msglife_core.testing import Fault, crash, wait_idle
 from msglife_whatsapp import template
 
@@ -170,3 +170,25 @@ async def test_an_account_that_can_hear_no_status_waits_for_none(
         await clock.run(host.send(to, ["hello", "more"]), within=4)
 
     assert whatsapp.chats.texts(chat) == ["hello", MARKED, "more"]
+
+
+async def test_a_broadcast_uploads_once_and_counts_late_failures(whatsapp, host, clock, deliver):
+    people = [whatsapp.new_person(has_written=number > 0) for number in range(5)]
+    addresses = [*(f"bot:{person.user_id}" for person in people), "bot:+442079460000"]
+    photo = Message("Sale", attachments=[Attachment(b"pixels", name="sale.png")])
+    sale = await host.broadcast(addresses, photo, key="sale")
+    await clock.run(sale.wait(), within=60)
+    await deliver(host, *whatsapp.statuses())
+
+    progress = await sale.progress()
+    assert (progress.sent, progress.failed, len(whatsapp.files)) == (4, 2, 1)
+    gone = {result.to: result.failure.recipient_gone async for result in sale.undelivered()}
+    assert gone == {addresses[0]: False, addresses[-1]: True}
+
+
+async def test_a_fallback_goes_once_however_many_parts_fail_late(whatsapp, host, chat, to, deliver):
+    silent = whatsapp.new_person(has_written=False)
+    await host.send(f"bot:{silent.user_id}", ["one", "two"], fallback=[to])
+    await deliver(host, *whatsapp.statuses())
+
+    assert whatsapp.chats.texts(chat) == ["one", "two"]
