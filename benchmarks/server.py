@@ -1,9 +1,9 @@
 """The least server that the Telegram plugin will talk to, so that the client is what is timed.
 
 `/bot<token>/getUpdates` hands out as many messages as `/feed/<count>/<chats>` asked for, and
-`/until/<count>` answers once that many messages have been sent to it. `/replied` says how many
-were sent between the last feed and the text "A reply", or -1 until that comes. After
-`/throttle/<chat>`, that chat and all above it get a rate limit.
+`/until/<count>` answers once that many messages have been sent to it, and `/count` says how
+many have. `/replied` says how many were sent between the last feed and the text "A reply", or -1
+until that comes. After `/throttle/<chat>`, that chat and all above it get a rate limit.
 """
 
 import asyncio
@@ -101,6 +101,8 @@ class Connection(asyncio.Protocol):
             case [b"until", count]:
                 platform.watchers[int(count)] = self
                 platform.tell_watchers()
+            case [b"count"]:
+                self.answer(platform.messages)
             case [b"replied"]:
                 self.answer(
                     -1 if platform.calls_before_reply is None else platform.calls_before_reply

@@ -23,9 +23,10 @@ _ADD = f"""
     SELECT ?, ?, ?, conversation, ? + place, parts
     FROM {given(conversation=str, place=int, parts=str)} WHERE true ON CONFLICT DO NOTHING"""
 _PLACE = f"""
-    UPDATE msglife_recipients SET place = given.place, parts = given.parts
-    FROM {given(conversation=str, place=int, parts=str)}
-    WHERE broadcast = ? AND account = ? AND msglife_recipients.conversation = given.conversation"""
+    UPDATE msglife_recipients AS r SET place = given.place, parts = given.parts
+    FROM {given(broadcast=int, account=str, conversation=str, place=int, parts=str)}
+    WHERE r.broadcast = given.broadcast AND r.account = given.account
+    AND r.conversation = given.conversation"""
 _HAS_ENDED = f"""active_at < ? AND NOT EXISTS (
     SELECT 1 FROM msglife_audiences a WHERE a.broadcast = b.id AND (
         (a.waiting > 0 AND b.state <> 'cancelled') OR EXISTS (
@@ -288,6 +289,8 @@ def _place(
     tx: Transaction, audience: Audience, rows: Sequence[Sequence[object]], more_waiting: int
 ) -> None:
     if rows:
-        tx.execute(_PLACE, (as_rows(rows), audience.broadcast, audience.account))
+        tx.execute(
+            _PLACE, (as_rows([(audience.broadcast, audience.account, *row) for row in rows]),)
+        )
         sql = "UPDATE msglife_audiences SET waiting = waiting + ? WHERE id = ?"
         tx.execute(sql, (more_waiting, audience.id))

@@ -20,6 +20,8 @@ TOO_WIDE = {
     "inbox_history": 1,
     "inbox_identity": 1,
     "inbox_message": 2,
+    "intents_wordings": 3,
+    "recipients_1": 2,
 }
 
 
@@ -33,6 +35,26 @@ async def words(clock):
     for word in ("One ", "two"):
         yield word
         await clock.sleep(2)
+
+
+async def change_and_broadcast(host, chat, clock):
+    key, later = str(clock.now()), datetime.fromtimestamp(clock.now() + 50, UTC)
+    chat.faults.inject(Fault.NOT_FOUND, conversation="gone")
+    await host.send("bot:gone", "alert", fallback="bot:spare", key=f"alert {key}")
+    await host.enqueue("bot:later", "moved", key=key, send_at=later)
+    await host.reschedule("bot:later", key=key, send_at=later)
+    for text in "abcd":
+        await host.upsert("bot:RATE_LIMIT", text, key="job")
+        await host.upsert("bot:status", text, key="job")
+    for to, name in (("later", key), ("gone", f"alert {key}"), ("RATE_LIMIT", "job")):
+        await host.cancel(f"bot:{to}", key=name)
+    chat.faults.inject(Fault.RATE_LIMIT, conversation="b", seconds=30)
+    sale = await host.broadcast(["bot:a", "bot:b", "bot:c"], Message(attachments=b"file"), key=key)
+    await clock.settle()
+    await sale.pause()
+    await sale.cancel()
+    await sale.wait()
+    assert [each.to async for each in sale.undelivered()] == ["bot:b"]
 
 
 async def do_everything(start_host, clock, witness):
@@ -68,6 +90,7 @@ async def do_everything(start_host, clock, witness):
                 await host.enqueue(f"bot:{fault.name}", "x" * 9000, ttl=20)
             await host.send("bot:late", "taken back")
             await chat.fail_late(host, chat.messages("late")[0])
+            await change_and_broadcast(host, chat, clock)
             await clock.advance(30)
             await crash(host)
 
