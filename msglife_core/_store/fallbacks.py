@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .._model.intent import Fallback
 from . import blobs, codec
-from .work import Transaction, among, as_ids
+from .work import Transaction, as_ids, given
 
 
 def save(tx: Transaction, intent: int, fallbacks: tuple[Fallback, ...]) -> None:
@@ -15,9 +15,10 @@ def save(tx: Transaction, intent: int, fallbacks: tuple[Fallback, ...]) -> None:
 
 
 def unused(tx: Transaction, intents: Sequence[int]) -> list[tuple[int, tuple[Fallback, ...]]]:
-    sql = f"SELECT intent, body FROM msglife_fallbacks WHERE {among('intent')} AND body IS NOT NULL"
+    sql = f"""SELECT id, (SELECT body FROM msglife_fallbacks WHERE intent = given.id)
+              FROM {given(id=int)}"""
     rows = tx.execute(sql, (as_ids(intents),))
-    return [(intent, codec.load(body, tuple[Fallback, ...])) for intent, body in rows]
+    return [(intent, codec.load(body, tuple[Fallback, ...])) for intent, body in rows if body]
 
 
 def note_used(tx: Transaction, intent: int, successor: int | None) -> None:

@@ -77,12 +77,12 @@ async def test_a_repeated_call_adds_only_the_missing(start_host, chat):
     assert all(chat.texts(room) == ["Sale"] for room in rooms(8))
 
 
-async def test_it_goes_in_the_order_of_the_list(start_host, paced, clock):
+async def test_it_goes_in_the_order_of_the_list(start_host, chat):
     order = rooms(400)[::-1]
-    async with start_host(paced, pace=True) as host:
+    async with start_host(chat) as host:
         sale = await host.broadcast((f"bot:{room}" for room in order), "Sale")
-        await clock.run(sale.wait(), within=45)
-    sent = [room for _, room in paced.faults.requests]
+        await sale.wait()
+    sent = [room for _, room in chat.faults.requests]
     assert max(abs(place - order.index(room)) for place, room in enumerate(sent)) < 64
 
 
@@ -120,8 +120,8 @@ async def test_those_who_did_not_get_it_are_listed_and_logged_in_one_line(
     assert "30 blocked or gone" in line
 
 
-async def test_a_reply_and_a_notice_go_among_the_next_five_calls(start_host, paced, clock, echo):
-    async with start_host(paced, pace=True, handler=echo) as host:
+async def test_a_reply_and_a_notice_go_among_the_next_five_calls(start_host, paced, clock):
+    async with start_host(paced, pace=True, handler=lambda turn: "Hello") as host:
         await host.broadcast(addresses(5000), "Sale")
         await clock.advance(10)
         before = len(paced.faults.requests)

@@ -55,11 +55,17 @@ FOLLOWUPS = """
     INSERT INTO msglife_followups SELECT n, 'after_commit', 'idle', 1, 4e9 FROM {numbers}"""
 WAKEUPS = "INSERT INTO msglife_wakeups SELECT n, 'idle', 'outbox', n, 1 FROM {numbers}"
 REPORTS = "INSERT INTO msglife_reports SELECT n, 'idle', 4e9, 0, '{{}}' FROM {numbers}"
+WORDINGS = "UPDATE msglife_intents SET upsert_key = 'job' WHERE id IN (SELECT n FROM {numbers})"
+FALLBACKS = "INSERT INTO msglife_fallbacks SELECT n, '[]' FROM {numbers}"
+RECIPIENTS = """
+    INSERT INTO msglife_recipients SELECT id, 'bot', 'old-' || n, 0, n
+    FROM {numbers}, (VALUES (1), (2)) AS broadcasts (id)"""
 
 EACH, SOME, ONE = "'old-' || n", "'old-' || n % 500", "'stuck'"
 HISTORY = [
     [(INTENTS, "sent", SOME), (LONG_PARTS,), (EVENTS, "", SOME), (TURNS, "done", SOME), (STEPS,)],
     [(INTENTS, "sent", SOME), (TURNS, "done", SOME), (QUESTIONS, "closed", SOME), (THREADS,)],
+    [(INTENTS, "sent", "'late-status'"), (WORDINGS,), (FALLBACKS,), (RECIPIENTS,)],
 ]
 BACKLOG = [
     [(INTENTS, "pending", ONE), (TURNS, "suspended", EACH), (QUESTIONS, "open", EACH)],
@@ -131,6 +137,21 @@ async def live(host, chat, clock, connection, name):
         await host.enqueue(to, "ordered", key=f"{name}-order", connection=connection)
         connection.commit()
     await shown("send", "ordered")
+
+    await host.enqueue(to, "never", key=name, send_at=datetime(2999, 1, 1, tzinfo=UTC))
+    await host.reschedule(to, key=name, send_at=datetime(2998, 1, 1, tzinfo=UTC))
+    await host.cancel(to, key=name, connection=connection)
+    connection.commit()
+    chat.faults.inject(Fault.NOT_FOUND, conversation=f"{name}-gone")
+    await host.send(f"bot:{name}-gone", "alert", fallback=to)
+    for number in range(8):
+        await host.upsert(f"bot:{name}-status", str(number), key="job")
+    await shown("status", "7")
+    chat.faults.inject(Fault.RATE_LIMIT, conversation=f"{name}-sale0", seconds=60)
+    sale = await host.broadcast((f"bot:{name}-sale{number}" for number in range(20)), "sale")
+    await shown("sale19", "sale")
+    await sale.cancel()
+    assert len([each async for each in sale.undelivered()]) == 1
 
     soon = datetime.fromtimestamp(clock.now() + 10, UTC)
     rooms = [f"due{number}" for number in range(700)]
