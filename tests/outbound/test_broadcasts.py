@@ -77,13 +77,13 @@ async def test_a_repeated_call_adds_only_the_missing(start_host, chat):
     assert all(chat.texts(room) == ["Sale"] for room in rooms(8))
 
 
-async def test_it_goes_in_the_order_of_the_list(start_host, chat):
-    order = rooms(400)[::-1]
+async def test_it_goes_in_the_order_of_the_list(start_host, clock):
+    chat, order = FakeChat(clock, calls_in_flight=1), rooms(300)[::-1]
     async with start_host(chat) as host:
+        await host.send("bot:first", "This opens the account")
         sale = await host.broadcast((f"bot:{room}" for room in order), "Sale")
         await sale.wait()
-    sent = [room for _, room in chat.faults.requests]
-    assert max(abs(place - order.index(room)) for place, room in enumerate(sent)) < 64
+    assert [room for _, room in chat.faults.requests[1:]] == order
 
 
 @pytest.mark.parametrize("bad", ["nobody:1", "bot:two words", "", 7])
@@ -121,7 +121,10 @@ async def test_those_who_did_not_get_it_are_listed_and_logged_in_one_line(
 
 
 async def test_a_reply_and_a_notice_go_among_the_next_five_calls(start_host, paced, clock):
-    async with start_host(paced, pace=True, handler=lambda turn: "Hello") as host:
+    async def answer(turn):
+        return "Hello"
+
+    async with start_host(paced, pace=True, handler=answer) as host:
         await host.broadcast(addresses(5000), "Sale")
         await clock.advance(10)
         before = len(paced.faults.requests)
