@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from msglife_core import AddressError
-from msglife_core._host.addresses import split_address
+from msglife_core._model.addresses import split_address
 from msglife_core._plugins.loading import load_account
 
 from .mutations import misspelt, seeded
