@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import AsyncIterator, Callable, Generator
 from contextlib import AbstractContextManager, ExitStack
 from functools import partial
@@ -25,6 +26,12 @@ from .._store.work import Transaction
 
 _PAGE = 500
 _CANCELLED = Failure(FailureKind.CANCELLED, Posted.NO, "it was cancelled")
+# None stands for those who had no intent yet when the broadcast was cancelled.
+_UNDELIVERED = (State.FAILED, State.HELD, State.ABANDONED, State.CANCELLED, None)
+# An audience, an index into those states, and an intent's id or a recipient's place and chat.
+_CURSOR = re.compile(r"([0-9]{1,18})\.([0-4])\.(-?[0-9]{1,18})\.([^\x00]*)")
+
+_Placed = AsyncIterator[tuple[Result, str]]
 
 
 class Broadcast:
@@ -85,31 +92,45 @@ class Broadcast:
 
     async def undelivered(self) -> AsyncIterator[Result]:
         """Those who have failed, are held or were cancelled. Each result has a `failure`."""
+        async for result, _ in self.undelivered_after(None):
+            yield result
+
+    async def undelivered_after(self, cursor: str | None) -> AsyncIterator[tuple[Result, str]]:
+        """As `undelivered`, a page at a time: each comes with the cursor of those after it."""
+        if not (place := _CURSOR.fullmatch(cursor or "0.0.0.")):
+            raise ValueError("The cursor is not one that an earlier page gave.")
+        start, number = (int(place[1]), int(place[2])), int(place[3])
         record = await self._store.read(self._record)
         for audience in await self._store.read(self._audiences):
-            for state in (State.FAILED, State.HELD, State.ABANDONED, State.CANCELLED):
-                async for result in self._results(audience, state):
-                    yield result if result.failure else evolve(result, failure=_CANCELLED)
-            if record.state == BroadcastState.CANCELLED:
-                async for recipient in self._waiting(audience):
-                    to = f"{audience.account}:{recipient.conversation}"
-                    yield Result(Status.SUPPRESSED, to, failure=_CANCELLED, broadcast=self.key)
+            for stage, state in enumerate(_UNDELIVERED):
+                if (here := (audience.id, stage)) < start:
+                    continue
+                if state:
+                    found = self._results(audience, state, number if here == start else 0)
+                elif record.state == BroadcastState.CANCELLED:
+                    last = Recipient(place[4], number, None) if here == start else None
+                    found = self._waiting(audience, last)
+                else:
+                    continue
+                async for result, tail in found:
+                    yield result, f"{audience.id}.{stage}.{tail}"
 
-    async def _results(self, audience: Audience, state: State) -> AsyncIterator[Result]:
-        read, after = (
-            partial(intents.of_audience, audience=audience.id, state=state, limit=_PAGE),
-            0,
-        )
+    async def _results(self, audience: Audience, state: State, after: int) -> _Placed:
+        read = partial(intents.of_audience, audience=audience.id, state=state, limit=_PAGE)
         while page := await self._store.read(partial(read, after=after)):
             for intent in page:
-                yield evolve(intent.result(), broadcast=self.key)
+                result = intent.result()
+                failure = result.failure or _CANCELLED
+                yield evolve(result, failure=failure, broadcast=self.key), f"{intent.id}."
             after = page[-1].id or 0
 
-    async def _waiting(self, audience: Audience) -> AsyncIterator[Recipient]:
-        read, after = partial(broadcasts.waiting, audience=audience.id, limit=_PAGE), None
+    async def _waiting(self, audience: Audience, after: Recipient | None) -> _Placed:
+        read = partial(broadcasts.waiting, audience=audience.id, limit=_PAGE)
         while page := await self._store.read(partial(read, after=after)):
-            for recipient in page:
-                yield recipient
+            for conversation, place, _ in page:
+                to = f"{audience.account}:{conversation}"
+                result = Result(Status.SUPPRESSED, to, failure=_CANCELLED, broadcast=self.key)
+                yield result, f"{place}.{conversation}"
             after = page[-1]
 
     async def _set(self, state: BroadcastState) -> BroadcastProgress:
@@ -136,9 +157,13 @@ class Broadcast:
         raise InvalidMessage(f"The store has no broadcast with the key {self.key!r}.")
 
 
-async def all_broadcasts(store: Store) -> AsyncIterator[BroadcastProgress]:
+async def all_broadcasts(store: Store, last_key: str | None) -> AsyncIterator[BroadcastProgress]:
     """The newest first."""
     before = 2**63 - 1
+    if last_key is not None:
+        if not (last := await store.read(partial(broadcasts.named, key=check_key(last_key)))):
+            raise InvalidMessage(f"The store has no broadcast with the key {last_key!r}.")
+        before = last.id
     while page := await store.read(partial(broadcasts.newest, before=before, limit=_PAGE)):
         for record in page:
             yield await store.read(partial(broadcasts.progress, broadcast=record))

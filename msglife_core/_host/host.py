@@ -319,11 +319,11 @@ class Host:
 
         return Broadcast(key, self._runtime.store, self._clock, demand_for)
 
-    def broadcasts(self) -> AsyncIterator[BroadcastProgress]:
-        """Each that the store has, the newest first."""
+    def broadcasts(self, *, before: str | None = None) -> AsyncIterator[BroadcastProgress]:
+        """Each that the store has, the newest first. `before` is the key of the last one seen."""
         from .._broadcasts.handle import all_broadcasts
 
-        return all_broadcasts(self._runtime.store)
+        return all_broadcasts(self._runtime.store, before)
 
     async def result(self, id: int, *, wait: float = 0) -> Result:
         """Where a stored message stands now, or once it settles within `wait` seconds."""
