@@ -9,14 +9,35 @@ from fastapi import FastAPI
 from msglife_core import Host
 
 from . import monitoring, server
-from .api import accounts, activity, bodies, inbox, outbox, sending, session, trace
+from .api import (
+    accounts,
+    activity,
+    bodies,
+    broadcasts,
+    inbox,
+    keys,
+    outbox,
+    sending,
+    session,
+    trace,
+)
 from .console import add_console
 from .problems import answer_errors
 from .tokens import Role, Tokens
 from .waiting import Waiting
 
 _ROUTERS = (
-    *(module.router for module in (sending, outbox, inbox, trace, accounts, activity, session)),
+    sending.router,
+    keys.sending_router,
+    keys.router,
+    broadcasts.sending_router,
+    broadcasts.router,
+    outbox.router,
+    inbox.router,
+    trace.router,
+    accounts.router,
+    activity.router,
+    session.router,
     monitoring.health_router,
     monitoring.metrics_router,
 )

@@ -1,6 +1,7 @@
 """Holding a request open until its message settles."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 
 import anyio
 from attrs import evolve
@@ -8,9 +9,12 @@ from attrs import evolve
 from msglife_core import Host, Result, Status
 
 from . import limits
+from .problems import Refusal
 
 # Most sends settle within this. Until it has passed, there is no id to answer with.
 _UNBROKEN_SECONDS = 1
+
+_Send = Callable[[float], Awaitable[Result]]
 
 
 class Waiting:
@@ -21,36 +25,30 @@ class Waiting:
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._room = limits.MOST_WAITING
+        self._requests = 0
         self._scopes: set[anyio.CancelScope] = set()
         self._has_ended = False
 
-    async def send(self, send: Callable[[float], Awaitable[Result]], wait: float) -> Result:
-        """Call `send` with a timeout, and then wait for what is left of `wait`."""
-        if self._room <= 0:
-            return await send(0)
-        self._room -= 1
-        try:
-            result = await send(min(wait, _UNBROKEN_SECONDS))
-        finally:
-            self._room += 1
+    async def send(self, send: _Send, wait: float) -> Result:
+        """Call `send` with a short timeout, and then wait by id for what is left of `wait`."""
+        with self._place() as has_place:
+            result = await send(min(wait, _UNBROKEN_SECONDS) if has_place else 0)
         if result.status is not Status.QUEUED or result.id is None:
             return result
         later = await self.settled(result.id, wait - _UNBROKEN_SECONDS)
         return evolve(later, duplicate=result.duplicate) if later else result
 
+    async def send_with_fallbacks(self, send: _Send, wait: float) -> Result:
+        """Only `send` itself follows a message to its next address, so it does all the waiting."""
+        with self._place() as has_place, self._until_the_end():
+            return await send(wait if has_place else 0)
+        raise Refusal(503, "The server is stopping. The message may have been stored.")
+
     async def settled(self, id: int, wait: float) -> Result | None:
         """None if there was no waiting, or it was cut short."""
-        if wait <= 0 or self._room <= 0 or self._has_ended:
-            return None
-        with anyio.CancelScope() as scope:
-            self._scopes.add(scope)
-            self._room -= 1
-            try:
+        with self._place() as has_place, self._until_the_end():
+            if has_place and wait > 0:
                 return await self._host.result(id, wait=wait)
-            finally:
-                self._room += 1
-                self._scopes.remove(scope)
         return None
 
     def end(self) -> None:
@@ -58,3 +56,20 @@ class Waiting:
         self._has_ended = True
         for scope in self._scopes:
             scope.cancel()
+
+    @contextmanager
+    def _place(self) -> Iterator[bool]:
+        self._requests += 1
+        try:
+            yield self._requests <= limits.MOST_WAITING and not self._has_ended
+        finally:
+            self._requests -= 1
+
+    @contextmanager
+    def _until_the_end(self) -> Iterator[None]:
+        with anyio.CancelScope() as scope:
+            self._scopes.add(scope)
+            try:
+                yield
+            finally:
+                self._scopes.remove(scope)

@@ -35,7 +35,12 @@ async def test_without_the_token_only_health_is_open(api, given):
 async def test_a_send_token_only_sends(api, tokens, chat):
     headers = bearer(tokens["send_token"])
 
-    assert await open_to(api, headers) == {"GET /healthz", "POST /v1/messages"}
+    assert await open_to(api, headers) == {
+        "GET /healthz",
+        "POST /v1/messages",
+        "POST /v1/keys/upsert",
+        "POST /v1/broadcasts",
+    }
     assert (await api.post("/v1/messages", json=HELLO, headers=headers)).status_code == 200
     assert chat.texts() == ["hello"]
 

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta, timezone
+from urllib.parse import quote
 
 import pytest
 from axe_playwright_python.async_playwright import Axe
@@ -19,6 +20,8 @@ PAGES = {
     "events": "#1",
     "events/1": "History",
     "trace": "Turn 1",
+    "broadcasts": "1 recipient",
+    f"broadcasts/{quote(MARKUP, safe='')}": "Undelivered",
 }
 
 
@@ -197,6 +200,21 @@ async def test_a_list_updates_itself_and_leaves_what_is_being_typed(console, pag
     await expect(page.get_by_label("Key")).to_be_focused()
 
 
+async def test_a_broadcast_shows_its_progress_as_it_is_resumed(console, page, host, chat):
+    sale = await host.broadcast(["bot:a"], "Sale", key="sales/12")
+    await sale.wait()
+    await sale.pause()
+    await host.broadcast(["bot:b", "bot:c"], "Sale", key="sales/12")
+    chat.faults.inject(Fault.PERMISSION, conversation="c")
+    await console("broadcasts", "2 queued")
+
+    await press(page, "Resume")
+
+    await expect(page.get_by_role("progressbar")).to_have_attribute("aria-valuenow", "3")
+    await page.get_by_role("link", name="sales/12").click()
+    await expect(page.get_by_role("row", name="bot:c")).to_contain_text("refused")
+
+
 async def test_an_account_is_paused_and_resumed(console, page):
     await press(page, "Pause")
     await expect(page.get_by_role("row", name="bot")).to_contain_text("paused")
@@ -221,10 +239,15 @@ async def test_a_page_says_that_the_server_is_gone_and_recovers_with_it(page, ho
         await expect(page.get_by_role("alert")).to_have_count(0)
 
 
-async def test_chat_text_stays_text_on_every_page(console, page, hold, dead_letter):
-    await hold(MARKUP)
-    await dead_letter(MARKUP, sender=MARKUP, files={MARKUP: b"x"})
+@pytest.fixture
+async def something_on_every_page(host, hold, dead_letter):
+    await hold(MARKUP + "x" * 500)
+    await dead_letter(MARKUP + "\nA line" * 50, sender=MARKUP, files={MARKUP: b"x"})
+    await host.broadcast(["bot:other"], "Sale", key=MARKUP)
 
+
+@pytest.mark.usefixtures("something_on_every_page")
+async def test_chat_text_stays_text_on_every_page(console, page):
     for path in PAGES.keys() - {""}:
         await console(path, PAGES[path])
         await expect(page.get_by_role("main")).to_contain_text(MARKUP)
@@ -232,9 +255,8 @@ async def test_chat_text_stays_text_on_every_page(console, page, hold, dead_lett
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
-async def test_every_page_fits_and_passes_axe(console, page, hold, dead_letter, width, scheme):
-    await hold("x" * 500)
-    await dead_letter("A line\n" * 50)
+@pytest.mark.usefixtures("something_on_every_page")
+async def test_every_page_fits_and_passes_axe(console, page, width, scheme):
     await page.set_viewport_size({"width": width, "height": 740})
     await page.emulate_media(color_scheme=scheme)
 

@@ -17,10 +17,12 @@ expected-statuses = ["2xx", "404", "409", "422"]
 [dictionaries]
 addresses.values = ["bot:room", "bot:other"]
 accounts.values = ["bot"]
+keys.values = ["sale"]
 ids.values = [1, 2]
 
 [parameters]
 "path.id" = { dictionary = "ids", probability = 0.8 }
+"path.key" = { dictionary = "keys", probability = 0.8 }
 "path.name" = { dictionary = "accounts", probability = 0.5 }
 "query.account" = { dictionary = "accounts", probability = 0.8 }
 "query.address" = { dictionary = "addresses", probability = 0.8 }
@@ -39,6 +41,7 @@ async def test_no_request_gets_a_500_or_an_answer_that_is_not_described(
     monkeypatch.setattr(limits, "MOST_WAITING", 0)
     await hold("held")
     await dead_letter("dead")
+    await host.broadcast(["bot:room"], "Sale", key="sale")
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
 
     async with serve(host) as api:

@@ -155,3 +155,44 @@ async def test_uploads_have_limits_of_their_own(api, monkeypatch):
     assert (await upload(api, large)).status_code == 200
     assert (await upload(api, large, large)).status_code == 413
     assert (await upload(api, *[("files", ("a", b"x"))] * 11)).json()["fields"] == ["files"]
+
+
+async def test_a_key_that_names_another_chats_message_is_refused(api):
+    await send(api, {"Idempotency-Key": "k"})
+
+    answer = await send(api, {"Idempotency-Key": "k"}, to="bot:other")
+
+    assert (answer.status_code, answer.json()["fields"]) == (422, ["Idempotency-Key"])
+
+
+async def test_the_answer_follows_a_message_to_its_fallback(api, chat, clock):
+    chat.faults.inject(Fault.RATE_LIMIT, conversation="room", seconds=60)
+
+    answer = await clock.run(send(api, ttl=5, fallback=["bot:other"]), within=20)
+
+    assert (answer.json()["status"], answer.json()["fallback"]["status"]) == ("failed", "sent")
+    assert (chat.texts(), chat.texts("other")) == ([], ["hello"])
+
+
+async def test_an_upsert_keeps_one_message(api, host, chat):
+    for text in ("10%", "73%"):
+        await api.post("/v1/keys/upsert", json=HELLO | {"key": "job", "text": text})
+        await chat.idle(host)
+
+    assert chat.texts() == ["73%"]
+
+
+async def test_a_scheduled_message_is_moved_or_cancelled_by_its_key(api, host, chat):
+    async def in_time(action, key, **more):
+        answer = await api.post(f"/v1/keys/{action}", json={"to": "bot:room", "key": key} | more)
+        return answer.json()["in_time"]
+
+    for key in ("moved", "cancelled"):
+        answer = await send(api, {"Idempotency-Key": key}, text=key, send_at="2999-01-01T00:00:00Z")
+        assert answer.status_code == 202
+
+    assert await in_time("cancel", "cancelled")
+    assert await in_time("reschedule", "moved", send_at="2000-01-01T00:00:00Z")
+    await chat.idle(host)
+    assert chat.texts() == ["moved"]
+    assert not await in_time("cancel", "moved")

@@ -1,9 +1,12 @@
-"""Bodies that are JSON, or JSON with uploaded files. FastAPI takes only one kind on a route."""
+"""Reading a request to send: its key, and JSON with or without uploaded files.
+
+FastAPI takes only one kind of body on a route, so these routes read and describe their own.
+"""
 
 from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 from pydantic.json_schema import models_json_schema
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
@@ -13,16 +16,29 @@ from msglife_core import Attachment
 from .. import limits
 from ..problems import Refusal, invalid
 from ..routing import is_upload
-from .given import Content
+from .given import Deliverable, Key
 
-T = TypeVar("T", bound=Content)
+T = TypeVar("T", bound=Deliverable)
 
+KEY_HEADER = "Idempotency-Key"
+_KEY = TypeAdapter[str](Key)
 _SCHEMAS = "#/components/schemas/{model}"
 _FILES = {
     "type": "array",
     "items": {"type": "string", "format": "binary"},
     "maxItems": limits.MOST_FILES,
 }
+
+
+def key_of(request: Request) -> str | None:
+    if (key := request.headers.get(KEY_HEADER)) is None:
+        return None
+    try:
+        # Starlette reads a header as Latin-1, and the same key may come from Python too.
+        return _KEY.validate_python(key.encode("latin-1"))
+    except ValidationError:
+        detail = "A key is 1 to 512 ordinary characters, in UTF-8."
+        raise Refusal(422, detail, KEY_HEADER) from None
 
 
 async def read(request: Request, model: type[T]) -> tuple[T, list[Attachment]]:
@@ -47,8 +63,8 @@ async def read(request: Request, model: type[T]) -> tuple[T, list[Attachment]]:
         await form.close()
 
 
-def request_body(model: type[Content]) -> dict[str, Any]:
-    """The OpenAPI description of what `read` takes."""
+def description_of(model: type[Deliverable], *, key: str) -> dict[str, Any]:
+    """What `key_of` and `read` take, in OpenAPI's terms. `key` says what the key does."""
     message = {"$ref": _SCHEMAS.format(model=model.__name__)}
     upload = {
         "type": "object",
@@ -57,20 +73,19 @@ def request_body(model: type[Content]) -> dict[str, Any]:
         "additionalProperties": False,
     }
     as_json = {"message": {"contentType": "application/json"}}
-    return {
-        "required": True,
-        "content": {
-            "application/json": {"schema": message},
-            "multipart/form-data": {"schema": upload, "encoding": as_json},
-        },
+    content = {
+        "application/json": {"schema": message},
+        "multipart/form-data": {"schema": upload, "encoding": as_json},
     }
+    header = {"name": KEY_HEADER, "in": "header", "description": key, "schema": _KEY.json_schema()}
+    return {"parameters": [header], "requestBody": {"required": True, "content": content}}
 
 
 def describe_in(app: FastAPI) -> None:
-    """Add the schemas that `request_body` refers to, when the description is first asked for."""
+    """Add the schemas that `description_of` refers to, when the description is first asked for."""
 
     def describe() -> dict[str, Any]:
-        models = [(model, "validation") for model in Content.__subclasses__()]
+        models = [(model, "validation") for model in Deliverable.__subclasses__()]
         _, schemas = models_json_schema(models, ref_template=_SCHEMAS)  # type: ignore[arg-type]
         description = FastAPI.openapi(app)
         description["components"]["schemas"] |= schemas["$defs"]

@@ -95,27 +95,30 @@ class Content(Given):
         )
 
 
-class NewMessage(Content):
-    """A message, and how to send it."""
+class Deliverable(Content):
+    """What a message says, and when and for how long to try it."""
+
+    ttl: float = Field(86400, gt=0)
+    """Seconds for which to keep trying."""
+    send_at: Moment | None = None
+    on_unknown: Literal["hold", "resend"] | None = None
+    """What to do if nothing can tell whether it arrived. By default, as the account says."""
+
+
+class NewMessage(Deliverable):
+    """A message for one address."""
 
     to: Address
     wait: Wait = 30
     """Seconds to wait for it to settle. With 0, it is only stored."""
-    ttl: float = Field(86400, gt=0)
-    """Seconds for which to keep trying, from when it is due."""
-    send_at: Moment | None = None
     priority: Literal["urgent", "normal", "bulk"] | None = None
-    on_unknown: Literal["hold", "resend"] | None = None
-    """What to do if nothing can tell whether it arrived. By default, as the account says."""
+    fallback: list[Address] = Field(default_factory=list, max_length=10)
+    """Addresses to try in turn if it fails, expires or is held."""
     dry_run: bool = False
     """Check it, and store and send nothing."""
 
-    def options(self, key: str | None) -> core.SendOptions:
-        return {
-            "key": key,
-            "ttl": self.ttl,
-            "send_at": self.send_at,
-            "priority": self.priority,
-            "on_unknown": self.on_unknown,
-            "dry_run": self.dry_run,
-        }
+
+class NewBroadcast(Deliverable):
+    """One message for many addresses."""
+
+    to: list[Address] = Field(min_length=1, max_length=limits.MOST_RECIPIENTS)

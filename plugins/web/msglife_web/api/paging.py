@@ -18,16 +18,16 @@ class Paging(Given):
     """Which page of a list is wanted."""
 
     limit: int = Field(50, ge=1, le=limits.LARGEST_PAGE)
-    cursor: str | None = Field(None, min_length=1, max_length=100)
+    cursor: str | None = Field(None, min_length=1, max_length=700)
     """As an earlier page gave it."""
 
 
 class Page(Shown, Generic[T]):
-    """Part of a list, newest first."""
+    """Part of a list."""
 
     items: list[T]
     next: str | None
-    """The cursor of the older ones. Only null means the end: a slow search gives a short page."""
+    """The cursor of the next page. Only null means the end: a slow search gives a short page."""
 
 
 @contextmanager

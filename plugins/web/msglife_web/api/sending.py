@@ -1,30 +1,25 @@
 """Sending a message."""
 
-from collections.abc import Iterator, Sized
-from contextlib import contextmanager
+from functools import partial
 
 from fastapi import Request, Response
-from pydantic import TypeAdapter, ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 import msglife_core as core
 
-from ..problems import EXPECTED, Refusal, answer_error, blaming
+from ..problems import EXPECTED, answer_error
 from ..routing import SENDERS, guard, router_for
 from . import bodies
-from .given import Content, Key, NewMessage
+from .blame import blaming_message
+from .given import NewMessage
 from .shown import Result
 
 router = router_for(SENDERS, "sending", takes_files=True)
 
 _PATH = "/v1/messages"
-_KEY_HEADER = "Idempotency-Key"
-_KEY = TypeAdapter[str](Key)
-_KEY_PARAMETER = {
-    "name": _KEY_HEADER,
-    "in": "header",
-    "description": "Names the message. Sending with it again, for 30 days, gives the first result.",
-    "schema": _KEY.json_schema(),
+_OPTIONS = ("ttl", "send_at", "priority", "on_unknown", "fallback", "dry_run")
+QUEUED: dict[int | str, dict[str, object]] = {
+    202: {"model": Result, "description": "It is stored, and still queued."}
 }
 
 
@@ -32,19 +27,20 @@ _KEY_PARAMETER = {
     _PATH,
     response_model=Result,
     response_description="It has settled, and `status` says how. It may have failed.",
-    responses={202: {"model": Result, "description": "It is stored, and still queued."}},
-    openapi_extra={"parameters": [_KEY_PARAMETER], "requestBody": bodies.request_body(NewMessage)},
+    responses=QUEUED,
+    openapi_extra=bodies.description_of(
+        NewMessage, key="Names the message. Sending with it again, for 30 days, sends nothing."
+    ),
 )
 async def send_message(request: Request) -> Response:
     """Store a message, and wait for it to be delivered."""
-    state, key = request.app.state, _key_of(request)
+    host, waiting, key = request.app.state.host, request.app.state.waiting, bodies.key_of(request)
     given, files = await bodies.read(request, NewMessage)
-    message, options = given.message(files), given.options(key)
-    with blaming("to"), blaming_content(given, files):
-        result = await state.waiting.send(
-            lambda timeout: state.host.send(given.to, message, timeout=timeout, **options),
-            0 if given.send_at else given.wait,
-        )
+    options = {name: getattr(given, name) for name in _OPTIONS}
+    with blaming_message(given, files, key):
+        send = partial(host.send, given.to, given.message(files), key=key, **options)
+        wait_for = waiting.send_with_fallbacks if given.fallback else waiting.send
+        result = await wait_for(lambda wait: send(timeout=wait), 0 if given.send_at else given.wait)
     return answer(result)
 
 
@@ -72,25 +68,3 @@ def answer(result: core.Result) -> Response:
     return Response(
         Result.model_validate(result).model_dump_json(), status, None, "application/json"
     )
-
-
-@contextmanager
-def blaming_content(given: Content, files: Sized) -> Iterator[None]:
-    """A channel refuses a message as a whole, so name the parts that this one was given."""
-    try:
-        yield
-    except core.InvalidMessage as error:
-        parts = [name for name in Content.model_fields if getattr(given, name)]
-        fields = [*parts, *(["files"] if files else [])] or ["text"]
-        raise Refusal(422, str(error), *fields) from None
-
-
-def _key_of(request: Request) -> str | None:
-    if (key := request.headers.get(_KEY_HEADER)) is None:
-        return None
-    try:
-        # Starlette reads a header as Latin-1, and the same key may come from Python too.
-        return _KEY.validate_python(key.encode("latin-1"))
-    except ValidationError:
-        detail = "A key is 1 to 512 ordinary characters, in UTF-8."
-        raise Refusal(422, detail, _KEY_HEADER) from None

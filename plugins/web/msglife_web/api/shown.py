@@ -34,6 +34,8 @@ class Failure(Shown):
     posted: Posted
     detail: str
     retry_after: float | None
+    recipient_gone: bool
+    """They have blocked the bot, or no longer exist. Stop writing to them."""
 
 
 class PartReceipt(Shown):
@@ -78,6 +80,8 @@ class Result(Outcome):
     """Seconds since the epoch."""
     duplicate: bool
     """The key was used before, so nothing new was sent and this is the first result."""
+    fallback: "Result | None"
+    """What came of the next address, if the request waited for that too."""
 
 
 class Tally(Shown):

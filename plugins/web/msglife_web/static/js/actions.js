@@ -97,7 +97,22 @@ export function accountAction({ name, state }) {
       });
 }
 
-export function action(label, path, { body, done, ...question }) {
+export function broadcastActions({ key, state, queued }) {
+  if (!queued) return [];
+  const act = (verb, done, consequence, details) =>
+    action(verb, `v1/broadcasts/${encodeURIComponent(key)}/${verb.toLowerCase()}`,
+      { question: `${verb} ${key}?`, consequence, done: `${key} is ${done}.`, ...details });
+  const rest = countOf(queued, "recipient");
+  return state === "cancelled" ? [] : [
+    state === "paused"
+      ? act("Resume", "resumed", `It goes on to ${rest}.`)
+      : act("Pause", "paused", "It stops until it is resumed, also across restarts."),
+    act("Cancel", "cancelled", `${rest} will not get it. This cannot be undone.`,
+      { verb: "Cancel the broadcast", isDangerous: true }),
+  ];
+}
+
+function action(label, path, { body, done, ...question }) {
   async function onclick({ currentTarget: button }) {
     if (button.ariaBusy || !(await confirm({ verb: label, ...question }))) return;
     button.ariaBusy = "true";

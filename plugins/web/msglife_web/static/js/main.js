@@ -7,6 +7,8 @@ import { get, isSignedIn, signOut } from "./api.js";
 import { h, patch } from "./dom.js";
 import { stopWatching, watch } from "./live.js";
 import * as attention from "./pages/attention.js";
+import * as broadcast from "./pages/broadcast.js";
+import * as broadcasts from "./pages/broadcasts.js";
 import * as event from "./pages/event.js";
 import * as events from "./pages/events.js";
 import * as message from "./pages/message.js";
@@ -19,7 +21,15 @@ import { shell } from "./shell.js";
 import { empty, notice, sentence, title } from "./widgets.js";
 
 const PAGES = new Map(Object.entries({
-  "": overview, attention, messages, "messages/ID": message, events, "events/ID": event, trace,
+  "": overview,
+  attention,
+  messages,
+  "messages/ID": message,
+  events,
+  "events/ID": event,
+  trace,
+  broadcasts,
+  "broadcasts/ID": broadcast,
 }));
 const NOWHERE = {
   name: "Not found",

@@ -4,9 +4,9 @@ import { withQuery } from "./api.js";
 
 export const href = (path, query) => `#/${withQuery(path, query)}`;
 
-/** `#/messages/7?to=bot` is `{section: "messages", id: "7", query: {to: "bot"}}`. */
+/** `#/messages/7?to=bot` is `{section: "messages", id: "7", query: {to: "bot"}}`. The id stays escaped. */
 export function currentRoute() {
-  const [, section, id, search] = location.hash.match(/^#?\/?([^/?]*)\/?(\d*)[^?]*\??(.*)/);
+  const [, section, id, search] = location.hash.match(/^#?\/?([^/?]*)\/?([^/?]*)[^?]*\??(.*)/);
   return { section, id, query: Object.fromEntries(new URLSearchParams(search)) };
 }
 

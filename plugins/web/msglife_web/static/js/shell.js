@@ -13,6 +13,7 @@ const SECTIONS = [
   ["messages", "Outbox", "outbound"],
   ["events", "Inbox", "inbound"],
   ["trace", "Trace", "search"],
+  ["broadcasts", "Broadcasts", "broadcast"],
 ];
 
 export const brand = () =>

@@ -16,13 +16,14 @@ export function table(columns, records, keyOf = (record) => record.id) {
 
 /** A page as the API gives it: its table, or else `nothing`, and the ways to the other pages. */
 export function paged(columns, { items, next }, nothing) {
-  const isFirst = !currentRoute().query.cursor;
   const unfinished = empty("search", "None so far", "The store is large. Older ones may match.");
-  return [
-    items.length ? table(columns, items) : next ? unfinished : nothing,
-    (next || !isFirst) &&
-      h("footer",
-        isFirst ? h("span") : h("a.button", { href: changed({}) }, "Newest"),
-        next && h("a.button", { href: changed({ cursor: next }) }, "Older")),
-  ];
+  return [items.length ? table(columns, items) : next ? unfinished : nothing, pager(next)];
+}
+
+export function pager(cursor, first = "Newest", next = "Older") {
+  const isFirst = !currentRoute().query.cursor;
+  if (isFirst && !cursor) return null;
+  return h("footer",
+    isFirst ? h("span") : h("a.button", { href: changed({}) }, first),
+    cursor && h("a.button", { href: changed({ cursor }) }, next));
 }
