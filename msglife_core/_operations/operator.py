@@ -61,10 +61,12 @@ class Operator:
         """
         return await survey(self._context(), account, patience)
 
-    async def metrics(self, account: str | None = None) -> list[AccountMetrics]:
-        """The same accounts, with their last hour. It only reads, and waits for no owner."""
+    async def metrics(
+        self, account: str | None = None, *, patience: float | None = None
+    ) -> list[AccountMetrics]:
+        """The same accounts, with their last hour. Without a `patience`, it asks no owner."""
         context = self._context()
-        return await measure(context, await survey(context, account, None))
+        return await measure(context, await survey(context, account, patience))
 
     async def trace(
         self,

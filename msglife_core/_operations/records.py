@@ -105,7 +105,7 @@ class AccountMetrics:
     """An account's figures, for charts and monitoring."""
 
     status: AccountStatus
-    """No owner was asked for a sign of life, so it is never `frozen`."""
+    """It is never `frozen`, unless `metrics` was given a `patience`."""
     minutes: tuple[Minute, ...]
     """The last 60, oldest first. The last of them is not over."""
     turn_times: TurnTimes | None

@@ -43,13 +43,13 @@ class Account(Shown):
 class Accounts(Shown):
     """Each account that is configured, or has work in the store."""
 
-    items: list[Account]
+    accounts: list[Account]
 
 
 class Findings(Shown):
     """What was checked, and what is wrong."""
 
-    items: list[Finding]
+    findings: list[Finding]
 
 
 class Chat(Given):
@@ -62,7 +62,7 @@ class Chat(Given):
 @router.get("/v1/accounts")
 async def list_accounts(operator: TheOperator) -> Accounts:
     """What `msglife status` shows."""
-    return Accounts.model_validate({"items": await operator.status()})
+    return Accounts.model_validate({"accounts": await operator.status()})
 
 
 @router.post("/v1/accounts/{name}/pause", responses=_UNKNOWN)
@@ -82,7 +82,7 @@ async def resume_account(name: str, operator: TheOperator) -> Account:
 @router.post("/v1/doctor")
 async def doctor(operator: TheOperator) -> Findings:
     """Check the store, the plugins, and each account's credentials with its platform."""
-    return Findings.model_validate({"items": await operator.doctor()})
+    return Findings.model_validate({"findings": await operator.doctor()})
 
 
 @router.post("/v1/state/erase")

@@ -5,12 +5,16 @@ from datetime import datetime
 
 from msglife_core import operations
 
-from ..problems import blaming
+from ..problems import Refusal
 from ..routing import OPERATORS, TheOperator, router_for
+from .accounts import Accounts
 from .given import Place
 from .shown import Shown
 
 router = router_for(OPERATORS, "monitoring")
+
+# Seconds after which an owner that gives no sign of life is reported as frozen.
+_PATIENCE = 3
 
 
 class Minute(Shown):
@@ -35,8 +39,8 @@ class TurnTimes(Shown):
     longest: float
 
 
-class Activity(Shown):
-    """The last hour."""
+class Activity(Accounts):
+    """Every account as it is now, and the last hour of those that were asked for."""
 
     minutes: list[Minute]
     """Oldest first. The last of them is not over."""
@@ -47,14 +51,18 @@ class Activity(Shown):
 @router.get("/v1/activity")
 async def get_activity(operator: TheOperator, account: Place | None = None) -> Activity:
     """Throughput, queue age and turn times, of one account or of all together."""
-    with blaming("account"):
-        accounts = await operator.metrics(account)
+    every = await operator.metrics(patience=_PATIENCE)
+    accounts = [each for each in every if account in (None, each.status.name)]
+    if account and not accounts:
+        raise Refusal(422, f"No account is named {account!r}.", "account")
     oldest = max((each.status.oldest_wait or 0 for each in accounts), default=0)
     rows = list(zip(*(each.minutes for each in accounts), strict=True))
     # In an outage nothing settles, and only the message that still waits shows the queue's age.
     minutes = [_together(row, oldest - 60 * ago) for ago, row in enumerate(reversed(rows))]
     times = {each.status.name: each.turn_times for each in accounts if each.turn_times}
-    return Activity.model_validate({"minutes": minutes[::-1], "turn_times": times})
+    return Activity.model_validate(
+        {"accounts": [each.status for each in every], "minutes": minutes[::-1], "turn_times": times}
+    )
 
 
 def _together(minutes: Sequence[operations.Minute], still_waiting: float) -> Minute:

@@ -1,9 +1,11 @@
 // Shows the page that the address names, and keeps it current.
 //
 // A page is a module with a `name`, `load(route)`, which fetches, and `view(data, route)`, which
-// builds its elements. The route that `view` gets also has the `accounts`, which every page loads.
+// builds its elements. The route that `view` gets also has the `accounts`. A page with filters
+// exports them as `controls(accounts)`, so that they stay beside an error.
 
-import { get, isSignedIn, signOut } from "./api.js";
+import { areAccountsStale, knownAccounts, loadAccounts } from "./accounts.js";
+import { isSignedIn, signOut } from "./api.js";
 import { h, patch } from "./dom.js";
 import { stopWatching, watch } from "./live.js";
 import * as attention from "./pages/attention.js";
@@ -37,53 +39,57 @@ const NOWHERE = {
 };
 
 const app = document.getElementById("app");
-let accounts;
 let shownPage;
+let redraw;
 
 function open() {
   if (!isSignedIn()) return leave();
   const route = currentRoute();
   const page = PAGES.get(route.id ? `${route.section}/ID` : route.section) ?? NOWHERE;
-  let lastView;
+  let lastData;
 
   function show({ data, error }) {
     if (error?.status === 401) return leave("Your session has ended. Sign in again.");
+    const isFirst = !lastData;
     const isOffline = Boolean(error) && !(error.status >= 400 && error.status < 500);
-    const isFirst = !lastView;
-    if (data) {
-      accounts = data[0].items;
-      lastView = () => page.view(data[1], { ...route, accounts });
-    }
-    if (!error) draw(lastView());
-    else if (isOffline && lastView) draw([outage(error), lastView()], true);
-    else draw(failure(page, error, isOffline), isOffline);
+    lastData = isOffline ? lastData : data;
+    draw(isOffline, (accounts) =>
+      lastData
+        ? [isOffline && outage(error), page.view(lastData, { ...route, accounts })]
+        : failure(page, accounts, error, isOffline));
     if (isFirst) app.querySelector(".sought")?.scrollIntoView({ block: "nearest" });
+    // If this fails, so does the page's own next request, and that is reported.
+    if (data && areAccountsStale()) loadAccounts().then(() => redraw?.(), () => {});
   }
 
   document.title = `${page.name} · msglife`;
   if (page !== shownPage) {
-    draw([title(page.name), h("div.loading.card")]);
+    draw(false, () => [title(page.name), h("div.loading.card")]);
     // As a browser does on a new page. On the first, the keyboard starts from the top.
     if (shownPage) app.querySelector("main").focus({ preventScroll: true });
     shownPage = page;
   }
   scrollTo(0, 0);
-  watch(() => Promise.all([get("v1/accounts"), page.load(route)]), show);
+  watch(() => page.load(route), show);
 }
 
-function draw(content, isOffline = false) {
-  patch(app, shell({ accounts, isOffline, onSignOut: () => leave() }, content));
+function draw(isOffline, content) {
+  redraw = () => {
+    const accounts = knownAccounts();
+    patch(app, shell({ accounts, isOffline, onSignOut: () => leave() }, content(accounts)));
+  };
+  redraw();
 }
 
 const outage = (error) =>
   h("div.outage", { role: "alert" },
     notice("bad", [sentence(error.message), " This is what was last known. Trying again."]));
 
-function failure(page, error, isOffline) {
+function failure(page, accounts, error, isOffline) {
   const advice = isOffline ? `${error.message} Trying again.` : error.message;
   const heading = error.status === 404 ? "Not found" : "This could not be shown";
   return [
-    page.controls?.(accounts ?? []) ?? title(page.name),
+    page.controls?.(accounts) ?? title(page.name),
     h("div.card", { role: "alert" }, empty("alert", heading, advice, "bad")),
   ];
 }
@@ -91,7 +97,7 @@ function failure(page, error, isOffline) {
 function leave(reason) {
   stopWatching();
   signOut();
-  accounts = shownPage = undefined;
+  shownPage = redraw = undefined;
   document.title = "Sign in · msglife";
   app.replaceChildren(signInForm(reason, open));
   app.querySelector("input").focus();

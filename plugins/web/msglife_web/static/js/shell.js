@@ -19,7 +19,7 @@ const SECTIONS = [
 export const brand = () =>
   h("div.brand", h("img", { src: "static/icon.svg", alt: "", width: 24, height: 24 }), "msglife");
 
-export function shell({ accounts = [], isOffline, onSignOut }, ...content) {
+export function shell({ accounts, isOffline, onSignOut }, ...content) {
   const { section: current } = currentRoute();
   const cases = total(accounts, "held", "dead", "failed", "is_down");
   const link = ([section, label, picture]) =>

@@ -1,3 +1,4 @@
+import { loadAccounts } from "../accounts.js";
 import { accountAction, eventActions, messageActions, retryAll } from "../actions.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
@@ -15,6 +16,7 @@ export const load = () =>
     get("v1/messages", { status: "held", limit: SHOWN }),
     get("v1/events", { status: "dead", limit: SHOWN }),
     get("v1/messages", { status: "failed", limit: SHOWN }),
+    loadAccounts(),
   ]);
 
 export function view([held, dead, failed], { accounts }) {

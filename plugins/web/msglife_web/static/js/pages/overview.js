@@ -1,5 +1,5 @@
+import { loadAccounts } from "../accounts.js";
 import { accountAction } from "../actions.js";
-import { get } from "../api.js";
 import { barChart, legend, timeChart } from "../chart.js";
 import { h } from "../dom.js";
 import { tabs } from "../filters.js";
@@ -37,7 +37,7 @@ const COLUMNS = [
 ];
 
 export const name = "Overview";
-export const load = ({ query }) => get("v1/activity", query);
+export const load = ({ query }) => loadAccounts("v1/activity", query);
 
 export function view(activity, { accounts, query }) {
   const down = accounts.filter((account) => account.is_down);
@@ -63,7 +63,7 @@ function figures({ minutes, turn_times }, accounts) {
   const each = (...fields) => fields.map((field) => `${count(total(accounts, field))} ${field}`).join(", ");
   const about = minutes.some((minute) => minute.is_estimate) ? "≈" : "";
   const oldest = Math.max(0, ...accounts.map((account) => account.oldest_wait ?? 0));
-  const cases = total(accounts, "held", "dead", "failed");
+  const [cases, down] = [total(accounts, "held", "dead", "failed", "is_down"), total(accounts, "is_down")];
   const [slowest, ...others] = Object.entries(turn_times).sort(([, a], [, b]) => b.p95 - a.p95);
   return h("div.figures",
     figure("Sent, last hour", about + count(total(minutes, "sent")),
@@ -74,7 +74,8 @@ function figures({ minutes, turn_times }, accounts) {
     figure("Turn time, p95", slowest ? duration(slowest[1].p95) : "–",
       !slowest ? "None in the last hour" : others.length ? `Slowest: ${slowest[0]}` : `Median ${duration(slowest[1].median)}`,
       href("trace")),
-    figure("Needs attention", count(cases), each("held", "dead", "failed"), href("attention"), cases > 0 && "warn"));
+    figure("Needs attention", count(cases), (down ? `${down} down, ` : "") + each("held", "dead", "failed"),
+      href("attention"), cases > 0 && "warn"));
 }
 
 const charts = ({ minutes }) =>
