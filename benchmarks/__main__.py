@@ -22,12 +22,12 @@ MEASUREMENTS = {
         "processes": ("command_line", "idle", "idle_accounts", "backlog"),
         "text": ("splitting",),
         "channels": ("channels",),
-        "web": ("api_send",),
+        "web": ("api_send", "api_pages"),
     }.items()
     for name in names
 }
 # These take long, and vary little.
-ONCE = {"idle", "idle_accounts", "backlog", "splitting", "channels", "suspended"}
+ONCE = {"idle", "idle_accounts", "backlog", "splitting", "channels", "suspended", "api_pages"}
 
 
 def main() -> None:

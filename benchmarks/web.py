@@ -2,14 +2,21 @@
 
 import asyncio
 import json
+import os
+import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
+from datetime import UTC, datetime, timedelta
 from multiprocessing import get_context
 from urllib.parse import urlsplit
 
+import aiohttp
+
+from msglife_core import Host
 from msglife_web import create_app, listening
 
 from .common import CONVERSATIONS, TEXT, Figures, host_for, rate
+from .operating import Instant, fill
 
 _TOKEN = "benchmark-0123456789"
 
@@ -39,6 +46,64 @@ async def api_send(url: str) -> Figures:
                 "direct_cpu_us": (between - began) / sent * 1e6,
                 "cpu_us": (time.process_time() - between) / posted * 1e6,
             }
+
+
+async def api_pages(url: str) -> Figures:
+    """Milliseconds for all the requests of each of the console's pages, made together as it does.
+
+    The stores are those of `benchmarks.operating`. Set `ROWS` for a smaller one.
+    """
+    rows, figures = int(os.environ.get("ROWS", 1_000_000)), Figures()
+    for shape in ("history", "backlog"):
+        store, accounts = f"{shape}.db", {"bot": Instant(), "quiet": Instant()}
+        async with Host(store, accounts, worker=False) as host:
+            await fill(host, shape, rows)
+            sale = await host.broadcast((f"bot:{n}" for n in range(rows // 10)), TEXT, key="sale")
+            await sale.cancel()
+            # Or their owner would deliver the queue away.
+            for name in accounts:
+                await host.operator.pause(name)
+        async with (
+            Host(store, accounts, drain=0) as host,
+            listening(create_app(host, token=_TOKEN), "127.0.0.1:0") as api,
+            aiohttp.ClientSession(api, headers={"Authorization": f"Bearer {_TOKEN}"}) as client,
+        ):
+            for page, paths in _pages(rows).items():
+                times = [await _load(client, paths) for _ in range(7)]
+                wall, cpu = map(statistics.median, zip(*times, strict=True))
+                figures |= {f"{shape}.{page}_ms": wall, f"{shape}.{page}_cpu_ms": cpu}
+    return figures | {"worst_ms": max(ms for name, ms in figures.items() if "cpu" not in name)}
+
+
+def _pages(rows: int) -> dict[str, list[str]]:
+    noon = f"{datetime.now(UTC) - timedelta(hours=12):%Y-%m-%dT%H:%M:%SZ}"
+    trouble = ("messages?status=held", "events?status=dead", "messages?status=failed")
+    console = {
+        "overview": ["activity"],
+        "attention": [f"{path}&limit=20" for path in trouble] + ["accounts"],
+        "outbox": ["messages"],
+        "queued": ["messages?status=queued"],
+        "far_back": [f"messages?cursor={rows // 2}&limit=200"],
+        "message": ["messages/777"],
+        "inbox": ["events"],
+        "trace": ["trace?limit=24"],
+        "trace_at": [f"trace?limit=24&address=bot:busy&around={noon}"],
+        "trace_key": ["trace?limit=24&key=key-777"],
+        "broadcasts": ["broadcasts"],
+        "broadcast": ["broadcasts/sale", "broadcasts/sale/undelivered"],
+    }
+    pages = {page: [f"/v1/{path}" for path in own] for page, own in console.items()}
+    return pages | {"metrics": ["/metrics"]}
+
+
+async def _load(client: aiohttp.ClientSession, paths: list[str]) -> tuple[float, float]:
+    async def get(path: str) -> None:
+        async with client.get(path, raise_for_status=True) as answer:
+            await answer.read()
+
+    began, cpu = time.perf_counter(), time.process_time()
+    await asyncio.gather(*map(get, paths))
+    return (time.perf_counter() - began) * 1000, (time.process_time() - cpu) * 1000
 
 
 def _post_for(api: str, seconds: float) -> tuple[float, int]:
