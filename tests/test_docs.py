@@ -20,8 +20,9 @@ from msglife_core.testing import FakeChat
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# The PostgreSQL plugin's tests run that page's code.
-RUNNABLE = [p for p in PAGES if "```python" in p.read_text("utf-8") and p.stem != "postgresql"]
+# Their plugins' tests run these pages' code.
+ELSEWHERE = ("postgresql", "web")
+RUNNABLE = [p for p in PAGES if "```python" in p.read_text("utf-8") and p.stem not in ELSEWHERE]
 
 
 def blocks(page, language):
