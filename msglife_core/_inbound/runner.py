@@ -225,6 +225,7 @@ class TurnRunner:
         )
         result = None
         if reply.parts:
+            await self._submitter.let_call_finish(run.claim.thread.conversation)
             result = await self._store_end(partial(self._reply, replies, reply, end), on_storing)
         else:
             await self._store_end(partial(self._move, end), on_storing)

@@ -83,7 +83,8 @@ class Media:
     """The same whenever this file comes, and no other's. Without it, every edit is a change."""
 
 
-@frozen(kw_only=True)
+# Without slots, a frozen class with this many fields is made in a third of the time.
+@frozen(kw_only=True, slots=False)
 class Event:
     """One thing that a person did. A value that the journal could not store is a `TypeError`."""
 

@@ -10,6 +10,7 @@ from .._model.intent import Intent
 from .._model.options import Priority
 from .._model.part import Call, Operation
 from .._runtime.timers import Timer
+from .._runtime.wakeup import Wakeup
 from .limits import Permit, Stoppage
 
 _PRIORITIES = tuple(Priority)
@@ -43,6 +44,8 @@ class Conversation:
     """The head's call, if the commit that stored the head also stored its attempt."""
     context: Context | None = None
     """The context variables of whoever sent the head."""
+    on_step_end: Wakeup | None = None
+    """Notified when its present task has ended."""
 
     def note_behind(self, priority: Priority | None) -> None:
         if priority is not None and (self.behind is None or priority < self.behind):

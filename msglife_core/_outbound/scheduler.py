@@ -11,6 +11,7 @@ from .._model.log import log
 from .._model.options import Priority
 from .._runtime.clock import Clock
 from .._runtime.tasks import Tasks
+from .._runtime.wakeup import Wakeup
 from .backlog import Backlog
 from .feed import Feed
 from .limits import Blocker, CallLimiter, Permit, Stoppage
@@ -70,6 +71,14 @@ class Scheduler:
     def is_free(self, name: str) -> bool:
         """Whether the conversation has nothing to send, and a task could start at once."""
         return self._free_tasks > 0 and name not in self._conversations
+
+    def when_free(self, name: str) -> Wakeup | None:
+        """If the call in flight is all that the conversation has to do, what its end notifies."""
+        conversation = self._conversations.get(name)
+        if not (conversation and conversation.permit) or conversation.behind is not None:
+            return None
+        conversation.on_step_end = conversation.on_step_end or Wakeup()
+        return conversation.on_step_end
 
     def wake(self, name: str, priority: Priority, *, is_pinned: bool = False) -> None:
         """Look at a conversation, whose queue has gained or changed something of this priority."""
@@ -190,6 +199,8 @@ class Scheduler:
             conversation.permit = None
             self._limits.release(permit)
         self._place_again(conversation, blocker)
+        if conversation.on_step_end:
+            conversation.on_step_end.notify()
 
     def _place_again(self, conversation: Conversation, blocker: Blocker | None) -> None:
         behind = conversation.behind
