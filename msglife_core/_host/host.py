@@ -10,7 +10,6 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Self, Unpack
 
 from .._inbound.options import FAILURE_NOTICE_TEXT, Interrupt, Scope, ServeOptions
-from .._inbound.turn import Handler
 from .._model.addresses import split_address
 from .._model.broadcast import BroadcastProgress
 from .._model.errors import ConfigError, InvalidMessage, MsglifeError
@@ -49,6 +48,7 @@ if TYPE_CHECKING:
     from .._broadcasts.accept import BroadcastOptions
     from .._broadcasts.handle import Broadcast
     from .._broadcasts.reading import Addresses
+    from .._inbound.turn import Handler
     from .._operations.operator import Operator
     from .._outbound.compose import Composer
 

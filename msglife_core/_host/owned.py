@@ -6,10 +6,10 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from .._inbound.handler_limit import HandlerLimit
 from .._inbound.options import ServeOptions
-from .._inbound.owned import OwnedInbox
 from .._model.errors import StoreError
 from .._model.options import Priority
 from .._outbound.destination import Route
@@ -37,6 +37,9 @@ from .hosted import HostedAccount
 from .identity import IdentityCheck
 from .receiver import Receiver
 from .takeover import TakeoverState
+
+if TYPE_CHECKING:
+    from .._inbound.owned import OwnedInbox
 
 _SECONDS_BETWEEN_CHECKS = 0.005
 _LONGEST_WAIT_FOR_CALLS = 60
@@ -80,7 +83,7 @@ class OwnedAccount:
         self._hosted = hosted
         self._announcer = announcer
         self._clock = context.clock
-        self._inbox = Slot[OwnedInbox]()
+        self._inbox: Slot[OwnedInbox] = Slot()
         self._is_starting_to_serve = False
         self._catching_up: asyncio.Task[None] | None = None
 
@@ -120,6 +123,9 @@ class OwnedAccount:
         on_source_end: Callable[[], None],
     ) -> None:
         """Receive events and run their turns."""
+        # Imported late, since a process that only sends starts sooner without it.
+        from .._inbound.owned import OwnedInbox
+
         hosted, store, lifecycle = self._hosted, self.store, self.lifecycle
         self._is_starting_to_serve = True
         lifecycle.want()

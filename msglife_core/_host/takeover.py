@@ -7,12 +7,12 @@ from functools import partial
 
 from attrs import frozen
 
-from .._inbound.reply import turn_of_preview
 from .._model.failure import FailureKind
 from .._model.intent import Intent
 from .._model.options import Priority
 from .._outbound.new_intents import preview_removal
 from .._plugins.account import Account
+from .._previews.keys import turn_of_preview
 from .._rules import outcomes
 from .._store import accounts, blobs, crashes, intents, outbox, signals, state, turns
 from .._store.accounts import AccountRecord, PausedBy

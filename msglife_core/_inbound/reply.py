@@ -23,18 +23,13 @@ from .._outbound.options import Policy, SendOptions, digest_of, plain_policy, po
 from .._outbound.outgoing import Outgoing, new_preview
 from .._outbound.render import Envelope, source_of
 from .._outbound.submit import Submitter
+from .._previews.keys import preview_of_turn
 from .._previews.stream import Phase
 from .._store.turns import Move
 from .run import Run
 from .steps import enclosing_step
 
 NO_REPLY = Rendered((), ())
-_PREVIEW = "turn:"
-
-
-def turn_of_preview(key: str) -> int | None:
-    """A turn's preview has the same key in every run, so that a rerun takes it over."""
-    return int(key.removeprefix(_PREVIEW)) if key.startswith(_PREVIEW) else None
 
 
 class Replies:
@@ -58,7 +53,7 @@ class Replies:
             submitter,
             composer,
             event.conversation,
-            f"{_PREVIEW}{run.claim.id}",
+            preview_of_turn(run.claim.id),
             self.envelope,
             Priority.URGENT,
         )

@@ -20,7 +20,7 @@ _decode = json.JSONDecoder().raw_decode
 
 _ONLY_JSON = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_DATETIME
 
-_AS_IT_IS = override(unstruct_hook=lambda value: value)
+_AS_IT_IS = override(unstruct_hook=lambda value: value, struct_hook=lambda value, _: value)
 _OVERRIDES: dict[type, dict[str, Any]] = {
     Event: {"callback": override(omit=True), "raw": _AS_IT_IS, "route": _AS_IT_IS},
     Media: {"ref": _AS_IT_IS},

@@ -9,5 +9,7 @@ def main() -> None:
     from . import _app
 
     gc.freeze()
+    # The same holds for the channels' imports, and for the short-lived objects of busy turns.
+    gc.set_threshold(20_000)
     gc.enable()
     _app.main()

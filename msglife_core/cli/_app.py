@@ -66,8 +66,7 @@ def root(config: Path | None, verbose: bool) -> None:
 
 
 def main() -> None:
-    # Sparing the collector what was imported saves a short command a tenth of its time.
-    gc.freeze()
+    # The collection at exit would take a tenth of a short command's time.
     atexit.register(gc.freeze)
     _output.tolerate_any_text()
     try:
