@@ -316,3 +316,17 @@ async def test_a_callback_route_is_the_only_way_back(start_host, chat, clock, wi
     async with start_host(chat, [witness], handler=handler):
         await clock.until(lambda: witness.undelivered)
     assert (via_callback, chat.texts()) == (["re: one"], [])
+
+
+async def test_a_reply_is_stored_although_the_chat_s_call_before_it_hangs(
+    start_host, chat, clock, echo
+):
+    chat.faults.inject(Fault.POST_THEN_STALL)
+    async with start_host(chat, handler=echo) as host:
+        for text in ("one", "two"):
+            await chat.say("room", text)
+            await clock.advance(0.2)
+        await crash(host)
+    async with start_host(chat, handler=echo):
+        await clock.until(lambda: chat.texts() == ["re: one", "re: two"], within=60)
+    assert [turn.text for turn in echo.turns] == ["one", "two"]
