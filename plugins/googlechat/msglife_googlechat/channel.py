@@ -49,7 +49,9 @@ _PROJECT_WRITES = Rate("message writes", 3000, per=60)
 # With history off, Chat deletes a message after a day, which may free its id.
 _REPEAT_SAFE_FOR = 23 * 3600
 _DIRECT_SPACES_KEPT = 10_000
-_IS_ADD_ON = "is_add_on"
+# The project whose events showed it to be an add-on. An account may move to another.
+_ADD_ON = "add_on"
+_HAS_PULLED = "has_pulled"
 
 
 class GoogleChatChannel:
@@ -122,7 +124,7 @@ class GoogleChatChannel:
 
     @hookimpl
     async def open(self, context: Context) -> AsyncIterator[None]:
-        self._is_add_on |= bool(context.state.get(_IS_ADD_ON))
+        self._is_add_on |= context.state.get(_ADD_ON) == self._project
         yield
 
     @hookimpl
@@ -134,8 +136,7 @@ class GoogleChatChannel:
             if refused.code in (403, 404) and refused.status:
                 raise not_posted(f"{refused}. {SET_UP_THE_APP}", FailureKind.AUTH)
             raise refused.error()
-        key = read_key(self._settings.key)
-        return Identity(key.project, key.email)
+        return Identity(self._project, read_key(self._settings.key).email)
 
     @hookimpl
     def rates(self, conversation: str) -> Sequence[Rate]:
@@ -196,18 +197,27 @@ class GoogleChatChannel:
     def is_addressed(self, event: Event) -> bool:
         return inbound.is_addressed(event)
 
+    @property
+    def _project(self) -> str:
+        return read_key(self._settings.key).project
+
     async def _pull(self, inbox: Inbox, context: Context) -> None:
         settings = self._settings
         client = Client(settings.pubsub_url, self._tokens, context, timeout=pubsub.PULL_TIMEOUT)
         subscription = pubsub.Subscription(settings.subscription, client, context.clock)
+        if not context.state.get(_HAS_PULLED):
+            context.state[_HAS_PULLED] = True
+            await context.save()
+        elif settings.ack_deadline:
+            # What a cut pull took is withheld for this long, and newer messages would overtake it.
+            await context.clock.sleep(settings.ack_deadline)
         while True:
             received = await subscription.pull()
             new = pubsub.payloads_in(received, since=inbox.serving_since)
             events = inbound.events_of(new, reply_in_thread=settings.reply_in_thread)
-            # Google lets an app become an add-on, but never the reverse.
             is_news = not self._is_add_on and any(map(is_from_add_on, new))
             self._is_add_on |= is_news
-            await inbox.accept(events, state={_IS_ADD_ON: True} if is_news else None)
+            await inbox.accept(events, state={_ADD_ON: self._project} if is_news else None)
             await subscription.acknowledge(received)
 
     def _chat(self, context: Context) -> Client:

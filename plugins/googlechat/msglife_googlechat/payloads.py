@@ -56,7 +56,8 @@ def validate(part: Part, conversation: str, function: str) -> None:
     if not (part.buttons or part.files or part.native):
         return
     body = message(part, render.to_markdown(part.text, part.mentions), function)
-    if part.buttons and not (body["text"] or body.keys() & _CARD_MASKS):
+    has_content = body["text"] or body.keys() & _CARD_MASKS or part.operation is Operation.EDIT
+    if part.buttons and not has_content:
         raise InvalidMessage("Google Chat shows buttons only under text or a card.")
     if (size := _size(body)) > _MESSAGE_BYTES:
         raise InvalidMessage(

@@ -11,6 +11,7 @@ from msglife_core.sdk import Secret, http_url
 from .key import read_key
 
 _SUBSCRIPTION = re.compile(r"projects/[a-z0-9][a-z0-9.:-]*/subscriptions/[A-Za-z][\w.~+%-]*", re.A)
+_LONGEST_ACK_DEADLINE = 600
 _NUMBER = re.compile("[0-9]+")
 _URL = re.compile(r"https?://\S+")
 
@@ -23,6 +24,8 @@ class Settings:
     """The content of a service account's JSON key file."""
     subscription: str = ""
     """The Pub/Sub subscription from which events are pulled."""
+    ack_deadline: float = 10
+    """The subscription's, in seconds. Pulling resumes after that long, to keep the order."""
     audience: str = ""
     """For webhooks: the project's number or the endpoint's URL, as the app is set up."""
     add_on_project: str = ""
@@ -53,6 +56,8 @@ class Settings:
             )
         if self.add_on_project and self.audience and not self.has_url_audience:
             raise ValueError("audience must be the endpoint's URL, since the app is an add-on.")
+        if not 0 <= self.ack_deadline <= _LONGEST_ACK_DEADLINE:
+            raise ValueError(f"ack_deadline must be from 0 to {_LONGEST_ACK_DEADLINE} seconds.")
         if not 0 < self.timeout < math.inf:
             raise ValueError("timeout must be a positive number of seconds.")
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from msglife_core import Message
 from msglife_core.sdk import DropReason, EventKind, PlatformError
 from msglife_core.testing import crash
 from msglife_googlechat.simulator import APP, PERSON
@@ -197,7 +198,7 @@ async def test_a_pull_is_put_in_order(google, bot, chat):
     assert bot.heard == ["one", "two", "three"]
 
 
-async def test_what_a_crash_left_pulled_comes_after_its_deadline(
+async def test_what_a_crash_left_pulled_is_not_overtaken(
     google, start_host, unstarted_bot, clock, chat
 ):
     bot, google.pubsub.ack_deadline = unstarted_bot, 10
@@ -207,11 +208,12 @@ async def test_what_a_crash_left_pulled_comes_after_its_deadline(
         await clock.until(lambda: start_host.store.failed_writes, within=5)
         await crash(host)
     start_host.store.heal()
+    await google.say(chat, "newer")
 
     async with start_host(google, handler=bot.answer) as bot.host:
         await bot.take()
 
-    assert google.chats.texts(chat) == ["re: pulled"]
+    assert google.chats.texts(chat) == ["re: pulled", "re: newer"]
 
 
 async def test_a_pull_that_times_out_at_once_is_no_trouble_and_no_busy_loop(
@@ -238,6 +240,11 @@ async def test_an_add_on_behind_pubsub_asks_in_words(google, start_host, clock, 
         assert (question.buttons, "2. Right" in question.text) == ([], True)
         await google.say(chat, "2")
         await clock.until(lambda: "chose Right" in google.chats.texts(chat), within=5)
+
+    async with start_host(google) as host:
+        await host.send(to, "connected")
+        await host.send(to, Message("After a restart?", buttons=["Too"]))
+    assert "1. Too" in google.chats.texts(chat)[-1]
 
 
 async def test_a_question_at_the_top_of_a_space_is_answered_by_a_click(

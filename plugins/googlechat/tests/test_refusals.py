@@ -21,6 +21,7 @@ DISABLED = (403, "The API has not been used in project 1 or it is disabled.", "S
         ({"audience": "my-project"}, "project's number or the endpoint's URL"),
         ({"add_on_project": "my-project"}, "number, not its id"),
         ({"add_on_project": "1", "audience": "1"}, "since the app is an add-on"),
+        ({"ack_deadline": -1}, "from 0 to 600"),
         ({"timeout": 0}, "positive"),
     ],
 )
@@ -112,6 +113,12 @@ async def test_an_account_that_only_sends_asks_for_no_access_to_pubsub(google, s
         await host.send(to, "hello")
 
     assert google.sign_in.assertions[0]["scope"] == "https://www.googleapis.com/auth/chat.bot"
+
+
+async def test_token_url_overrides_the_keys_own(google, start_host, to):
+    key = google.sign_in.key_file(f"{google.url}/nowhere")
+    async with start_host(google, key=key, token_url=f"{google.url}/token") as host:
+        assert (await host.send(to, "hello")).status is Status.SENT
 
 
 async def test_a_recipient_who_is_gone_is_told_from_other_failures(google, sender, chat):

@@ -49,6 +49,20 @@ async def test_a_known_post_that_cannot_be_read_is_named_by_our_id(
     assert google.chats.texts(chat) == ["booked"]
 
 
+async def test_a_known_post_is_asked_for_again_after_an_error(
+    google, start_host, clock, chat, to, monkeypatch
+):
+    id = await cut_by_a_crash(google, start_host, clock, to, Fault.POST_THEN_STALL)
+    google.request_ids.clear()
+    [shown] = google.chats.history(chat)
+    answers, google.missing_status = [shown, None, shown, shown], 503
+    monkeypatch.setattr(google.chats, "find", lambda *_: answers.pop(0))
+
+    result = await outcome(google, start_host, clock, id)
+
+    assert (result.receipt.primary_id, google.chats.texts(chat)) == (shown.id, ["booked"])
+
+
 @pytest.mark.parametrize("missing_status", [403, 404])
 async def test_a_day_later_a_missing_message_is_held(
     google, start_host, clock, chat, to, missing_status

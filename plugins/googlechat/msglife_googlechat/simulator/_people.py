@@ -70,7 +70,10 @@ class GoogleChatSimulator(ChatApi):
             "certs_url": f"{self.url}/certs",
         }
         if not self._audience:
-            return account | {"subscription": SUBSCRIPTION}
+            return account | {
+                "subscription": SUBSCRIPTION,
+                "ack_deadline": self.pubsub.ack_deadline,
+            }
         add_on = {"add_on_project": PROJECT_NUMBER} if self._is_add_on else {}
         return account | {"audience": self._audience} | add_on
 
