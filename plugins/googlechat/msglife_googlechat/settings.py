@@ -13,7 +13,7 @@ from .key import read_key
 _SUBSCRIPTION = re.compile(r"projects/[a-z0-9][a-z0-9.:-]*/subscriptions/[A-Za-z][\w.~+%-]*", re.A)
 _LONGEST_ACK_DEADLINE = 600
 _NUMBER = re.compile("[0-9]+")
-_URL = re.compile(r"https?://\S+")
+_URL = re.compile(r"https?://[A-Za-z0-9.-]+(:[0-9]+)?([/?]\S*)?")
 
 
 @frozen(kw_only=True)
