@@ -18,6 +18,7 @@ from .._store.turns import NewTurn
 from .._store.work import Transaction
 from .answers import clicked_tag
 from .options import ServeOptions
+from .referents import completed
 
 PAGE = 200
 
@@ -82,8 +83,8 @@ def read(account: Account, options: ServeOptions, now: float, tx: Transaction) -
     places, in_groups, tags = dict[Thread, None](), set[Thread](), set[str]()
     has_replies = False
     for index, entry in enumerate(found.entries):
-        if entry.event.kind is EventKind.DELETED and not entry.event.sender.id:
-            entry = found.entries[index] = inbox.with_author(tx, name, entry)
+        if entry.event.kind in options.events:
+            entry = found.entries[index] = completed(tx, name, entry)
         event = entry.event
         thread = options.thread_of(name, event)
         if event.kind is EventKind.MESSAGE:

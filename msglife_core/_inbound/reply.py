@@ -56,6 +56,7 @@ class Replies:
             preview_of_turn(run.claim.id),
             self.envelope,
             Priority.URGENT,
+            turn=run.claim.id,
         )
         self.has_spoken = False
         self._run = run

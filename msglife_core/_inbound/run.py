@@ -55,8 +55,10 @@ class Run:
         self.awaits: set[str] = set()
         """If it is suspended: when it resumes, and the questions whose answer resumes it sooner."""
         self.on_over: list[Callable[[], object]] = []
-        self.on_resumed: Callable[[], object] | None = None
-        """Called once, when its present wait for a person has ended."""
+        self.on_waiting: Callable[[], object] | None = None
+        """Called once, when it next waits for a person."""
+        self.on_resumed: list[Callable[[], object]] = []
+        """Each is called once, when its present wait for a person has ended."""
         self._grace = options.grace
         self._limit = limit
         self._clock = clock
@@ -77,7 +79,7 @@ class Run:
         self.was_cut, self.is_over = self.is_ending, True
         self._stop_timeout()
         # The task and the callbacks refer to this run, and a cycle would wait for the collector.
-        callbacks, self.on_over, self._task = self.on_over, [], None
+        callbacks, self.on_over, self._task, self.on_waiting = self.on_over, [], None, None
         for callback in callbacks:
             callback()
 
@@ -103,6 +105,9 @@ class Run:
     async def waiting_for_a_person(self) -> AsyncIterator[None]:
         """Meanwhile the turn holds no slot and shows no typing. Its timeout then starts again."""
         self.is_waiting_for_a_person = True
+        if on_waiting := self.on_waiting:
+            self.on_waiting = None
+            on_waiting()
         self._stop_timeout()
         self._pass_slot_on(self)
         try:
@@ -117,9 +122,9 @@ class Run:
                     self.has_slot = True
                     if self.is_over:
                         self._pass_slot_on(self)
-                    elif on_resumed := self.on_resumed:
-                        self.on_resumed = None
-                        on_resumed()
+                    else:
+                        while self.on_resumed:
+                            self.on_resumed.pop()()
             finally:
                 # Also if the handler cancelled only the question, and goes on.
                 self.restart_timeout()

@@ -1,4 +1,7 @@
-"""Showing that the bot is typing, for as long as a handler runs."""
+"""Showing that the bot is typing or at work, for as long as a handler runs."""
+
+from collections.abc import Callable
+from functools import partial
 
 from .._model.event import ON_REQUEST
 from .._model.part import Operation
@@ -8,6 +11,7 @@ from .._plugins.channel import Channel
 from .._plugins.context import Context
 from .._plugins.guard import HookFailed
 from .._runtime.tasks import Tasks
+from .agent_status import AgentStatus
 from .run import Run
 
 # A handler that answers sooner than this causes no typing call.
@@ -24,22 +28,33 @@ class Typist:
         self._context = context
         self._limits = limits
         self._tasks = tasks
+        self._status = AgentStatus(channel, context, limits, tasks)
 
     def accompany(self, run: Run) -> None:
-        def begin() -> None:
-            run.on_over.append(self._tasks.start(self._keep_typing(run)).cancel)
+        event, capabilities = run.events[-1], self._channel.capabilities
+        if event.has_callback or event.is_private or event.kind in ON_REQUEST:
+            return
+        if Capability.TYPING in capabilities:
+            self._after_a_moment(run, self._begin_typing)
+        if Capability.AGENT_STATUS in capabilities:
+            if run.claim.run > 1:
+                # A crash may have left the mark, which only the end of a marked run removes.
+                self._status.mark(run)
+            else:
+                self._after_a_moment(run, self._status.mark)
 
-        event = run.events[-1]
-        is_awaited = not (event.has_callback or event.is_private or event.kind in ON_REQUEST)
-        if is_awaited and Capability.TYPING in self._channel.capabilities:
-            run.on_over.append(self._context.clock.call_later(_FIRST_AFTER, begin).cancel)
+    def _after_a_moment(self, run: Run, begin: Callable[[Run], None]) -> None:
+        run.on_over.append(self._context.clock.call_later(_FIRST_AFTER, partial(begin, run)).cancel)
+
+    def _begin_typing(self, run: Run) -> None:
+        run.on_over.append(self._tasks.start(self._keep_typing(run)).cancel)
 
     async def _keep_typing(self, run: Run) -> None:
         event, channel = run.events[-1], self._channel
         while Capability.TYPING in channel.capabilities_in(event.conversation):
             if run.is_waiting_for_a_person:
                 # A thousand open questions should not hold a thousand tasks more.
-                run.on_resumed = lambda: self.accompany(run)
+                run.on_resumed.append(partial(self._after_a_moment, run, self._begin_typing))
                 return
             permit = self._limits.ask(Operation.TYPING, event.conversation, spare=True)
             if isinstance(permit, Permit):

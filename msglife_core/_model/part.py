@@ -29,6 +29,7 @@ class Operation(StrEnum):
     DELETE = "delete"
     REACT = "react"
     TYPING = "typing"
+    DRAFT = "draft"
 
 
 @frozen
@@ -132,6 +133,21 @@ class Call:
     """How the attempt before this one ended."""
     is_preview: bool = False
     """It shows a draft, which a later call will replace."""
+
+
+@frozen
+class Draft:
+    """An unfinished answer, for a platform that can show one without a message."""
+
+    id: int
+    """Above 0, and the same for each update of one answer, across restarts too."""
+    conversation: str
+    part: Part
+    """All the text so far, or its end if that does not fit one message, and its thread."""
+    body: Any = None
+    """`part.text` as `encode` gave it."""
+    can_stop: bool = False
+    """A turn is writing it, which a `stop` event would interrupt."""
 
 
 def _ids(ids: str | int | list[str] | tuple[str, ...]) -> tuple[str, ...]:

@@ -45,6 +45,8 @@ class Capability(StrEnum):
     """`Part.only_for`. Without it, core refuses every reply to an event that `is_private`."""
     SLASH_COMMANDS = "slash_commands"
     """The platform's own commands arrive, as messages."""
+    STOP_BUTTON = "stop_button"
+    """A preview or a status has a button that sends an `EventKind.STOP`."""
     REACTION_EVENTS = "reaction_events"
     DELETED_EVENTS = "deleted_events"
     MEMBERSHIP_EVENTS = "membership_events"
@@ -57,6 +59,8 @@ class Capability(StrEnum):
     DELETE = "delete"
     REACT = "react"
     TYPING = "typing"
+    DRAFT = "draft"
+    AGENT_STATUS = "agent_status"
     MENTION = "mention"
     TOAST = "toast"
     REGISTER_COMMANDS = "register_commands"
@@ -165,6 +169,8 @@ class Profile:
     """False if `not_found` for an edit does not prove that the message is gone."""
     preview_interval: float = 1
     """The least time between two edits of a preview."""
+    draft_lasts: float = 30
+    """How long the platform shows a `draft`. Core sends it again before then."""
     typing_interval: float = 4
     """How often `typing` is called while a turn runs."""
     follow_threads: bool = True

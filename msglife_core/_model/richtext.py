@@ -25,6 +25,8 @@ class Style(StrEnum):
     """`Span.value` is the id of a person to notify. Only for a channel with the `mention` hook."""
     SPOILER = "spoiler"
     """Only among `RichText.hints`: the words between `||` and `||`."""
+    STATUS = "status"
+    """Only among the `RichText.hints` of a preview: its last paragraph is a `Turn.status`."""
     EMOJI = "emoji"
     """Only among `RichText.hints`: a short code such as `:rocket:`, with its colons."""
 

@@ -12,6 +12,7 @@ from .._model.errors import InvalidMessage
 from .._model.message import Attachment, Markdown, Message
 from .._model.options import OnUnknown
 from .._model.part import File, Part
+from .._model.richtext import Span, Style
 from .._plugins.account import Account
 from .._plugins.context import Context
 from .._plugins.hookspecs import Suppress
@@ -156,7 +157,11 @@ class Composer:
             parts = render(self._account, conversation, [payload], envelope, room_for_mark=False)
         except (Suppress, InvalidMessage):
             return None
-        return evolve(parts[-1], serial=0, reply_to=parts[0].reply_to)
+        shown = parts[-1].text
+        if status:
+            start = shown.text.rfind("\n\n") + 2 if text and "\n\n" in shown.text else 0
+            shown = evolve(shown, hints=(*shown.hints, Span(Style.STATUS, start, len(shown.text))))
+        return evolve(parts[-1], text=shown, serial=0, reply_to=parts[0].reply_to)
 
     async def toast(self, conversation: str, text: str) -> str:
         """What the observers leave of a toast. Empty for nothing."""

@@ -17,7 +17,8 @@ from .._model.part import Operation, Part
 from .._model.profile import Capability
 from .._model.receipt import Result, Status
 from .._previews.editing import EditingPreviewer
-from .._previews.stream import Phase, PreviewStream
+from .._previews.native import NativePreviewer
+from .._previews.stream import Phase, Previewer, PreviewStream
 from .._store.turns import Move
 from .compose import Composer, Rendered
 from .content import messages_in, stream_in, whole_message
@@ -40,12 +41,16 @@ def new_preview(
     priority: Priority,
     *,
     is_enabled: bool = True,
+    turn: int | None = None,
 ) -> PreviewStream:
-    clock, interval = submitter.clock, submitter.account.channel.profile.preview_interval
+    clock, channel = submitter.clock, submitter.account.channel
+    interval = channel.profile.preview_interval
     is_enabled = is_enabled and not (envelope.callback or envelope.only_for)
-    previewer = EditingPreviewer(
-        submitter, conversation, key, priority, clock, is_enabled=is_enabled
-    )
+    editing = EditingPreviewer(submitter, conversation, key, priority, clock, is_enabled=is_enabled)
+    previewer: Previewer = editing
+    if Capability.DRAFT in channel.capabilities:
+        lasts = channel.profile.draft_lasts
+        previewer = NativePreviewer(submitter, editing, conversation, turn, clock, lasts)
     return PreviewStream(
         previewer, partial(composer.draft, conversation, envelope), clock, interval
     )
@@ -120,7 +125,7 @@ class Outgoing:
         preview = self.preview if rendered.parts else None
         if preview is None:
             return await self._store(rendered, None, ends_turn, connection)
-        key = preview.finish()
+        key = await preview.finish()
         # Also if only the waiting is cancelled, for the final is then on its way.
         preview.phase = Phase.FINALIZED
         try:

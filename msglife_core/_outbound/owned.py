@@ -26,6 +26,7 @@ from .attempts import Attempts
 from .backlog import Backlog
 from .deadlines import Deadlines
 from .deliver import Delivery
+from .drafts import show_draft
 from .echoes import EchoCache
 from .feed import Feed
 from .followups import Followups
@@ -63,6 +64,7 @@ class OwnedOutbox:
         self.previews = previews = PreviewBook(
             cache[Kind.PREVIEW], lambda part, chat: settler.can_mark(part, chat)
         )
+        self.show_draft = partial(show_draft, channel=channel, context=context, limits=limits)
         self.echoes = echoes = EchoCache(account, cache, clock)
         self.followups = Followups(store, channel, context, lifecycle, observers, tasks)
         self.feed = feed = Feed(store, clock)

@@ -12,11 +12,12 @@ from .._model.errors import StoreError
 from .._model.intent import UNSETTLED, Intent, Role, State
 from .._model.log import log
 from .._model.options import Durability, Priority
-from .._model.part import Operation, Part
+from .._model.part import Draft, Operation, Part
 from .._model.profile import Capability
 from .._model.receipt import Result, Status
 from .._plugins.account import Account
 from .._previews.book import PreviewBook
+from .._previews.native import Showing
 from .._rules import outcomes
 from .._rules.backoff import backoff
 from .._runtime.clock import Clock
@@ -144,7 +145,7 @@ class Submitter:
         finally:
             self._waiters.remove(waiter)
 
-    # For an `EditingPreviewer`.
+    # For a `Previewer`.
 
     @property
     def previews(self) -> PreviewBook | None:
@@ -166,6 +167,9 @@ class Submitter:
             name, conversation, (draft,), now, role=Role.DRAFT, preview=key, priority=priority
         )
         return await self.submit(intent, wait=self.account.channel.profile.call_timeout)
+
+    async def show_draft(self, draft: Draft) -> Showing:
+        return await self.owned.value.show_draft(draft) if self.owned.value else Showing.FAILED
 
     async def remove_preview(self, conversation: str, key: str, priority: Priority) -> None:
         name, now = self.account.name, self.clock.now()

@@ -15,7 +15,7 @@ from .._model.failure import FailureKind, PlatformError
 from .._model.log import log
 from .._model.message import Message
 from .._model.options import AckPolicy
-from .._model.part import Call, File, Operation, Part, Prepared, Sent
+from .._model.part import Call, Draft, File, Operation, Part, Prepared, Sent
 from .._model.profile import Capability, Identity, Profile, Rate
 from .._model.receipt import Receipt
 from .._model.richtext import RichText
@@ -157,6 +157,12 @@ class Channel:
 
     async def typing(self, conversation: str, thread: str | None, context: Context) -> None:
         await self._run("typing", context, conversation=conversation, thread=thread)
+
+    async def draft(self, draft: Draft, context: Context) -> bool:
+        return bool(await self._run("draft", context, draft=draft))
+
+    async def agent_status(self, event: Event, is_working: bool, context: Context) -> None:
+        await self._run("agent_status", context, event=event, is_working=is_working)
 
     async def reconcile(self, call: Call, context: Context) -> object:
         return await self._run("reconcile_unknown_send", context, call=call)

@@ -11,7 +11,7 @@ import pluggy
 
 from .._model.event import DropReason, Event, Media, Sender
 from .._model.message import Message
-from .._model.part import Call, File, Operation, Part, Prepared, Sent, Verdict
+from .._model.part import Call, Draft, File, Operation, Part, Prepared, Sent, Verdict
 from .._model.profile import AccountState, Capability, Identity, Profile, Rate
 from .._model.receipt import Receipt, Result
 from .._model.richtext import RichText
@@ -150,6 +150,23 @@ class ChannelHooks(Protocol):
     @_channel_hook
     async def typing(self, conversation: str, thread: str | None, context: Context) -> object:
         """Show that the bot is typing. Repeated while a turn runs; a failure blocks nothing."""
+
+    @_channel_hook
+    async def draft(self, draft: Draft, context: Context) -> bool:
+        """Show an unfinished answer in a form that is no message, and that goes by itself.
+
+        Return True, or False, with no call, where the conversation has no such form. After False
+        or a lasting refusal, core previews with `send`, `edit` and `delete`, which the channel
+        must have too. The final is an ordinary `send`.
+        """
+
+    @_channel_hook
+    async def agent_status(self, event: Event, is_working: bool, context: Context) -> object:
+        """Mark the event's thread as being worked on, or remove that mark.
+
+        For a status that stays until it is removed; one that fades is `typing`. It is set when a
+        turn takes more than a moment, and removed when the run ends or waits for a person.
+        """
 
     @_channel_hook
     async def reconcile_unknown_send(self, call: Call, context: Context) -> Verdict:

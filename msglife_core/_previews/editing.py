@@ -1,5 +1,6 @@
 """The previewer that sends a message and edits it. Each draft is an intent like any other."""
 
+import math
 from typing import Protocol
 
 from .._model.failure import FailureKind
@@ -10,7 +11,7 @@ from .._runtime.clock import Clock
 from .._runtime.tasks import Tasks
 from .book import Preview, PreviewBook
 
-_SECONDS_BETWEEN_OFFERS = 0.1
+SECONDS_BETWEEN_OFFERS = 0.1
 
 
 class DraftOutbox(Protocol):
@@ -34,6 +35,8 @@ class DraftOutbox(Protocol):
 
 class EditingPreviewer:
     """The `PreviewBook` decides whether each draft, and the final, is a send or an edit."""
+
+    lasts = math.inf
 
     def __init__(
         self,
@@ -67,7 +70,7 @@ class EditingPreviewer:
             operation = Operation.EDIT if stored and stored.message_id else Operation.SEND
             if self._outbox.takes_draft(self._conversation, operation):
                 return True
-            await self._clock.sleep(_SECONDS_BETWEEN_OFFERS)
+            await self._clock.sleep(SECONDS_BETWEEN_OFFERS)
         return False
 
     async def update(self, draft: Part) -> bool:
@@ -78,15 +81,16 @@ class EditingPreviewer:
 
     open = update
 
-    def finish(self) -> str | None:
-        return self._key if self._may_exist() else None
+    async def finish(self) -> str | None:
+        return self._key if self.may_exist else None
 
     async def abort(self) -> None:
-        if self._may_exist():
+        if self.may_exist:
             self._has_drafts = False
             await self._outbox.remove_preview(self._conversation, self._key, self._priority)
 
-    def _may_exist(self) -> bool:
+    @property
+    def may_exist(self) -> bool:
         """Whether a draft was stored, by this run or by one that a crash cut short."""
         return self._has_drafts or self._stored() is not None
 

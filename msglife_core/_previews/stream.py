@@ -1,6 +1,7 @@
 """Passing a growing text to a `Previewer`, as fast as it can take it and no faster."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable
 from contextvars import copy_context
 from enum import StrEnum
@@ -15,6 +16,7 @@ from .._runtime.tasks import Tasks
 from .._runtime.wakeup import Wakeup
 
 _SHORTEST_PAUSE = 0.1
+_SHARE_OF_LIFE_BEFORE_RENEWAL = 2 / 3
 
 
 class Phase(StrEnum):
@@ -37,6 +39,10 @@ class Previewer(Protocol):
     @property
     def can_finalize_in_place(self) -> bool: ...
 
+    @property
+    def lasts(self) -> float:
+        """Seconds for which a draft shows, unless it is sent again."""
+
     async def ready(self) -> bool:
         """Wait until a draft would show at once. False if none will show any more."""
 
@@ -46,7 +52,7 @@ class Previewer(Protocol):
     async def update(self, draft: Part) -> bool:
         """Show a later draft in place of the last. It answers as `open` does."""
 
-    def finish(self) -> str | None:
+    async def finish(self) -> str | None:
         """The final is about to be stored. Return the key by which it takes the preview's place."""
 
     async def abort(self) -> None:
@@ -98,7 +104,7 @@ class PreviewStream:
             self._updating.cancel()
             self._updating = None
 
-    def finish(self) -> str | None:
+    def finish(self) -> Awaitable[str | None]:
         self.stop(Phase.FINALIZING)
         return self.previewer.finish()
 
@@ -114,8 +120,10 @@ class PreviewStream:
             self._updating = tasks.start(self._keep_showing(), copy_context())
 
     async def _keep_showing(self) -> None:
-        shown, is_open = None, False
+        shown, is_open, renew_at = None, False, math.inf
         while await self.previewer.ready():
+            if self._clock.monotonic() >= renew_at:
+                shown, renew_at = None, math.inf
             if self._must_move_down:
                 self._must_move_down, shown, is_open = False, None, False
                 await self.previewer.abort()
@@ -129,6 +137,8 @@ class PreviewStream:
                     show = self.previewer.update if is_open else self.previewer.open
                     is_current, is_open = await show(draft), True
                     shown = draft if is_current else None
+                    life = self.previewer.lasts * _SHARE_OF_LIFE_BEFORE_RENEWAL
+                    renew_at = self._clock.monotonic() + life
             except StoreError:
                 is_new, is_current = True, False
             except Exception:
@@ -138,4 +148,13 @@ class PreviewStream:
                 self._interval if is_new else min(self._interval, _SHORTEST_PAUSE)
             )
             if is_current:
+                await self._wait_for_change(seen, renew_at)
+
+    async def _wait_for_change(self, seen: int, renew_at: float) -> None:
+        if renew_at < math.inf:
+            with self._clock.timeout(renew_at - self._clock.monotonic()):
                 await self._changed.wait(seen)
+            # A draft that a later message has ended, a question say, comes back only with news.
+            if not self._must_move_down:
+                return
+        await self._changed.wait(seen)

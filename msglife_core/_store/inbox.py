@@ -4,8 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from attrs import evolve
-
 from .._model.event import Event, Sender, is_said_in_chat
 from .._text.clean import clean
 from . import codec
@@ -138,18 +136,15 @@ def take_back(tx: Transaction, account: str, edit: Entry) -> None:
     )
 
 
-def with_author(tx: Transaction, account: str, deletion: Entry) -> Entry:
-    """A deletion that gives only an id gains what the journal knows of that message."""
-    event = deletion.event
+def last_version(tx: Transaction, account: str, conversation: str, message: str) -> Event | None:
     versions = "account = ? AND conversation = ? AND message = ? ORDER BY id DESC LIMIT 1"
-    for found in select(
-        tx, versions, account, event.conversation, indexable(event.message_id or "")
-    ):
-        said = found.event
-        event = evolve(event, sender=said.sender, thread=said.thread, is_own=said.is_own)
-        sql = "UPDATE msglife_inbox SET body = ?, thread = ? WHERE id = ?"
-        tx.execute(sql, (codec.dump(event), indexable(event.thread or ""), deletion.id))
-    return deletion._replace(event=event)
+    found = select(tx, versions, account, conversation, indexable(message))
+    return found[0].event if found else None
+
+
+def rewrite(tx: Transaction, id: int, event: Event) -> None:
+    sql = "UPDATE msglife_inbox SET body = ?, thread = ? WHERE id = ?"
+    tx.execute(sql, (codec.dump(event), indexable(event.thread or ""), id))
 
 
 def forget_older_strangers(tx: Transaction, account: str, reason: str) -> None:

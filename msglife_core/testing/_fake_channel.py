@@ -14,6 +14,7 @@ from ..sdk import (
     AddressError,
     Call,
     Context,
+    Draft,
     Event,
     File,
     Identity,
@@ -140,6 +141,18 @@ class FakeChannel:
     async def typing(self, conversation: str, thread: str | None) -> None:
         show = partial(self.chat.typed_in.append, (conversation, thread))
         await self.chat.perform(Operation.TYPING, conversation, show)
+
+    @hookimpl
+    async def draft(self, draft: Draft) -> bool:
+        show = partial(self.chat.show_draft, draft)
+        await self.chat.perform(Operation.DRAFT, draft.conversation, show)
+        return True
+
+    @hookimpl
+    def agent_status(self, event: Event, is_working: bool) -> None:
+        self.chat.require_online()
+        marks = self.chat.working_in
+        (marks.add if is_working else marks.discard)((event.conversation, event.thread))
 
     @hookimpl
     async def reconcile_unknown_send(self, call: Call, context: Context) -> Verdict:

@@ -22,6 +22,7 @@ from ..sdk import (
     Call,
     Capability,
     Clock,
+    Draft,
     Event,
     EventKind,
     FailureKind,
@@ -57,6 +58,7 @@ _DECLARED = frozenset(
         Capability.ORIGIN_TAG,
         Capability.PRIVATE_REPLY,
         Capability.SLASH_COMMANDS,
+        Capability.STOP_BUTTON,
         Capability.REACTION_EVENTS,
         Capability.DELETED_EVENTS,
         Capability.MEMBERSHIP_EVENTS,
@@ -64,6 +66,7 @@ _DECLARED = frozenset(
     }
 )
 _CALL_TIMEOUT = 30
+_DRAFT_LASTS = 30
 _REDELIVERY_WAIT = 1
 # A test may speak a moment before it first serves, and expect an answer.
 _NEWS_FOR = 300
@@ -71,11 +74,12 @@ _TOKEN = "fake-token-5f2c9e"
 
 
 class FakeChat(Simulator):
-    """A platform with every capability and no network. Any one word names a conversation.
+    """A platform with every capability, and no network. Any one word names a conversation.
 
     Args:
         idempotent_for: Seconds for which a repeated send is recognised by its nonce.
         reconciles: The channel looks for an unknown send in the history.
+        drafts: Previews are the platform's own drafts, which `draft_in` shows, and not messages.
         rates: Limits for core to pace by. `{conversation}` in a key stands for each one.
         without: Capabilities to leave out.
         webhook: Deliver through `webhook_for`, and never by `receive`.
@@ -101,6 +105,7 @@ class FakeChat(Simulator):
         caption_limit: int = 1024,
         idempotent_for: float = 0,
         reconciles: bool = False,
+        drafts: bool = False,
         on_unknown: OnUnknown | str = OnUnknown.HOLD,
         rates: Sequence[Rate] = (),
         without: Iterable[Capability | str] = (),
@@ -124,6 +129,7 @@ class FakeChat(Simulator):
         self._delivered_at: dict[str, float] = {}
         self._first_heard_at = math.inf
         self._groups: set[str] = set()
+        self._drafts: dict[tuple[str, str | None], tuple[Draft, float]] = {}
         self._ids = map(str, itertools.count(1))
         self._nonces: dict[str, tuple[float, list[str]]] = {}
         self._nonce_of: dict[str, str] = {}
@@ -138,6 +144,8 @@ class FakeChat(Simulator):
         full = Profile(capabilities=_DECLARED - lacking, ack_policies=(*AckPolicy,), captions=True)
         self.profile = evolve(full, on_unknown=OnUnknown(on_unknown), **profile)
         unhooked = {*(lacking - _DECLARED), "receive" if webhook else "handle_webhook"}
+        if not drafts:
+            unhooked.add(Capability.DRAFT)
         if not reconciles:
             unhooked.add(Capability.RECONCILE_UNKNOWN_SEND)
         members = {"chat": self} | dict.fromkeys(map(str, unhooked))
@@ -323,6 +331,17 @@ class FakeChat(Simulator):
         error = PlatformError(FailureKind(kind), detail)
         await context.report_failure(message.conversation, nonce, error, message_id=message.id)
 
+    def draft_in(self, conversation: str = conversation, thread: str | None = None) -> str | None:
+        draft, until = self._drafts.get((conversation, thread), (None, 0))
+        return draft.body.strip() if draft and self.clock.monotonic() < until else None
+
+    async def press_stop(
+        self, conversation: str = conversation, thread: str | None = None, *, sender: str = "person"
+    ) -> WebhookRequest | None:
+        draft, _ = self._drafts.pop((conversation, thread), (None, 0))
+        text = str(draft.id) if draft else ""
+        return self._act(EventKind.STOP, conversation, sender, text=text, thread=thread)
+
     def redeliver(self, message: ChatMessage) -> None:
         self.acknowledged.discard(message.id)
         self._deliver(self.events[message.id])
@@ -401,10 +420,15 @@ class FakeChat(Simulator):
             evolve(first, id=next(self._ids), text="", files=[file], buttons=[], reactions=[])
             for file in files[1:]
         ]
+        self._drafts.pop((call.conversation, part.thread), None)
         ids = [self.chats.add(message).id for message in (first, *rest)]
         self._nonces[nonce], self.albums[ids[0]] = (now, ids), ids
         self._nonce_of.update(dict.fromkeys(ids, nonce))
         return ids
+
+    def show_draft(self, draft: Draft) -> None:
+        until = self.clock.monotonic() + _DRAFT_LASTS
+        self._drafts[draft.conversation, draft.part.thread] = draft, until
 
     def target_of(self, call: Call) -> ChatMessage:
         message = self.chats.find(call.conversation, call.part.target or "")

@@ -28,10 +28,11 @@ SKIPS = {
     "whatsapp": set(),
     "zalo": {"media"},
 }
-ONLY_FOR_CORE = {"message_sending_hooks", "after_commit", "after_send_success"}
+ONLY_FOR_CORE = {"message_sending_hooks", "after_commit", "after_send_success", "draft"}
 NEED_MORE_OF_A_PERSON = {
-    *("private_reply", "slash_commands", "register_commands", "toast", "mention", "draft"),
+    *("private_reply", "slash_commands", "register_commands", "toast", "mention"),
     *("reaction_events", "deleted_events", "membership_events", "other_events", "stop_button"),
+    "agent_status",
 }
 
 
@@ -175,7 +176,8 @@ async def test_each_step_shows_in_the_chat(room):
     assert posted["a button"].buttons
     assert posted["native options"].wire.items() >= room.simulator.native_example.items()
     assert len(posted["edited"].earlier_texts) == 1
-    assert len(posted["an answer that has grown"].earlier_texts) == 2
+    assert "an answer that has grown" in posted
+    assert len(room.simulator.called("sendMessageDraft")) == 2
 
 
 async def test_a_running_bot_keeps_the_account_and_makes_the_calls(room):

@@ -16,7 +16,7 @@ class TestNonceAndHistory(ConformanceSuite):
 
     @pytest.fixture
     def simulator(self, clock):
-        return FakeChat(clock, idempotent_for=180, reconciles=True)
+        return FakeChat(clock, idempotent_for=180, reconciles=True, drafts=True)
 
 
 class TestWebhookWithFallbacks(ConformanceSuite):

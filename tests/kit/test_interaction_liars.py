@@ -1,5 +1,7 @@
 """The suite fails channels that declare an interaction and get it wrong."""
 
+from contextlib import suppress
+
 import pytest
 from attrs import evolve
 
@@ -85,3 +87,37 @@ async def test_a_mention_that_lets_everybody_be_notified(clock, caught):
             return await super().send(evolve(call, part=part), context)
 
     await caught(FakeChat(clock, channel=Loud), MENTIONS, "It notified .*@everyone")
+
+
+async def test_a_draft_that_is_said_to_last_longer_than_it_does(clock, caught):
+    chat = FakeChat(clock, drafts=True, draft_lasts=100)
+    await caught(
+        chat, Suite.test_a_draft_is_no_message_and_outlasts_a_silence, "ran out", patience=1
+    )
+
+
+async def test_a_draft_whose_refusal_is_hidden(clock, caught):
+    class Hides(FakeChannel):
+        @hookimpl
+        async def draft(self, draft):
+            with suppress(PlatformError):
+                await super().draft(draft)
+            return True
+
+    chat = FakeChat(clock, drafts=True, channel=Hides)
+    await caught(chat, Suite.test_a_refused_draft_gives_way_to_edits, "in place of", patience=0.5)
+
+
+@pytest.mark.parametrize("complaint", ["did not interrupt", "status never ended"])
+async def test_a_stop_in_another_thread_or_a_status_that_stays(clock, caught, complaint):
+    class Wrong(FakeChannel):
+        async def accept(self, event, inbox):
+            is_moved = event.kind is EventKind.STOP and "interrupt" in complaint
+            await inbox.accept([evolve(event, thread="other") if is_moved else event])
+
+        @hookimpl
+        def agent_status(self, event):
+            super().agent_status(event, True)
+
+    check = Suite.test_a_stop_button_interrupts_and_a_status_ends
+    await caught(FakeChat(clock, channel=Wrong), check, complaint, patience=1)

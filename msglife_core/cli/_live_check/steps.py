@@ -130,7 +130,7 @@ class Steps:
                 draft = f"{self._mark} {words}"
                 await sending.preview_update(draft)
                 with anyio.fail_after(self._timeout):
-                    while not any(draft in call.part.text.text for call in self._watch.calls):
+                    while not self._watch.has_shown(draft):
                         await anyio.sleep(_SECONDS_BETWEEN_LOOKS)
             final = f"{self._mark} an answer that has grown"
             await self._chat.finish(sending, lambda sending: sending.send(final))

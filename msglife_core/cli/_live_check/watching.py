@@ -12,6 +12,7 @@ from ...sdk import (
     AckPolicy,
     Call,
     Context,
+    Draft,
     Event,
     EventKind,
     Inbox,
@@ -33,6 +34,7 @@ class Watch:
     """In each of its messages, and what the person is asked to reply."""
     calls: list[Call] = Factory(list)
     """Its calls that succeeded."""
+    drafts: list[Draft] = Factory(list)
     answers: dict[EventKind, Event] = Factory(dict)
     others: set[str] = Factory(set)
     """The ids of the events that are the bot's business."""
@@ -47,6 +49,10 @@ class Watch:
     def button_value(self) -> str:
         """Spelt as a question's, so that a bot drops a later click as a stale answer."""
         return f"msglife-ask:check:{self.code}"
+
+    def has_shown(self, words: str) -> bool:
+        parts = [call.part for call in self.calls] + [draft.part for draft in self.drafts]
+        return any(words in part.text.text for part in parts)
 
     def is_ours(self, call: Call) -> bool:
         return self.mark in call.part.text.text
@@ -78,6 +84,11 @@ class WatchedChannel(Channel):
             if watch.before_receipt and isinstance(answer, Sent):
                 await watch.before_receipt(call, answer)
         return answer
+
+    async def draft(self, draft: Draft, context: Context) -> bool:
+        if is_shown := await super().draft(draft, context):
+            self._watch.drafts.append(draft)
+        return is_shown
 
     async def receive(self, inbox: Inbox, context: Context) -> None:
         await super().receive(_WatchedInbox(inbox, self._watch), context)

@@ -69,6 +69,8 @@ class Simulator(ABC):
         """Ids of inbound messages that the bot confirmed, and that will not come again."""
         self.typed_in: list[tuple[str, str | None]] = []
         """The conversation and thread of each sign of typing, if the simulator records them."""
+        self.working_in: set[tuple[str, str | None]] = set()
+        """The conversations and threads whose status says that the bot is at work."""
         self.toasts: list[tuple[str, str]] = []
         """Each toast that was shown, after the id of the person who saw it."""
         self.menu: dict[str, str] = {}
@@ -190,6 +192,16 @@ class Simulator(ABC):
 
         With `private`, nobody else in the group sees it. Without, they do if the platform can.
         """
+        raise NotImplementedError
+
+    def draft_in(self, conversation: str, thread: str | None = None) -> str | None:
+        """The text of the bot's draft, if one shows there now."""
+        return None
+
+    async def press_stop(
+        self, conversation: str, thread: str | None = None
+    ) -> WebhookRequest | None:
+        """Have the person press the stop button that shows there. It answers as `click` does."""
         raise NotImplementedError
 
     def interaction_tokens(self) -> Collection[str]:

@@ -24,7 +24,7 @@ class InteractionChecks:
     async def test_reactions_and_deletions_name_their_message(
         self, rig: Rig, person: Person
     ) -> None:
-        _require_any(rig, Capability.REACTION_EVENTS, Capability.DELETED_EVENTS)
+        require_any(rig, Capability.REACTION_EVENTS, Capability.DELETED_EVENTS)
         await person.meet(stay_silent, serve={"events": _KINDS})
         said, _ = await person.next_turn(person.say("hello"), "A message")
         if rig.has(Capability.REACTION_EVENTS):
@@ -42,7 +42,7 @@ class InteractionChecks:
             assert "hello" not in repr(turn.events), "A deletion must not repeat the words."
 
     async def test_membership_and_other_updates(self, rig: Rig, person: Person) -> None:
-        _require_any(rig, Capability.MEMBERSHIP_EVENTS, Capability.OTHER_EVENTS)
+        require_any(rig, Capability.MEMBERSHIP_EVENTS, Capability.OTHER_EVENTS)
         await person.meet(stay_silent, serve={"events": _KINDS})
         said, _ = await person.next_turn(person.say("hello"), "A message")
         if rig.has(Capability.OTHER_EVENTS):
@@ -61,7 +61,7 @@ class InteractionChecks:
         await _require_no_token(rig, person)
 
     async def test_a_slash_command_is_a_message(self, rig: Rig, person: Person) -> None:
-        _require_any(rig, Capability.SLASH_COMMANDS, Capability.REGISTER_COMMANDS)
+        require_any(rig, Capability.SLASH_COMMANDS, Capability.REGISTER_COMMANDS)
 
         async def obey(turn: Turn) -> str | None:
             return "ordered" if turn.text == "/order" else None
@@ -81,7 +81,7 @@ class InteractionChecks:
     async def test_a_private_reply_is_never_public(
         self, rig: Rig, person: Person, caplog: pytest.LogCaptureFixture
     ) -> None:
-        _require_any(rig, Capability.PRIVATE_REPLY)
+        require_any(rig, Capability.PRIVATE_REPLY)
         caplog.set_level("DEBUG", "msglife")
         ended = []
 
@@ -113,8 +113,8 @@ class InteractionChecks:
         await _require_no_token(rig, person, caplog.text)
 
     async def test_a_toast_is_for_the_one_who_clicked(self, rig: Rig, person: Person) -> None:
-        _require_any(rig, Capability.TOAST)
-        _require_any(rig, Capability.BUTTONS)
+        require_any(rig, Capability.TOAST)
+        require_any(rig, Capability.BUTTONS)
         words, answers = "Saved *1* <b> & 2", []
 
         async def cheer(turn: Turn) -> None:
@@ -135,7 +135,7 @@ class InteractionChecks:
         await _require_no_token(rig, person)
 
     async def test_a_mention_notifies_its_person_and_nobody_else(self, rig: Rig) -> None:
-        _require_any(rig, Capability.MENTION)
+        require_any(rig, Capability.MENTION)
         simulator, spell = rig.simulator, rig.account.channel.mention
         with trying("mentions of named people", "`new_group` and `say_in_group`"):
             group = rig.conversation = await simulator.new_group()
@@ -149,7 +149,7 @@ class InteractionChecks:
             assert shown.mentioned == {meant.id}, f"It notified {shown.mentioned or 'nobody'}."
 
 
-def _require_any(rig: Rig, *capabilities: Capability) -> None:
+def require_any(rig: Rig, *capabilities: Capability) -> None:
     if not any(map(rig.has, capabilities)):
         pytest.skip(f"The channel does not declare {' or '.join(capabilities)}.")
 

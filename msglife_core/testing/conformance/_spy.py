@@ -55,6 +55,8 @@ class Spy:
         """What `prepare` last promised."""
         self.distrusts_repeats = False
         """Withhold that promise from core, so that it has to reconcile."""
+        self.withholds_drafts = True
+        """Say that no conversation has any, so that previews are edits, as they must be able to."""
         self.defers_reconciling = False
         """Answer `Unresolved` in the channel's place."""
         self.reconciles_longer_by: float = 0
@@ -88,7 +90,7 @@ class Spy:
         perform, prepare, at_once = Channel.perform, Channel.prepare, Channel.prepare_now
         reconcile, receive, handle = Channel.reconcile, Channel.receive, Channel.handle_webhook
 
-        initialize = Channel.__init__
+        initialize, draft = Channel.__init__, Channel.draft
 
         def spy_on_init(channel: Channel, *arguments: Any, **named: Any) -> None:
             initialize(channel, *arguments, **named)
@@ -110,6 +112,9 @@ class Spy:
                 return Unresolved()
             return await self._watch("reconcile_unknown_send", reconcile(*arguments))
 
+        async def spy_on_draft(*arguments: Any) -> bool:
+            return not self.withholds_drafts and await draft(*arguments)
+
         def spy_on_receive(channel: Channel, inbox: Inbox, context: Context) -> object:
             return receive(channel, self._watching(inbox), context)
 
@@ -124,6 +129,7 @@ class Spy:
             patch.setattr(Channel, "prepare", spy_on_prepare)
             patch.setattr(Channel, "prepare_now", lambda *args: self._vet(at_once(*args)))
             patch.setattr(Channel, "reconcile", spy_on_reconcile)
+            patch.setattr(Channel, "draft", spy_on_draft)
             patch.setattr(Channel, "receive", spy_on_receive)
             patch.setattr(Channel, "handle_webhook", spy_on_webhook)
             for hook in ("identify", "typing", "after_send_success", "after_commit"):

@@ -16,6 +16,7 @@ from ._events import EventChecks
 from ._guarantee import Guarantee, Ledger
 from ._inbound import InboundChecks
 from ._interactions import InteractionChecks
+from ._native_previews import NativePreviewChecks
 from ._operations import OperationChecks
 from ._person import Person
 from ._refusals import RefusalChecks
@@ -33,6 +34,7 @@ class ConformanceSuite(
     InboundChecks,
     EventChecks,
     InteractionChecks,
+    NativePreviewChecks,
     ContinuityChecks,
     EffectChecks,
 ):

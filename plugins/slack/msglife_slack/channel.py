@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 
 import anyio
 
@@ -25,7 +26,9 @@ from msglife_core.sdk import (
     Prepared,
     Profile,
     Rate,
+    Refusal,
     RichText,
+    Sender,
     Sent,
     Verdict,
     WebhookRequest,
@@ -34,16 +37,18 @@ from msglife_core.sdk import (
 )
 from msglife_core.sdk.http import upload_seconds
 
-from . import markers, payloads, reactions, uploads, webhook
+from . import markers, payloads, private, reactions, uploads, webhook
 from .catch_up import CatchUp, RecentPlaces
 from .client import Client
 from .downloads import download
 from .inbound import Reader
 from .lookups import Lookups
 from .render import Body, render
+from .sessions import Sessions
 from .settings import Settings
 from .silences import Silences
 from .socket_mode import SocketMode
+from .streams import Streams, is_start_of
 
 log = logging.getLogger("msglife.slack")
 
@@ -64,6 +69,8 @@ class SlackChannel:
     _client: Client
     _uploads: uploads.Uploads
     _places: RecentPlaces
+    _streams: Streams
+    _sessions: Sessions
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -85,6 +92,13 @@ class SlackChannel:
                 Capability.PAYLOAD,
                 Capability.THREAD,
                 Capability.ORIGIN_TAG,
+                Capability.PRIVATE_REPLY,
+                Capability.SLASH_COMMANDS,
+                Capability.STOP_BUTTON,
+                Capability.REACTION_EVENTS,
+                Capability.DELETED_EVENTS,
+                Capability.MEMBERSHIP_EVENTS,
+                Capability.OTHER_EVENTS,
             ),
             fallbacks=(
                 Capability.REPLY_TO,
@@ -124,6 +138,10 @@ class SlackChannel:
         return id[1]
 
     @hookimpl
+    def mention(self, person: Sender) -> str:
+        return f"<@{person.id}>"
+
+    @hookimpl
     def encode(self, text: RichText, mentions: bool) -> Body:
         return render(text, mentions)
 
@@ -145,6 +163,8 @@ class SlackChannel:
         self._client = Client(self._settings, context)
         self._uploads = uploads.Uploads(self._settings, self._client, context)
         self._places = RecentPlaces(context, self._settings.catch_up)
+        self._streams = Streams(self._client, context)
+        self._sessions = Sessions(self._client, context)
         yield
 
     @hookimpl
@@ -163,10 +183,17 @@ class SlackChannel:
 
     @hookimpl
     async def send(self, call: Call, context: Context) -> Sent:
+        if call.part.only_for:
+            if sent := await private.send_ephemeral(call, self._client):
+                return sent
+            call = private.in_direct_message(call)
         channel = await self._client.channel_of(call.conversation)
         self._places.note(channel, call.part.thread)
         if call.part.files:
             return await self._uploads.send(call, channel)
+        may_stream = call.is_preview and self._settings.streams
+        if may_stream and (sent := await self._streams.start(call, channel)):
+            return sent
         arguments = {
             "channel": channel,
             "metadata": markers.metadata_for(call),
@@ -193,12 +220,15 @@ class SlackChannel:
 
     @hookimpl
     async def edit(self, call: Call) -> None:
+        channel = await self._client.channel_of(call.conversation)
+        if call.is_preview and await self._streams.append(call, channel):
+            return
         # With no `metadata`, the post keeps its marker.
-        await self._change("chat.update", call, payloads.content(call) | {"ts": call.part.target})
+        await self._rewrite("chat.update", call, payloads.content(call) | {"ts": call.part.target})
 
     @hookimpl
     async def delete(self, call: Call) -> None:
-        await self._change("chat.delete", call, {"ts": call.part.target})
+        await self._rewrite("chat.delete", call, {"ts": call.part.target})
 
     @hookimpl
     async def react(self, call: Call) -> None:
@@ -206,10 +236,23 @@ class SlackChannel:
         await self._change("reactions.add", call, {"timestamp": call.part.target, "name": name})
 
     @hookimpl
+    async def agent_status(self, event: Event, is_working: bool) -> None:
+        await self._sessions.set_status(event, is_working)
+
+    @hookimpl
+    async def toast(self, event: Event, text: str) -> None:
+        if text:
+            await private.toast(event, text, self._client)
+
+    @hookimpl
     async def reconcile_unknown_send(self, call: Call, context: Context) -> Verdict:
+        if call.part.only_for:
+            # History has no ephemeral message, but this one may have gone to the DM.
+            call = private.in_direct_message(call)
         if call.part.files:
             return await self._uploads.find(call)
-        return await markers.find(call, self._client, context)
+        may_be_stream = partial(is_start_of, call) if call.is_preview else None
+        return await markers.find(call, self._client, context, may_be_stream)
 
     @hookimpl
     async def receive(self, inbox: Inbox, context: Context) -> None:
@@ -255,6 +298,19 @@ class SlackChannel:
     def _lookups_in(self, context: Context) -> Lookups:
         self._lookups = self._lookups or Lookups(context)
         return self._lookups
+
+    async def _rewrite(self, method: str, call: Call, arguments: dict[str, object]) -> None:
+        """Change a message that may still be a stream, as only a refusal tells after a restart."""
+        channel = await self._client.channel_of(call.conversation)
+        if not self._streams.is_open(channel, str(call.part.target)):
+            try:
+                return await self._change(method, call, arguments)
+            except Refusal as refusal:
+                if refusal.code != "streaming_state_conflict":
+                    raise
+        is_working = call.is_preview and self._sessions.is_working(channel, call.part.thread)
+        await self._streams.stop(call, channel, is_working=is_working)
+        return await self._change(method, call, arguments)
 
     async def _change(self, method: str, call: Call, arguments: dict[str, object]) -> None:
         channel = await self._client.channel_of(call.conversation)

@@ -117,7 +117,7 @@ class Client:
     async def _request(self, method: str, arguments: Mapping[str, Json], token: Secret) -> Response:
         path, headers = f"/{method}", bearer(token)
         # Many methods ignore a JSON body, but all take a form.
-        if method.startswith("chat."):
+        if method.startswith(("chat.", "agents.")):
             headers["Content-Type"] = _JSON
             return await self._api.request("POST", path, json=arguments, headers=headers)
         headers["Content-Type"] = _FORM

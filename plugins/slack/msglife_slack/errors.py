@@ -31,7 +31,8 @@ _CODES = {
         cant_update_message cant_delete_message cant_broadcast_message edit_window_closed
         posting_to_channel_denied file_uploads_disabled file_uploads_except_images_disabled
         storage_limit_reached file_share_limit_reached not_visible template_not_visible
-        not_reactable thread_locked too_many_emoji too_many_reactions
+        not_reactable thread_locked too_many_emoji too_many_reactions user_not_in_channel
+        feature_disabled feature_not_enabled channel_type_not_supported
     """,
     FailureKind.NOT_FOUND: """
         team_not_found channel_not_found invalid_channel message_not_found thread_not_found
@@ -48,6 +49,7 @@ _CODES = {
         users_list_not_supplied invalid_cursor invalid_limit invalid_types invalid_ts_latest
         invalid_ts_oldest invalid_arguments missing_argument invalid_arg_name invalid_array_arg
         invalid_charset invalid_form_data invalid_post_type missing_post_type insecure_request
+        invalid_chunks missing_recipient_user_id missing_recipient_team_id
     """,
     FailureKind.CONFLICT: "already_reacted",
 }
@@ -60,8 +62,11 @@ _KINDS_BY_PREFIX = {
     "invalid_blocks": FailureKind.INVALID_PAYLOAD,
     "draft_": FailureKind.INVALID_PAYLOAD,
 }
-# These post nothing, so a code that is new to us is a plain refusal.
-_CHANGES = ("chat.update", "chat.delete", "reactions.add")
+# These post nothing, or only a preview, so a code that is new to us is a plain refusal.
+_CHANGES = (
+    *("chat.update", "chat.delete", "reactions.add"),
+    *("chat.startStream", "chat.appendStream", "chat.stopStream", "agents.sessions.setStatus"),
+)
 _ADVICE = {
     "not_in_channel": "invite the bot to the channel",
     "channel_not_found": "a private channel is hidden until the bot is invited",

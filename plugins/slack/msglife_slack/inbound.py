@@ -8,18 +8,15 @@ from attrs import evolve, frozen
 
 from msglife_core.sdk import Context, Event, EventKind, Json, Sender, read_events, words
 
-from . import blocks, markers, mrkdwn
+from . import blocks, happenings, markers, mrkdwn
 from .content import content_of
-from .notices import notice
+from .happenings import CREDENTIALS
 from .payloads import LINK_ACTION
 from .settings import Settings
 
 log = logging.getLogger("msglife.slack")
 
-_CREDENTIALS = (
-    *("token", "action_token", "bot_access_token", "response_url", "response_urls"),
-    *("assistant_thread", "interactivity"),
-)
+_SPOKEN = (EventKind.MESSAGE, EventKind.EDIT, EventKind.CLICK)
 _SLACKBOT = "USLACKBOT"
 
 
@@ -41,7 +38,7 @@ class Reader:
     bot_id: str | None = None
 
     def events_in(self, payload: Json) -> list[Event]:
-        return read_events(self._read, [payload], secrets=_CREDENTIALS)
+        return read_events(self._read, [payload], secrets=CREDENTIALS)
 
     def missed(self, channel: str, page: Iterable[Json], outage: Outage) -> list[Event]:
         """What was said to the bot, or edited, during an outage, in a page of history."""
@@ -56,10 +53,10 @@ class Reader:
                 if sent_at < outage.stopped_by and edited_at >= outage.since:
                     yield _as_edit(event)
 
-        return read_events(read, page, secrets=_CREDENTIALS)
+        return read_events(read, page, secrets=CREDENTIALS)
 
     def is_addressed(self, event: Event) -> bool:
-        if not event.is_group or not self.settings.require_mention:
+        if not event.is_group or event.is_command or not self.settings.require_mention:
             return True
         me, message = self.me, event.raw
         return message.get("type") == "app_mention" or (
@@ -73,7 +70,7 @@ class Reader:
 
     def may_be_turn(self, event: Event) -> bool:
         """Core also admits any click, and replies in the threads that it follows."""
-        if event.is_own or not (event.text or event.media):
+        if event.is_own or event.kind not in _SPOKEN or not (event.text or event.media):
             return False
         return event.kind is EventKind.CLICK or bool(event.reply_to) or self.is_addressed(event)
 
@@ -109,10 +106,17 @@ class Reader:
             case {"type": "app_rate_limited"}:
                 log.warning("Slack is dropping events of account %s.", self.context.account)
             case {"type": "event_callback", "event": {"type": str(kind)} as inner}:
-                return notice(kind, inner, payload)
-            case {"type": str(kind)} | {"command": str(kind)}:
-                return notice(kind, payload, payload)
+                return happenings.read(kind, inner, payload, self._me_in(payload))
+            case {"type": str(kind)}:
+                return happenings.read(kind, payload, payload, self.me)
+            case {"command": str()}:
+                return happenings.command(payload)
         return None
+
+    def _me_in(self, payload: Json) -> str | None:
+        """A process that only takes webhooks has never asked Slack who the bot is."""
+        bots = (grant["user_id"] for grant in payload.get("authorizations", ()) if grant["is_bot"])
+        return self.me or next(bots, None)
 
     def _callback(self, payload: Json) -> Event | None:
         inner = payload["event"]
@@ -126,11 +130,11 @@ class Reader:
             }:
                 previous = inner.get("previous_message") or {}
                 return self._deletion(_string(inner["channel"]), _string(ts), previous)
-        # A process that only takes webhooks has never asked Slack who the bot is.
-        bots = (grant["user_id"] for grant in payload.get("authorizations", ()) if grant["is_bot"])
         is_change = inner.get("subtype") == "message_changed"
         message = inner["message"] if is_change else inner
-        event = self._message(_string(inner["channel"]), message, self.me or next(bots, None))
+        event = self._message(_string(inner["channel"]), message, self._me_in(payload))
+        if event.thread and event.is_group and self.settings.streams and not event.sender.is_bot:
+            event = evolve(event, route=_recipient(event.sender.id, message, payload))
         if message.get("app_id", "") == payload.get("api_app_id"):
             event = evolve(event, is_own=True)
         if not is_change:
@@ -161,14 +165,13 @@ class Reader:
         )
 
     def _deletion(self, channel: str, ts: str, previous: Json) -> Event | None:
-        """As an edit that leaves nothing, it keeps the words out of quotes and history."""
         if markers.is_by(previous, self.me, self.bot_id):
             return None
         return Event(
             id=f"{channel} {ts} deleted",
             conversation=channel,
-            sender=_sender(previous),
-            kind=EventKind.EDIT,
+            sender=_sender(previous) if previous else Sender(""),
+            kind=EventKind.DELETED,
             message_id=ts,
             thread=_root_of(previous, ts) or self._thread_begun_by(channel, ts),
             is_group=_is_group(channel),
@@ -177,7 +180,8 @@ class Reader:
     def _clicks(self, payload: Json, channel: str, message: Json) -> list[Event]:
         user, channel, ts = payload["user"], _string(channel), _string(message["message_ts"])
         # A message that only one person sees cannot be replied under.
-        begun = None if message.get("is_ephemeral") else self._thread_begun_by(channel, ts)
+        is_private = bool(message.get("is_ephemeral"))
+        begun = None if is_private else self._thread_begun_by(channel, ts)
 
         def click(action: Json) -> Event:
             at = action.get("action_ts") or payload["action_ts"]
@@ -190,6 +194,7 @@ class Reader:
                 message_id=ts,
                 thread=_root_of(message, ts) or begun,
                 is_group=_is_group(channel),
+                is_private=is_private and _is_group(channel),
                 sent_at=float(at),
                 raw=_without_credentials(payload),
             )
@@ -199,7 +204,15 @@ class Reader:
 
     def _thread_begun_by(self, channel: str, ts: str) -> str | None:
         """Where the bot answers in the main line, that line is one conversation, with no thread."""
-        return ts if _is_group(channel) and self.settings.reply_in_thread else None
+        if _is_group(channel):
+            return ts if self.settings.reply_in_thread else None
+        return ts if self.settings.thread_direct_messages else None
+
+
+def _recipient(user: str, message: Json, payload: Json) -> Json:
+    """Whom a stream in a channel is for. In Slack Connect, their team is not the app's."""
+    team = message.get("user_team") or message.get("team") or payload.get("team_id")
+    return {"recipient_user_id": user, "recipient_team_id": team} if team else None
 
 
 def _root_of(message: Json, ts: str) -> str | None:
@@ -258,4 +271,4 @@ def name_in(profile: Json) -> str:
 
 
 def _without_credentials(payload: Json) -> Json:
-    return {name: value for name, value in payload.items() if name not in _CREDENTIALS}
+    return {name: value for name, value in payload.items() if name not in CREDENTIALS}

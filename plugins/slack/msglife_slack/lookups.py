@@ -27,7 +27,12 @@ _CALLS_AT_ONCE = 8
 # How long a method is left alone, so that its trouble does not delay every event.
 _REST, _REST_WITHOUT_SCOPE = 60, 3600
 # For each method, how many answers are kept and for how many seconds.
-_KEPT = {"users.info": (10_000, 3600), "conversations.replies": (200, 60), "files.info": (200, 60)}
+_KEPT = {
+    "users.info": (10_000, 3600),
+    "conversations.replies": (200, 60),
+    "files.info": (200, 60),
+    "conversations.open": (1000, 3600),
+}
 
 _Ask = Callable[[], Awaitable[Json]]
 
@@ -96,10 +101,13 @@ class Lookups:
     def _completed(self, event: Event, reader: Reader) -> Event:
         if not reader.may_be_turn(event):
             return event
-        names, roots, files = (self._answers[method] for method in _KEPT)
+        names, roots, files, directs = (self._answers[method] for method in _KEPT)
         root = roots.get(_root_key(event)) if _lacks_root(event, reader) else None
+        # A command works in the DM of two people too, where the bot can post nothing.
+        own_direct = directs.get(event.sender.id) if event.is_command else None
         return evolve(
             event,
+            is_private=event.is_private or own_direct not in (None, event.conversation),
             sender=evolve(event.sender, name=names.get(event.sender.id) or event.sender.name),
             quoted=root or event.quoted,
             media=tuple(files.get(media.ref) or media for media in event.media),
@@ -110,6 +118,8 @@ def _questions(event: Event, reader: Reader, client: Client) -> Iterator[tuple[s
     """The method that knows each missing detail, the detail's key, and how to ask."""
     if not event.sender.is_bot:
         yield "users.info", event.sender.id, partial(_name, client, event.sender.id)
+    if event.is_command and not event.is_group:
+        yield "conversations.open", event.sender.id, partial(client.channel_of, event.sender.id)
     if _lacks_root(event, reader):
         yield "conversations.replies", _root_key(event), partial(_root, client, event)
     for media in event.media:

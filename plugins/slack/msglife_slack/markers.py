@@ -1,6 +1,18 @@
 """The metadata on each post, by which it is found again and other bots know its origin."""
 
-from msglife_core.sdk import FAILURE_NOTICE, Call, Context, Json, Sent, Unresolved, Verdict
+from collections.abc import Callable
+
+from msglife_core.sdk import (
+    FAILURE_NOTICE,
+    Call,
+    Context,
+    Json,
+    OwnMessage,
+    Sent,
+    Unresolved,
+    Verdict,
+    match_history,
+)
 
 from .client import Client
 
@@ -41,17 +53,29 @@ def as_sent(message: Json) -> Sent:
     return Sent(message["ts"], thread=None if thread == message["ts"] else thread)
 
 
-async def find(call: Call, client: Client, context: Context) -> Verdict:
-    """Look for a post in history. Delay or deletion can hide it, so absence proves nothing."""
+async def find(
+    call: Call, client: Client, context: Context, matches: Callable[[Json], bool] | None = None
+) -> Verdict:
+    """Look for a post in history. Delay or deletion can hide it, so absence proves nothing.
+
+    `matches` recognises one that has no marker.
+    """
     channel = await client.channel_of(call.conversation)
     me, cursor = context.identity.id if context.identity else None, ""
+    unmarked = []
     for _ in range(_MOST_PAGES):
         messages, cursor = await client.page(
             channel, call.part.thread, call.first_attempt_at - _CLOCK_SKEW, cursor
         )
         for message in messages:
-            if marker_of(message) == call.id and is_by(message, me, client.bot_id):
+            if not is_by(message, me, client.bot_id):
+                continue
+            if marker_of(message) == call.id:
                 return as_sent(message)
+            if matches and "metadata" not in message and matches(message):
+                unmarked.append(OwnMessage(message["ts"], matches=True))
         if not cursor:
             break
+    if unmarked and isinstance(verdict := await match_history(call, context, unmarked), Sent):
+        return verdict
     return Unresolved("history does not show it")

@@ -21,9 +21,20 @@ def name_of(emoji: str) -> str:
     raise InvalidMessage(f'Slack has no known name for {emoji!r}; give one, such as "thumbsup".')
 
 
+def emoji_of(name: str) -> str:
+    """The character, or `:name:` for an emoji of the workspace's own."""
+    from emoji_data_python import emoji_short_names  # type: ignore[import-untyped]
+
+    base, _, tone = name.partition("::skin-tone-")
+    if not (emoji := emoji_short_names.get(base.replace("-", "_"))):
+        return f":{name}:"
+    plain = str(emoji.char)
+    return plain[0] + _TONES[int(tone) - 2] + plain[1:].removeprefix(_AS_EMOJI) if tone else plain
+
+
 @cache
 def _names() -> dict[str, str]:
     # Imported late, because it loads its whole table.
-    from emoji_data_python import emoji_data  # type: ignore[import-untyped]
+    from emoji_data_python import emoji_data
 
     return {e.char.replace(_AS_EMOJI, ""): e.short_name for e in emoji_data if e.short_name}

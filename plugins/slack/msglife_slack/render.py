@@ -121,7 +121,10 @@ def _elements(run: Run, mentions: bool, tags: set[str]) -> Iterator[Json]:
     style: dict[str, Json] = {"style": dict.fromkeys(names, True)} if names else {}
     if not run.text:
         return
-    if run.url:
+    if run.person:
+        tags.add(run.text)
+        yield {"type": "user", "user_id": run.person}
+    elif run.url:
         yield {"type": "link", "url": run.url, "text": run.text, **style}
     elif Style.CODE in run.styles or Style.CODE_BLOCK in run.styles:
         yield {"type": "text", "text": run.text, **style}

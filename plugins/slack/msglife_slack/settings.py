@@ -28,6 +28,10 @@ class Settings:
     """In a channel, handle only what mentions the bot or replies under its post."""
     reply_in_thread: bool = True
     """In a channel, answer a message in a thread under it."""
+    thread_direct_messages: bool = False
+    """In a DM too, as Slack's view for agents expects."""
+    streams: bool = True
+    """In a thread, preview with Slack's streams rather than by editing a message."""
     unfurl: bool = False
     """Let Slack fetch links to preview them, which hands a URL to its host without a click."""
     catch_up: int = field(default=25, validator=ge(0))

@@ -94,8 +94,8 @@ class SocketMode:
                     await socket.send({"envelope_id": envelope["envelope_id"]})
 
         for event in events:
-            is_persons = (event.text or event.media) and not event.sender.is_bot
-            if is_persons and self._reader.is_addressed(event):
+            is_persons = not (event.sender.is_bot or event.is_command)
+            if is_persons and self._reader.may_be_turn(event) and self._reader.is_addressed(event):
                 self._places.note(event.conversation, event.thread)
         events = await self._lookups.complete(events, self._reader, self._client)
         await self._inbox.accept(events, on_ack=acknowledge)

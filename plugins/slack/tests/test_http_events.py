@@ -67,13 +67,15 @@ async def test_a_signed_body_that_holds_no_event(slack, start_host, clock, body,
         assert (await host.handle_webhook("bot", body, headers)).status == status
 
 
-async def test_a_slash_command_is_recorded(slack, bot, clock):
+async def test_a_slash_command_is_acknowledged_with_no_words(slack, bot, clock):
     body = b"command=%2Fdeploy&user_id=U0PERSON01&channel_id=C1&trigger_id=1"
     headers = signed_by_sdk(slack.account()["signing_secret"], body, clock.now())
     async with bot.serving() as host:
-        assert (await host.handle_webhook("bot", body, headers)).status == 200
-        await bot.sees(lambda: bot.drops)
-    assert bot.drops == ["no_content"]
+        for _ in range(2):
+            response = await host.handle_webhook("bot", body, headers)
+            assert (response.status, response.body) == (200, b"")
+        await bot.sees(lambda: bot.turns)
+    assert [turn.text for turn in bot.turns] == ["/deploy"]
 
 
 async def test_a_retry_that_is_the_first_delivery_is_handled_once(slack, channel, bot):

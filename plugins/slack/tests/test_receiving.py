@@ -177,7 +177,6 @@ async def test_any_other_event_or_interaction_is_recorded_once(slack, channel, b
         ):
             slack.events.emit(event)
         await slack.events.interact({"type": "shortcut", "user": {"id": "U0PERSON01"}})
-        await slack.events.interact({"command": "/deploy", "user_id": "U0PERSON01"})
         await slack.say(channel, "hello")
         await bot.has_said(channel, "re: hello")
-    assert bot.drops == ["no_content"] * 6
+    assert bot.drops == ["no_content"] * 5

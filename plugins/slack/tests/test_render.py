@@ -31,7 +31,13 @@ def test_literal_text_reads_as_typed_and_pings_nobody(text):
 
 
 @seeded
-@given(st.lists(st.tuples(texts, st.sampled_from([None, *Style])), min_size=1, max_size=5))
+@given(
+    st.lists(
+        st.tuples(texts, st.sampled_from([None, *(s for s in Style if s != "mention")])),
+        min_size=1,
+        max_size=5,
+    )
+)
 def test_formatting_changes_nothing_but_line_breaks(pieces):
     text = RichText()
     for piece, style in pieces:

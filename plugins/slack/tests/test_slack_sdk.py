@@ -7,6 +7,7 @@ import pytest
 from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 from slack_sdk.models.blocks import Block
+from slack_sdk.models.messages.chunk import Chunk
 from slack_sdk.signature import SignatureVerifier
 from slack_sdk.socket_mode.aiohttp import SocketModeClient
 from slack_sdk.socket_mode.response import SocketModeResponse
@@ -15,6 +16,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 from msglife_core import Button, Markdown, Message
 from msglife_core.sdk.simulator import Fault
 from msglife_slack.simulator import BOT
+from msglife_slack.stream_text import StreamText
+from msglife_slack.streams import _chunks
 
 MARKER = {"event_type": "note", "event_payload": {"id": "7"}}
 
@@ -151,3 +154,36 @@ async def test_the_channels_blocks_survive_the_sdks_models(slack, channel, start
         await send(host, Message(text, buttons=buttons, mentions=True))
     blocks = slack.chats.from_bot(channel)[0].wire["blocks"]
     assert [block.to_dict() for block in Block.parse_all(blocks)] == blocks
+
+
+async def test_a_stream_grows_stops_and_can_then_be_changed(slack, channel, web):
+    thread = await slack.new_thread(channel)
+    start = partial(web.chat_startStream, channel=channel, thread_ts=thread)
+    assert await error_of(start(markdown_text="a")) == "missing_recipient_user_id"
+    await web.agents_sessions_setStatus(channel_id=channel, thread_ts=thread, status="processing")
+    assert slack.working_in == {(channel, thread)}
+
+    recipient = {"recipient_user_id": "U0PERSON01", "recipient_team_id": "T0MSGLIFE1"}
+    stream = await web.chat_stream(channel=channel, thread_ts=thread, buffer_size=1, **recipient)
+    ts = (await stream.append(markdown_text="**one"))["ts"]
+    await stream.append(markdown_text="** two")
+    update = partial(web.chat_update, channel=channel, ts=ts, text="whole")
+    assert await error_of(update()) == "streaming_state_conflict"
+    await stream.stop(markdown_text=" three")
+    assert (slack.chats.texts(channel), slack.working_in) == (["one two three"], set())
+    late = web.chat_appendStream(channel=channel, ts=ts, markdown_text="four")
+    assert await error_of(late) == "message_not_in_streaming_state"
+    await update()
+
+
+async def test_an_ephemeral_message_is_not_in_history(slack, channel, web):
+    ts = (await web.chat_postEphemeral(channel=channel, user="U0PERSON01", text="hi"))["message_ts"]
+    assert slack.chats.find(channel, ts).only_for == "U0PERSON01"
+    assert (await web.conversations_history(channel=channel))["messages"] == []
+    assert await error_of(web.chat_delete(channel=channel, ts=ts)) == "message_not_found"
+
+
+def test_the_chunks_of_a_stream_are_as_its_models_write_them():
+    chunks = _chunks(StreamText("", ""), StreamText("Hello", "Searching"))
+    assert [Chunk.parse(chunk).to_dict() for chunk in chunks] == chunks
+    assert len(chunks) == 2

@@ -1,12 +1,15 @@
 """The hooks that core calls."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
+
+from attrs import evolve
 
 from msglife_core.sdk import (
     AckPolicy,
     Call,
     Capability,
     Context,
+    Draft,
     Event,
     FailureKind,
     File,
@@ -18,9 +21,11 @@ from msglife_core.sdk import (
     Operation,
     Part,
     PlatformError,
+    Posted,
     Profile,
     Rate,
     RichText,
+    Sender,
     Sent,
     WebhookRequest,
     WebhookResponse,
@@ -37,6 +42,7 @@ from .polling import Poller
 from .settings import Settings
 
 _WHOLE_BOT = Rate("bot", calls=30, per=1)
+_LONGEST_TOAST = 200
 
 
 class TelegramChannel:
@@ -60,6 +66,12 @@ class TelegramChannel:
                 Capability.REPLY_TO,
                 Capability.THREAD,
                 Capability.NATIVE_QUOTE,
+                Capability.PRIVATE_REPLY,
+                Capability.SLASH_COMMANDS,
+                Capability.STOP_BUTTON,
+                Capability.REACTION_EVENTS,
+                Capability.MEMBERSHIP_EVENTS,
+                Capability.OTHER_EVENTS,
             },
             ack_policies=tuple(AckPolicy),
             # There is no idempotency key and no history, so absence can never be proved.
@@ -77,6 +89,10 @@ class TelegramChannel:
     @hookimpl
     def resolve_sender(self, sender: str) -> str:
         return chats.sender(sender)
+
+    @hookimpl
+    def mention(self, person: Sender) -> str:
+        return person.name or f"@{person.id}"
 
     @hookimpl
     def encode(self, text: RichText, mentions: bool) -> render.Body:
@@ -111,6 +127,8 @@ class TelegramChannel:
 
     @hookimpl
     async def send(self, call: Call, context: Context) -> Sent:
+        if call.part.only_for:
+            return await self._send_privately(call, call.part.only_for, context)
         chat = chats.current_chat(call.conversation, context)
         request = outbound.send_request(call, chat, context, unfurl=self._settings.unfurl)
         try:
@@ -161,6 +179,26 @@ class TelegramChannel:
         await self._client(context).call("sendChatAction", where | {"action": "typing"})
 
     @hookimpl
+    async def draft(self, draft: Draft, context: Context) -> bool:
+        if not (self._settings.drafts and draft.conversation.isdecimal()):
+            return False
+        await self._client(context).call("sendMessageDraft", outbound.draft_params(draft))
+        return True
+
+    @hookimpl
+    async def register_commands(self, commands: Mapping[str, str], context: Context) -> None:
+        menu = [{"command": name, "description": words} for name, words in commands.items()]
+        await self._client(context).call("setMyCommands", {"commands": menu})
+
+    @hookimpl
+    async def toast(self, event: Event, text: str, context: Context) -> None:
+        params = {"callback_query_id": inbound.query_of(event)}
+        if text:
+            is_long = len(text) > _LONGEST_TOAST
+            params["text"] = f"{text[: _LONGEST_TOAST - 1]}…" if is_long else text
+        await self._client(context).call("answerCallbackQuery", params)
+
+    @hookimpl
     async def receive(self, inbox: Inbox, context: Context) -> None:
         client, state, url = self._client(context), context.state, context.public_url
         poller = Poller(client, self._settings, inbox, context)
@@ -174,7 +212,7 @@ class TelegramChannel:
         await context.save()
         if url:
             context.conceal(self._settings.secret_token)
-            await webhook.register(client, url, self._settings.secret_token)
+            await webhook.register(client, url, self._settings.secret_token, inbox)
             await watch_webhook(lambda: webhook.trouble(client, url, context), inbox, context)
         else:
             await poller.run()
@@ -194,6 +232,23 @@ class TelegramChannel:
         assert context.identity is not None
         require_mention = self._settings.require_mention
         return inbound.is_addressed(event, context.identity, require_mention=require_mention)
+
+    async def _send_privately(self, call: Call, person: str, context: Context) -> Sent:
+        """As an ephemeral message, which Telegram takes for a short while, or else directly."""
+        client, unfurl = self._client(context), self._settings.unfurl
+        chat = chats.current_chat(call.conversation, context)
+        public = outbound.send_request(call, chat, context, unfurl=unfurl)
+        if request := outbound.as_ephemeral(public, call.part):
+            try:
+                result = await client.call(request.method, request.params, request.uploads)
+                return Sent(f"ephemeral:{result['ephemeral_message_id']}")
+            except TelegramError as refusal:
+                if refusal.failure.posted is not Posted.NO or refusal.failure.retry_after:
+                    raise
+        part = evolve(call.part, thread=None, reply_to=None)
+        request = outbound.send_request(evolve(call, part=part), person, context, unfurl=unfurl)
+        result = await client.call(request.method, request.params, request.uploads)
+        return Sent([f"direct:{number}" for number in _numbers(result)])
 
     def _client(self, context: Context) -> Client:
         if self._last_client is None or self._last_client.http is not context.http:

@@ -1,15 +1,14 @@
 """Telegram's updates as events."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from attrs import evolve
 
-from msglife_core.sdk import Event, EventKind, Identity, Json, Sender, read_events
+from msglife_core.sdk import Event, EventKind, Identity, Json, read_events
 
-from . import content, pastes
+from . import content, happenings, pastes
 from .attachments import media_of
-from .descriptions import name_of
 
 _MESSAGE_UPDATES = {
     "message": EventKind.MESSAGE,
@@ -17,8 +16,7 @@ _MESSAGE_UPDATES = {
     "edited_message": EventKind.EDIT,
     "edited_channel_post": EventKind.EDIT,
 }
-ALLOWED_UPDATES = [*_MESSAGE_UPDATES, "callback_query"]
-"""Sent with every subscription, because Telegram otherwise keeps whatever was asked for last."""
+_ALWAYS_WANTED = [*_MESSAGE_UPDATES, "callback_query", "stopped_message_generation"]
 
 _DAY = 24 * 3600
 _EDITABLE_FOR = 2 * _DAY
@@ -27,8 +25,13 @@ _COMPARABLE_FOR = 30 * _DAY
 _CLOCK_ERROR = 300
 
 
+def allowed_updates(kinds: Collection[EventKind]) -> list[str]:
+    """Sent with every subscription, since Telegram otherwise keeps whatever was asked for last."""
+    return _ALWAYS_WANTED + happenings.updates_for(kinds)
+
+
 def events_of(updates: Iterable[Json], bot: Identity | None, since: float = 0) -> list[Event]:
-    """One event for each update. Messages from before `since` are history."""
+    """Messages from before `since` are history."""
     return read_events(lambda update: _event_of(update, bot, since), updates)
 
 
@@ -39,12 +42,9 @@ def date_of(update: Json) -> int | None:
     return date if isinstance(date, int) else None
 
 
-def click_answer(update: Json) -> dict[str, Json] | None:
-    """The parameters of `answerCallbackQuery`, which stops the button's spinner."""
-    match update:
-        case {"callback_query": {"id": query}}:
-            return {"callback_query_id": query}
-    return None
+def query_of(click: Event) -> str:
+    """The id by which a click is answered."""
+    return click.id.removeprefix("click:")
 
 
 def opens_with_mention(update: Json) -> bool:
@@ -71,8 +71,9 @@ def is_addressed(event: Event, bot: Identity, *, require_mention: bool) -> bool:
     )
 
 
-def _event_of(update: Json, bot: Identity | None, since: float) -> Event:
-    if query := update.get("callback_query"):
+def _event_of(update: Json, bot: Identity | None, since: float) -> Event | list[Event]:
+    # A click in inline mode or a game has no chat that awaits an answer.
+    if (query := update.get("callback_query")) and "message" in query and "data" in query:
         return _click(query, update)
     for field, kind in _MESSAGE_UPDATES.items():
         if message := update.get(field):
@@ -81,16 +82,17 @@ def _event_of(update: Json, bot: Identity | None, since: float) -> Event:
                 # Core drops it. If it named its message, that would count as deleted.
                 return evolve(_event_about(message, id, kind, sender, update), message_id=None)
             said = _content_of(message, kind, bot)
-            return _event_about(message, id, kind, sender, update, **said)
-    # It was queued under another program's subscription.
-    raise ValueError(f"The channel does not read {', '.join(update.keys() - {'update_id'})}.")
+            event = _event_about(message, id, kind, sender, update, **said)
+            is_notice = not said and kind is EventKind.MESSAGE
+            return happenings.in_notice(event, message, bot) if is_notice else event
+    return happenings.read(update)
 
 
 def _id_of(message: Json, kind: EventKind, update: Json) -> str:
-    if "ephemeral_message_id" in message:
-        raise ValueError("The message is ephemeral, and its whole group would see an answer.")
     # Not the update's id, which starts anew after an idle week and may then repeat.
     identity = f"{message['chat']['id']}:{message['message_id']}:{date_of(update)}"
+    if "ephemeral_message_id" in message:
+        identity += f":ephemeral:{update['update_id']}"
     return f"{identity}:edit:{update['update_id']}" if kind is EventKind.EDIT else identity
 
 
@@ -108,7 +110,7 @@ def _content_of(message: Json, kind: EventKind, bot: Identity | None) -> dict[st
     return {
         "text": text + (gap or ""),
         "continues": gap is not None,
-        "reply_to": str(replied_to["message_id"]) if replied_to else None,
+        "reply_to": str(replied_to["message_id"]) if replied_to.get("message_id") else None,
         "quoted": content.quoted_by(message),
         "media": media,
         "album": message.get("media_group_id") if kind is EventKind.MESSAGE else None,
@@ -128,8 +130,6 @@ def _may_be_rewritten(message: Json, since: float) -> bool:
 
 
 def _click(query: Json, update: Json) -> Event:
-    if "message" not in query or "data" not in query:
-        raise ValueError("The click is from inline mode or a game, so no chat awaits an answer.")
     id, sender = f"click:{query['id']}", query["from"]
     return _event_about(query["message"], id, EventKind.CLICK, sender, update, text=query["data"])
 
@@ -143,15 +143,22 @@ def _event_about(
         conversation += f"/{topic['topic_id']}"
         # The channel's administrators write there too, and mean the person rather than the bot.
         is_group = sender["id"] != topic["topic_id"]
+    # An ephemeral message has no id in the chat, and can be answered only by its own.
+    is_private = "ephemeral_message_id" in message
+    if is_private and kind is EventKind.CLICK:
+        said["route"] = {"callback_query_id": update["callback_query"]["id"]}
+    elif is_private:
+        said["route"] = {"ephemeral_message_id": message["ephemeral_message_id"]}
     return Event(
         id=id,
         kind=kind,
         conversation=conversation,
-        sender=Sender(str(sender["id"]), name_of(sender), sender.get("is_bot", False)),
-        message_id=str(message["message_id"]),
+        sender=happenings.sender_from(sender),
+        message_id=None if is_private else str(message["message_id"]),
         # Outside forums a chain of replies has a thread id too, which cannot be sent to.
         thread=str(message["message_thread_id"]) if message.get("is_topic_message") else None,
         is_group=is_group,
+        is_private=is_private,
         sent_at=date_of(update),
         raw=update,
         **said,

@@ -2,7 +2,7 @@
 
 from attrs import Factory, define
 
-from msglife_core.sdk import Button, Call, Context, Json, Part, Poll
+from msglife_core.sdk import Button, Call, Context, Draft, Json, Part, Poll
 from msglife_core.sdk.http import Upload
 
 from .chats import MessageRef
@@ -38,6 +38,24 @@ def send_request(call: Call, chat: str, context: Context, *, unfurl: bool) -> Re
         params |= _reply_to(MessageRef.parse(part.reply_to, call.conversation), call, chat)
     params |= markup_and_native(part)
     return request
+
+
+def as_ephemeral(request: Request, part: Part) -> Request | None:
+    """The same for one person's eyes. None for a method that would ignore that, and post to all."""
+    if request.method in ("sendPoll", "sendMediaGroup") or not part.only_for:
+        return None
+    route = dict(part.route or {})
+    if ephemeral := route.pop("ephemeral_message_id", None):
+        request.params["reply_parameters"] = {"ephemeral_message_id": ephemeral}
+    route["receiver_user_id"] = int(part.only_for)
+    request.params["ephemeral_message_parameters"] = route
+    return request
+
+
+def draft_params(draft: Draft) -> dict[str, Json]:
+    where = destination(draft.conversation, draft.part.thread)
+    where |= {"chat_id": int(draft.conversation), "draft_id": draft.id, "can_stop": draft.can_stop}
+    return {**where, **draft.body.as_text()}
 
 
 def text_of(call: Call, *, unfurl: bool) -> dict[str, Json]:

@@ -9,7 +9,6 @@ import logging
 from collections.abc import Sequence
 from itertools import takewhile
 
-import anyio
 from attrs import Factory, define
 
 from msglife_core.sdk import Context, FailureKind, Inbox, Json, PlatformError
@@ -17,7 +16,7 @@ from msglife_core.sdk.http import Response
 
 from .client import Client
 from .errors import TelegramError
-from .inbound import ALLOWED_UPDATES, click_answer, date_of, events_of
+from .inbound import allowed_updates, date_of, events_of
 from .settings import Settings
 
 log = logging.getLogger("msglife.telegram")
@@ -42,17 +41,13 @@ class Poller:
 
     async def run(self) -> None:
         offset, wait = None, 0  # The first poll does not wait, so that health shows at once.
-        async with anyio.create_task_group() as tasks:
-            while True:
-                updates, _ = await self._fetch(offset, wait)
-                fresh = [update for update in updates if update["update_id"] not in self._acked]
-                await self._journal(fresh)
-                self._inbox.alive()
-                for answer in filter(None, map(click_answer, fresh)):
-                    tasks.start_soon(self._answer_click, answer)
-                offset, wait = self._confirm(updates), self._settings.poll_timeout
-                if self._acked and updates:
-                    await self._context.clock.sleep(_PAUSE_WHILE_UNCONFIRMED)
+        while True:
+            updates, _ = await self._fetch(offset, wait)
+            await self._journal([u for u in updates if u["update_id"] not in self._acked])
+            self._inbox.alive()
+            offset, wait = self._confirm(updates), self._settings.poll_timeout
+            if self._acked and updates:
+                await self._context.clock.sleep(_PAUSE_WHILE_UNCONFIRMED)
 
     async def skip_history(self, started_at: float) -> None:
         """Discard the updates that are provably older than `started_at`, and no others."""
@@ -77,7 +72,8 @@ class Poller:
         return moment - _ASSUMED_CLOCK_ERROR
 
     async def _fetch(self, offset: int | None, wait: int) -> tuple[list[Json], Response]:
-        params = {"limit": _BATCH, "timeout": wait, "allowed_updates": ALLOWED_UPDATES}
+        wanted = allowed_updates(self._inbox.requested_kinds)
+        params = {"limit": _BATCH, "timeout": wait, "allowed_updates": wanted}
         if offset is not None:
             params["offset"] = offset
         timeout = wait + min(self._settings.timeout, _GRACE_SECONDS)
@@ -114,12 +110,6 @@ class Poller:
             return None
         self._acked = {id: acked for id, acked in self._acked.items() if id > done[-1]}
         return done[-1] + 1
-
-    async def _answer_click(self, answer: dict[str, Json]) -> None:
-        try:
-            await self._client.call("answerCallbackQuery", answer)
-        except PlatformError as error:
-            log.debug("A button's spinner was left to time out: %s", error)
 
 
 def _explain_conflict(refusal: TelegramError) -> PlatformError:

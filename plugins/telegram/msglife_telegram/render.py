@@ -101,6 +101,12 @@ class _Writer:
                 self.write(node.children, emphasis, in_link=True)
             elif node.style is Style.LINK:
                 self._link(node, emphasis)
+            elif node.style is Style.MENTION and node.value.startswith("-"):
+                self.write(node.children, emphasis)  # It is a chat, which nothing can notify.
+            elif node.style is Style.MENTION:
+                user = {"id": int(node.value), "is_bot": False, "first_name": node.text}
+                with self._entity("text_mention", user=user):
+                    self.write(node.children, emphasis, in_link=True)
             elif node.style is Style.QUOTE:
                 with self._entity("blockquote"):
                     self.write(node.children, emphasis)
@@ -144,7 +150,7 @@ class _Writer:
             self._offset += length
 
     @contextmanager
-    def _entity(self, kind: str, **details: str) -> Iterator[None]:
+    def _entity(self, kind: str, **details: Json) -> Iterator[None]:
         start = self._offset
         entity: dict[str, Json] = {"type": kind, "offset": start, **details}
         self.entities.append(entity)

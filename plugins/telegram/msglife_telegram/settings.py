@@ -27,6 +27,8 @@ class Settings:
     """In groups, take only commands, mentions of the bot and replies to it."""
     unfurl: bool = False
     """Let Telegram preview links, for which it fetches them."""
+    drafts: bool = True
+    """In private chats, preview with Telegram's drafts rather than by editing a message."""
     strict_rate_limits: bool = False
     """Treat every 429 that asks for 8 seconds or less as "maybe posted"."""
     timeout: float = 60

@@ -1,7 +1,5 @@
 """Receiving by webhook."""
 
-import json
-
 from msglife_core.sdk import (
     Context,
     Identity,
@@ -14,7 +12,7 @@ from msglife_core.sdk import (
 )
 
 from .client import Client
-from .inbound import ALLOWED_UPDATES, click_answer, events_of, opens_with_mention
+from .inbound import allowed_updates, events_of, opens_with_mention
 from .settings import Settings
 
 _SECRET_HEADER = "x-telegram-bot-api-secret-token"
@@ -41,16 +39,12 @@ class Webhook:
         # A process that does not own the account has not been told the bot's name.
         if not self._bot and self._settings.token and opens_with_mention(update):
             self._bot = await Client(self._settings, context).identify()
-        response = await accept_webhook(inbox, events_of([update], self._bot, inbox.serving_since))
-        if response.status == 200 and (answer := click_answer(update)):
-            # Telegram takes one method call as the body of the acknowledgement.
-            body = json.dumps({"method": "answerCallbackQuery", **answer}).encode()
-            return WebhookResponse(200, body, {"Content-Type": "application/json"})
-        return response
+        return await accept_webhook(inbox, events_of([update], self._bot, inbox.serving_since))
 
 
-async def register(client: Client, url: str, secret: str) -> None:
-    params = {"url": url, "secret_token": secret, "allowed_updates": ALLOWED_UPDATES}
+async def register(client: Client, url: str, secret: str, inbox: Inbox) -> None:
+    wanted = allowed_updates(inbox.requested_kinds)
+    params = {"url": url, "secret_token": secret, "allowed_updates": wanted}
     await client.call("setWebhook", params)
 
 

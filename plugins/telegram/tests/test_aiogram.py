@@ -6,9 +6,10 @@ import anyio
 import pytest
 from aiohttp import web
 
-from msglife_core.sdk import Button, Message, Poll
+from msglife_core.sdk import Button, EventKind, Message, Poll
 from msglife_core.sdk.simulator import Fault
 from msglife_telegram.errors import TelegramError
+from msglife_telegram.inbound import allowed_updates
 
 aiogram = pytest.importorskip("aiogram", reason="aiogram comes with the `test` extra")
 
@@ -197,3 +198,55 @@ async def test_an_aiogram_bot_keeps_its_updates_and_keyboards(telegram, chat, bo
     said, clicked = await bot.get_updates()
     assert said.message.text == "for aiogram"
     assert clicked.callback_query.message.reply_markup.model_dump() == KEYBOARD.model_dump()
+
+
+async def test_aiogram_drafts_registers_and_whispers(telegram, chat, bot, clock):
+    group = await telegram.new_group()
+    assert await bot.send_message_draft(int(chat), draft_id=7, text="so far", can_stop=True)
+    assert telegram.draft_in(chat) == "so far"
+    await clock.advance(31)
+    assert telegram.draft_in(chat) is None
+    with pytest.raises(exceptions.TelegramBadRequest):
+        await bot.send_message_draft(int(group), draft_id=7, text="so far")
+
+    await bot.set_my_commands([types.BotCommand(command="stop", description="Stop")])
+    only_one = types.EphemeralMessageParameters(receiver_user_id=1001)
+    sent = await bot.send_message(group, "psst", ephemeral_message_parameters=only_one)
+    assert (sent.message_id, bool(sent.ephemeral_message_id)) == (0, True)
+    assert (telegram.menu, telegram.chats.from_bot(group)[0].only_for) == ({"stop": "Stop"}, "1001")
+
+
+async def test_aiogram_reads_reactions_membership_and_stops(telegram, chat, bot):
+    wanted = allowed_updates(list(EventKind))
+    assert set(wanted) == types.Update.model_fields.keys() - {"update_id"}
+    await bot.get_updates(allowed_updates=wanted)
+    await bot.send_message_draft(int(chat), draft_id=7, text="so far", can_stop=True)
+    await telegram.press_stop(chat)
+    await telegram.leave_reaction(await telegram.say(chat, "hello"), "👍")
+    await telegram.change_membership(chat, remove=True)
+
+    stop, _, reaction, block = await bot.get_updates(offset=1)
+    assert stop.stopped_message_generation.draft_id == 7
+    assert reaction.message_reaction.new_reaction[0].emoji == "👍"
+    assert isinstance(block.my_chat_member.new_chat_member, types.ChatMemberBanned)
+
+
+async def test_the_channel_asks_only_what_aiogram_knows(telegram, chat, start_host, clock):
+    async def answer(turn):
+        await turn.toast("Saved")
+        await turn.status("Thinking")
+        await clock.sleep(2)
+        return Message("Done", mentions=[turn.sender], buttons=["Again"])
+
+    async with start_host(telegram, handler=answer, serve={"commands": {"go": "Go"}}):
+        await telegram.use_command(group := await telegram.new_group(), "go", private=True)
+        await telegram.say(chat, "hello")
+        await clock.until(
+            lambda: telegram.chats.texts(chat) and telegram.chats.texts(group), within=9
+        )
+        await telegram.click(telegram.chats.from_bot(chat)[0], "Again")
+        await clock.until(lambda: telegram.toasts, within=5)
+    for method in ("sendMessageDraft", "sendMessage", "setMyCommands", "answerCallbackQuery"):
+        model = getattr(aiogram.methods, method[0].upper() + method[1:])
+        assert telegram.called(method)
+        assert not any(model(**params).model_extra for params in telegram.called(method))

@@ -12,7 +12,7 @@ import pytest
 from aiogram import enums, types
 from aiogram.types.base import TelegramObject
 
-from msglife_telegram.inbound import ALLOWED_UPDATES
+from msglife_telegram.inbound import allowed_updates
 from msglife_telegram.kinds import AROUND_CONTENT, NOTICES
 
 CONTENT = """
@@ -27,7 +27,6 @@ UNSUBSCRIBED = """
     guest_message message_reaction message_reaction_count inline_query chosen_inline_result
     shipping_query pre_checkout_query purchased_paid_media poll poll_answer my_chat_member
     chat_member chat_join_request chat_boost removed_chat_boost managed_bot subscription
-    stopped_message_generation
 """
 # Fields whose value a reader of a rich message sees, or can follow.
 VISIBLE = {"text", "summary", "credit", "caption", "expression", "alternative_text", "url"}
@@ -72,7 +71,7 @@ def test_the_lists_above_are_complete():
     updates = {kind.value for kind in enums.UpdateType}
 
     assert kinds == {*CONTENT.split(), *NOTICES}
-    assert updates == {*ALLOWED_UPDATES, *UNSUBSCRIBED.split()}
+    assert updates == {*allowed_updates([]), *UNSUBSCRIBED.split()}
 
 
 @pytest.mark.parametrize("field", CONTENT.split())
@@ -118,27 +117,25 @@ async def test_notices_are_dropped(telegram, chat, start_host, echo, witness, cl
             await telegram.post(chat, notice, reply_to=question)
         await clock.until(lambda: len(echo.turns + witness.dropped) == len(fields) + 2, within=5)
 
-    assert witness.dropped == [("", "no_content")] * (len(fields) + 1)
+    assert [reason for _, reason in witness.dropped] == ["no_content"] * (len(fields) + 1)
 
 
-async def test_what_the_channel_cannot_answer_is_recorded(
-    telegram, chat, start_host, echo, witness, clock
-):
+async def test_what_was_not_asked_for_is_recorded(telegram, chat, start_host, echo, witness, clock):
     updates = [
         (field, sample(types.Update.model_fields[field].annotation))
         for field in UNSUBSCRIBED.split()
     ]
     updates.append(("callback_query", sample(types.CallbackQuery) | {"inline_message_id": "1"}))
-    whispered = {"message_id": 0, "ephemeral_message_id": 1, "date": 2**31, "text": "/balance"}
-    updates.append(("message", sample(types.Message) | whispered))
-    # They are queued before the channel says what it subscribes to.
+    # They are queued under another program's subscription.
+    telegram.updates.delete_webhook({"allowed_updates": [field for field, _ in updates]})
     for field, payload in updates:
         telegram.updates.add(field, payload, lane=chat)
 
     async with start_host(telegram, [witness], handler=echo):
-        await clock.until(lambda: len(witness.dropped) == len(updates), within=5)
+        # The reaction is changed, and so is two events.
+        await clock.until(lambda: len(witness.dropped) == len(updates) + 1, within=5)
 
-    assert set(witness.dropped) == {("", "unreadable")}
+    assert {reason for _, reason in witness.dropped} == {"no_content"}
 
 
 @pytest.mark.parametrize(
@@ -159,6 +156,7 @@ async def test_a_rich_message_loses_no_word_and_no_file(turn_for, kind):
 @pytest.mark.parametrize("kind", enums.MessageEntityType, ids=lambda kind: kind.value)
 async def test_no_entity_hides_its_words(turn_for, kind):
     entity = {"type": kind.value, "offset": 4, "length": 3, "url": "https://example.org"}
+    entity["user"] = sample(types.User)
 
     turn = await turn_for({"text": "one two three", "entities": [entity]})
 

@@ -1,4 +1,4 @@
-"""Streamed answers, which show as one message that is edited."""
+"""Streamed answers in a group, which show as one message that is edited."""
 
 import math
 
@@ -9,6 +9,11 @@ from msglife_core.sdk import Operation
 from msglife_core.testing import Fault
 
 LONG = [f"word{number:04}" for number in range(1000)]
+
+
+@pytest.fixture
+async def chat(telegram):
+    return await telegram.new_group()
 
 
 @pytest.fixture

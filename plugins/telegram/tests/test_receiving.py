@@ -65,9 +65,9 @@ async def test_notices_bots_and_strangers_reach_no_handler(
         await shows(chat, "re: hello")
 
     assert sorted(witness.dropped) == [
-        ("", "no_content"),
         ("beep", "bot"),
         ("let me in", "not_allowed"),
+        ("pinned_message", "no_content"),
     ]
 
 

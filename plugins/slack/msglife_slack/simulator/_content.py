@@ -30,8 +30,12 @@ class Content:
     """What a reader sees of a message's text and blocks."""
 
     text: str = ""
-    pinged: bool = False
+    mentioned: set[str] = Factory(set)
     buttons: list[Button] = Factory(list)
+
+    @property
+    def pinged(self) -> bool:
+        return bool(self.mentioned)
 
 
 def is_true(value: Json) -> bool:
@@ -64,8 +68,9 @@ def _require(holds: object, complaint: str) -> None:
 
 
 def _mrkdwn(text: str, content: Content, finds_names: bool, formats: bool = True) -> str:
-    content.pinged |= any(tag[0] != "#" for tag in _TAG.findall(text))
-    content.pinged |= finds_names and bool(_BARE_NAME.search(text))
+    tags = (tag.partition("|")[0] for tag in _TAG.findall(text) if tag[0] != "#")
+    content.mentioned.update(tag.removeprefix("@") for tag in tags)
+    content.mentioned.update(_BARE_NAME.findall(text) if finds_names else ())
     text = _LINK.sub(lambda link: link[2] or link[1], _TAG.sub(r"\1", text))
     text = _FORMATTING.sub(r"\2", text) if formats else text
     return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
@@ -120,7 +125,7 @@ def _element(element: Json, content: Content) -> str:
         case "channel":
             return f"#{element['channel_id']}"
         case kind:
-            content.pinged = True
+            content.mentioned.add(element[_MENTIONS[kind]])
             return f"@{element[_MENTIONS[kind]]}"
 
 

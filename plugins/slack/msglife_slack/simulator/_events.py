@@ -57,7 +57,7 @@ class Events:
         return event
 
     def callback(self, event: Json) -> Json:
-        identity = json.dumps([event.get(name) for name in ("type", "channel", "ts")])
+        identity = json.dumps([event.get(name) for name in ("type", "channel", "ts", "event_ts")])
         return {
             "type": "event_callback",
             "token": VERIFICATION_TOKEN,
@@ -75,11 +75,12 @@ class Events:
 
     async def interact(self, payload: Json) -> None:
         """Unlike an event, it is tried only once."""
-        await self._write({"type": "interactive", "payload": payload}, self._new_envelope_id())
+        kind = "slash_commands" if payload and "command" in payload else "interactive"
+        await self._write({"type": kind, "payload": payload}, self._new_envelope_id())
 
     def signed(self, payload: Json) -> WebhookRequest:
-        if payload.get("type") in ("block_actions", "interactive_message"):
-            body = urlencode({"payload": json.dumps(payload)})
+        if "command" in payload or payload.get("type") in ("block_actions", "interactive_message"):
+            body = urlencode(payload if "command" in payload else {"payload": json.dumps(payload)})
             media_type = "application/x-www-form-urlencoded"
         else:
             body, media_type = json.dumps(payload), "application/json"

@@ -9,6 +9,7 @@ from msglife_core.sdk.simulator.http import HttpSimulator
 
 from ._content import Content, Refusal, is_true, read
 from ._events import APP, BOT_USER, TEAM, Events
+from ._streams import Streams
 from ._workspace import BOT, DISGUISED_BOT, Workspace
 
 _LONGEST_TEXT = 4000
@@ -33,10 +34,12 @@ class Methods:
         self._simulator = simulator
         self._workspace = workspace
         self._events = events
+        self.streams = Streams(simulator, workspace)
         self.by_name: dict[str, Callable[[Json], Json]] = {
             "auth.test": self._auth_test,
             "apps.connections.open": self._open_connection,
             "chat.postMessage": self._post_message,
+            "chat.postEphemeral": self._post_ephemeral,
             "chat.update": self._update,
             "chat.delete": self._delete,
             "reactions.add": self._add_reaction,
@@ -48,6 +51,7 @@ class Methods:
             "files.info": self._file_info,
             "users.info": self._user_info,
             "users.conversations": self._conversations,
+            **self.streams.by_name,
         }
 
     def _auth_test(self, arguments: Json) -> Json:
@@ -103,6 +107,13 @@ class Methods:
             message = self._workspace.post(channel, author, piece, read(piece), thread)
         return {"channel": channel, "ts": message.id, "message": message.wire, **warnings}
 
+    def _post_ephemeral(self, arguments: Json) -> Json:
+        channel, user = self._workspace.channel(arguments["channel"]), arguments["user"]
+        fields, thread = _kept(arguments), arguments.get("thread_ts")
+        message = self._workspace.post(channel, BOT, fields, read(fields), thread, user)
+        self._simulator.toasts.append((user, message.text))
+        return {"message_ts": message.id}
+
     def _update(self, arguments: Json) -> Json:
         message = self._own_message(arguments, "cant_update_message")
         fields = _kept(arguments)
@@ -123,6 +134,8 @@ class Methods:
         message = self._workspace.message(channel, arguments["ts"])
         if not message.from_bot:
             raise Refusal(otherwise)
+        if self.streams.is_open(message):
+            raise Refusal("streaming_state_conflict")
         return message
 
     def _add_reaction(self, arguments: Json) -> Json:
@@ -148,7 +161,7 @@ class Methods:
         channel = self._workspace.channel(arguments["channel"], writing=False)
         oldest = float(arguments.get("oldest", 0))
         newest = self._simulator.clock.now() - self.history_lag
-        history = self._simulator.chats.history(channel)
+        history = [m for m in self._simulator.chats.history(channel) if not m.only_for]
         return [m for m in history if not m.deleted and oldest < float(m.id) and m.at <= newest]
 
     def _page(self, messages: list[ChatMessage], arguments: Json) -> Json:

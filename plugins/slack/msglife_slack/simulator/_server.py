@@ -19,6 +19,9 @@ from ._workspace import Workspace
 _OPERATIONS = {
     "chat.postMessage": Operation.SEND,
     "files.completeUploadExternal": Operation.SEND,
+    "chat.postEphemeral": Operation.SEND,
+    "chat.startStream": Operation.SEND,
+    "chat.appendStream": Operation.EDIT,
     "chat.update": Operation.EDIT,
     "chat.delete": Operation.DELETE,
     "reactions.add": Operation.REACT,
@@ -27,6 +30,9 @@ _SCOPES = {
     **dict.fromkeys(("chat.postMessage", "chat.update", "chat.delete"), "chat:write"),
     **dict.fromkeys(("conversations.history", "conversations.replies"), "channels:history"),
     **dict.fromkeys(("files.getUploadURLExternal", "files.completeUploadExternal"), "files:write"),
+    **dict.fromkeys(("chat.startStream", "chat.appendStream", "chat.stopStream"), "chat:write"),
+    "chat.postEphemeral": "chat:write",
+    "agents.sessions.setStatus": "assistant:write",
     "files.info": "files:read",
     "reactions.add": "reactions:write",
     "conversations.open": "im:write",
@@ -39,7 +45,7 @@ _LISTING_SCOPES = {
     "public_channel": "channels:read",
 }
 _IGNORE_JSON = ("files.getUploadURLExternal", "files.info", "conversations.replies")
-_STRUCTURED = ("blocks", "attachments", "metadata", "files")
+_STRUCTURED = ("blocks", "attachments", "metadata", "files", "chunks")
 _REFUSALS = {
     Fault.AUTH: "token_revoked",
     Fault.PERMISSION: "restricted_action_read_only_channel",
@@ -47,6 +53,7 @@ _REFUSALS = {
     Fault.INVALID_PAYLOAD: "invalid_blocks",
 }
 _CALLS_A_MINUTE = 50
+_OTHER_RATES = {"chat.startStream": 20, "chat.stopStream": 20, "chat.appendStream": 100}
 
 
 class WebApi(HttpSimulator):
@@ -141,7 +148,7 @@ class WebApi(HttpSimulator):
     def _wait_for(self, method: str, channel: str) -> float:
         # Posts are limited to about one a second in a channel, with short bursts allowed.
         is_post = method == "chat.postMessage"
-        calls, per = (3, 2.5) if is_post else (_CALLS_A_MINUTE, 59.5)
+        calls, per = (3, 2.5) if is_post else (_OTHER_RATES.get(method, _CALLS_A_MINUTE), 59.5)
         recent, now = self._recent[channel if is_post else method], self.clock.monotonic()
         while recent and recent[0] <= now:
             recent.popleft()

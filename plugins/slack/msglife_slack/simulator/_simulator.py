@@ -13,6 +13,7 @@ from ._events import APP, BOT_USER, SIGNING_SECRET, TEAM, VERIFICATION_TOKEN
 from ._server import WebApi
 from ._workspace import OTHER_BOT, PERSON
 
+_RESPONSE_SECRET = "simulated-response-secret"
 _SPEAKERS: Mapping[Speaker, Mapping[str, Json]] = {
     Speaker.PERSON: PERSON,
     Speaker.SOMEBODY_ELSE: {"user": "U0PERSON02"},
@@ -89,10 +90,59 @@ class SlackSimulator(WebApi):
         mrkdwn = _addressed(conversation, caption)
         return [await self.post(conversation, mrkdwn, subtype="file_share", files=shared)]
 
-    async def unsend(self, message: ChatMessage) -> None:
-        if not self._socket_mode:
-            raise NotImplementedError
-        self.workspace.delete(message)
+    async def unsend(self, message: ChatMessage) -> WebhookRequest | None:
+        return self._request_for(self.workspace.delete(message))
+
+    async def leave_reaction(
+        self, message: ChatMessage, emoji: str, *, remove: bool = False
+    ) -> WebhookRequest | None:
+        """`emoji` is a character, or the name of one of the workspace's own."""
+        from emoji_data_python import emoji_data  # type: ignore[import-untyped]
+
+        name = next((each.short_name for each in emoji_data if each.char == emoji), emoji)
+        item = {"type": "message", "channel": message.conversation, "ts": message.id}
+        kind = "reaction_removed" if remove else "reaction_added"
+        return self._happen(kind, reaction=name, item=item, item_user=message.sender, **PERSON)
+
+    async def change_membership(self, group: str, *, remove: bool = False) -> WebhookRequest | None:
+        self.workspace.channels[group].is_member = not remove
+        if remove:
+            return self._happen("channel_left", channel=group, actor_id=PERSON["user"])
+        joining = {"user": BOT_USER, "inviter": PERSON["user"]}
+        return self._happen("member_joined_channel", channel=group, **joining)
+
+    async def do_something_else(self, conversation: str) -> WebhookRequest | None:
+        """The person pins a message."""
+        return self._happen("pin_added", channel_id=conversation, item={}, **PERSON)
+
+    async def use_command(
+        self, conversation: str, name: str, arguments: str = "", *, private: bool = True
+    ) -> WebhookRequest | None:
+        """Nobody else ever sees one."""
+        form = {
+            "token": VERIFICATION_TOKEN,
+            "api_app_id": APP,
+            "team_id": TEAM,
+            "channel_id": conversation,
+            "user_id": PERSON["user"],
+            "user_name": "person",
+            "command": f"/{name}",
+            "text": html.escape(arguments, quote=False),
+            "response_url": f"{self.url}/commands/{_RESPONSE_SECRET}",
+            "trigger_id": self.workspace.new_ts(),
+        }
+        return await self._interact(form)
+
+    async def press_stop(
+        self, conversation: str, thread: str | None = None
+    ) -> WebhookRequest | None:
+        assert thread, "Only a thread has a stop button."
+        self.methods.streams.stop_for_user(conversation, thread)
+        place = {"channel": conversation, "thread_ts": thread}
+        return self._happen("agent_session_stopped", **place, **PERSON)
+
+    def interaction_tokens(self) -> Sequence[str]:
+        return _RESPONSE_SECRET, VERIFICATION_TOKEN
 
     async def correct(self, message: ChatMessage, text: str) -> WebhookRequest | None:
         previous = message.wire
@@ -170,15 +220,12 @@ class SlackSimulator(WebApi):
             "team": {"id": TEAM},
             "user": {"id": PERSON["user"], "username": "person"},
             "channel": {"id": message.conversation},
-            "container": {"type": "message", **place},
+            "container": {"type": "message", "is_ephemeral": bool(message.only_for), **place},
             "message": message.wire,
-            "response_url": f"{self.url}/actions/simulated-response-secret",
+            "response_url": f"{self.url}/actions/{_RESPONSE_SECRET}",
             "actions": [action | {"action_ts": self.workspace.new_ts()}],
         }
-        if not self._socket_mode:
-            return self.events.signed(payload)
-        await self.events.interact(payload)
-        return None
+        return await self._interact(payload)
 
     def redeliver(self, message: ChatMessage) -> None:
         """Send a message's events again, as if their acks had been lost."""
@@ -186,9 +233,20 @@ class SlackSimulator(WebApi):
         self.events.announce(message)
 
     def webhook_for(self, message: ChatMessage) -> WebhookRequest | None:
-        if self._socket_mode:
-            return None
-        return self.events.signed(self.events.callback(self.events.event_for(message)))
+        return self._request_for(self.events.event_for(message))
+
+    async def _interact(self, payload: Json) -> WebhookRequest | None:
+        if not self._socket_mode:
+            return self.events.signed(payload)
+        await self.events.interact(payload)
+        return None
+
+    def _happen(self, kind: str, **fields: Json) -> WebhookRequest | None:
+        self.events.emit(event := {"type": kind, "event_ts": self.workspace.new_ts(), **fields})
+        return self._request_for(event)
+
+    def _request_for(self, event: Json) -> WebhookRequest | None:
+        return None if self._socket_mode else self.events.signed(self.events.callback(event))
 
     def _keep(self, name: str, content: bytes, /, **fields: Json) -> Json:
         file = self.workspace.add_file(name, len(content), self.url)

@@ -94,7 +94,7 @@ class Workspace:
 
     def message(self, channel: str, ts: Json, missing: str = "message_not_found") -> ChatMessage:
         # A timestamp that was sent as a number matches nothing.
-        if message := self._chats.find(channel, ts):
+        if (message := self._chats.find(channel, ts)) and not message.only_for:
             return message
         raise Refusal(missing)
 
@@ -111,6 +111,7 @@ class Workspace:
         fields: Json,
         content: Content,
         thread: str | None,
+        only_for: str | None = None,
     ) -> ChatMessage:
         wire = {"type": "message", **fields, **author, "ts": self.new_ts()}
         if thread:
@@ -133,12 +134,16 @@ class Workspace:
             text=content.text,
             thread=wire.get("thread_ts"),
             pinged=content.pinged,
+            mentioned=content.mentioned,
+            only_for=only_for,
             files=[(file.name, file.content or b"") for file in files],
             buttons=content.buttons,
             origin="msglife.failure" if is_notice else None,
             wire=wire,
         )
-        self._events.announce(self._chats.add(message))
+        self._chats.add(message)
+        if not only_for:
+            self._events.announce(message)
         return message
 
     def change(self, message: ChatMessage, fields: Json, content: Content | None = None) -> None:
@@ -151,12 +156,14 @@ class Workspace:
             }
             message.edit(content.text)
             message.buttons = content.buttons
-            message.pinged |= content.pinged
+            message.mentioned |= content.mentioned
+            message.pinged = bool(message.mentioned)
         self._hidden_event(
             message, "message_changed", message=message.wire, previous_message=previous
         )
 
-    def delete(self, message: ChatMessage) -> None:
+    def delete(self, message: ChatMessage) -> Json:
+        """Return the event that tells of it."""
         message.deleted = True
         previous = {"previous_message": message.wire}
         if "latest_reply" in message.wire:
@@ -164,10 +171,10 @@ class Workspace:
             place = {name: message.wire[name] for name in ("type", "ts", "thread_ts")}
             stand_in = {"subtype": "tombstone", "user": "USLACKBOT", "hidden": True, **place}
             stand_in["text"] = "This message was deleted."
-            self._hidden_event(message, "message_changed", message=stand_in, **previous)
-        else:
-            self._hidden_event(message, "message_deleted", deleted_ts=message.id, **previous)
+            return self._hidden_event(message, "message_changed", message=stand_in, **previous)
+        return self._hidden_event(message, "message_deleted", deleted_ts=message.id, **previous)
 
-    def _hidden_event(self, about: ChatMessage, subtype: str, **fields: Json) -> None:
+    def _hidden_event(self, about: ChatMessage, subtype: str, **fields: Json) -> Json:
         event = {"type": "message", "subtype": subtype, "hidden": True, "ts": self.new_ts()}
-        self._events.emit(event | fields | {"channel": about.conversation})
+        self._events.emit(event := event | fields | {"channel": about.conversation})
+        return event

@@ -9,13 +9,15 @@ from attrs import Factory, define
 from msglife_core.sdk import Button, Json, Operation, Poll
 from msglife_core.sdk.simulator import ChatMessage
 
-from ._text import first_link, is_url, pings
+from ._text import first_link, is_url, mentioned_in
 from ._wire import Params, Refused, Uploaded
 from ._world import BOT, MEDIA_TYPES, Chat, World, caption_content, text_content
 
 MAX_REQUEST_BYTES = 50_000_000
 
 _DELETABLE_FOR = 48 * 3600
+_DRAFT_LASTS = 30
+_EPHEMERAL_ANSWERABLE_FOR = 15
 _REACTIONS = "❤ 👍 👎 🔥 🥰 👏 😁 🤔 🤯 😱 😢 🎉 🤩 🙏 👌 🕊 😍 💯 🤣 ⚡ 🏆 💔 😭 👀 🤝 ✍ 🫡 🤷"
 _PNG_HEAD = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _NOT_MODIFIED = (
@@ -44,6 +46,7 @@ class ChatMethods:
             "editMessageCaption": (Operation.EDIT, self.edit_caption),
             "deleteMessage": (Operation.DELETE, self.delete),
             "setMessageReaction": (Operation.REACT, self.react),
+            "sendMessageDraft": (Operation.DRAFT, self.send_draft),
             "sendChatAction": (Operation.TYPING, self.send_chat_action),
         }
 
@@ -78,7 +81,8 @@ class ChatMethods:
             raise Refused.for_album_item(1, "USER_IS_BLOCKED")
         group = {"media_group_id": f"album-{len(self._world.files)}"}
         contents = [caption_content(item) | group for item in album]
-        params = params | {"reply_markup": None}  # Ignored, without a word.
+        # These are ignored, without a word.
+        params = params | {"reply_markup": None, "ephemeral_message_parameters": None}
         return [
             self._post_file(params, item["type"], file, content)
             for item, file, content in zip(album, files, contents, strict=True)
@@ -111,7 +115,7 @@ class ChatMethods:
             "allows_revoting": True,
             "members_only": False,
         }
-        message = self._post(params, {"poll": poll})
+        message = self._post(params | {"ephemeral_message_parameters": None}, {"poll": poll})
         message.poll = Poll(question, options, multiple)
         return message.wire
 
@@ -146,6 +150,17 @@ class ChatMethods:
         message.reactions = emoji
         return True
 
+    def send_draft(self, params: Params) -> Json:
+        chat = self._world.writable_chat(params)
+        if chat.type != "private":
+            raise Refused("TEXTDRAFT_PEER_INVALID")
+        if not int(params.get("draft_id", 0)):
+            raise Refused("RANDOM_ID_INVALID")
+        topic, content = _topic(chat, params), text_content(params) if params.get("text") else {}
+        until = self._world.clock.now() + _DRAFT_LASTS
+        self._world.drafts[str(chat.id), str(topic) if topic else None] = params | content, until
+        return True
+
     def send_chat_action(self, params: Params) -> Json:
         chat = self._world.writable_chat(params)
         if chat.is_direct_messages:
@@ -168,6 +183,8 @@ class ChatMethods:
         original, quote = self._reply(chat, params.get("reply_parameters"))
         message = self._world.add_message(chat, BOT, content, topic=topic, reply_to=original)
         message.quote, message.buttons = quote, buttons
+        if ephemeral := params.get("ephemeral_message_parameters"):
+            self._world.make_ephemeral(message, str(ephemeral["receiver_user_id"]))
         message.silent = params.get("disable_notification", False)
         if buttons:
             message.wire["reply_markup"] = markup
@@ -188,6 +205,11 @@ class ChatMethods:
 
     def _reply(self, chat: Chat, reply: Params | None) -> tuple[ChatMessage | None, str | None]:
         if not reply:
+            return None, None
+        if ephemeral := reply.get("ephemeral_message_id"):
+            asked = self._world.messages.find(str(chat.id), str(ephemeral))
+            if not asked or self._world.clock.now() - asked.at > _EPHEMERAL_ANSWERABLE_FOR:
+                raise Refused("message to be replied not found")
             return None, None
         original = self._world.messages.find(str(chat.id), str(reply["message_id"]))
         if original is None:
@@ -244,7 +266,8 @@ class ChatMethods:
         message.wire = kept | content | {"edit_date": int(self._world.clock.now())}
         message.edit(content.get(text, ""))
         message.buttons = buttons
-        message.pinged |= pings(content.get(entities, []))
+        message.mentioned |= mentioned_in(content)
+        message.pinged = bool(message.mentioned)
         return message.wire
 
 

@@ -1,6 +1,7 @@
 """The Bot API's HTTP face: tokens, routing, flood control and injected faults."""
 
 import math
+import re
 from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,6 +24,7 @@ from ._world import BOT, World
 _MAX_DOWNLOAD_BYTES = 20_000_000
 # The published limits are approximate, and a short burst gets through.
 _BURST = 2
+_LONGEST_TOAST = 200
 _REFUSALS = {
     Fault.AUTH: Refused("Unauthorized", 401),
     Fault.PERMISSION: Refused("bot was blocked by the user", 403),
@@ -43,6 +45,7 @@ class BotApiServer(HttpSimulator):
         self.refusals: list[str] = []
         """Why calls to a chat were refused, injected faults aside."""
         self.answered_clicks: list[str] = []
+        self._clickers: dict[str, str] = {}
         self.updates = Updates(self.clock, self.acknowledged, self._call_from_webhook)
         self._world = World(self.clock, self.chats, self.typed_in)
         self.fetched_links = self._world.fetched_links
@@ -57,6 +60,7 @@ class BotApiServer(HttpSimulator):
             "getMe": lambda params: BOT,
             "getFile": self._get_file,
             "answerCallbackQuery": self._answer_callback_query,
+            "setMyCommands": self._set_commands,
             "setWebhook": self.updates.set_webhook,
             "deleteWebhook": self.updates.delete_webhook,
             "getWebhookInfo": self.updates.get_webhook_info,
@@ -159,7 +163,18 @@ class BotApiServer(HttpSimulator):
     def _answer_callback_query(self, params: Params) -> Json:
         if params["callback_query_id"] in self.answered_clicks:
             raise Refused("query is too old and response timeout expired or query ID is invalid")
-        self.answered_clicks.append(params["callback_query_id"])
+        if len(text := params.get("text", "")) > _LONGEST_TOAST:
+            raise Refused("MESSAGE_TOO_LONG")
+        self.answered_clicks.append(query := params["callback_query_id"])
+        if text:
+            self.toasts.append((self._clickers[query], text))
+        return True
+
+    def _set_commands(self, params: Params) -> Json:
+        menu = {each["command"]: each["description"] for each in params["commands"]}
+        if not all(re.fullmatch(r"[a-z0-9_]{1,32}", name) for name in menu):
+            raise Refused("BOT_COMMAND_INVALID")
+        self.menu = menu
         return True
 
     def _get_file(self, params: Params) -> Json:

@@ -74,6 +74,7 @@ class TelegramSimulator(BotApiServer):
         self._serials = count(1)
         self._update_of: dict[tuple[str, str], Json] = {}
         self._last_edit: Json = None
+        self._reactions: dict[tuple[str, str], list[Json]] = {}
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
@@ -256,7 +257,60 @@ class TelegramSimulator(BotApiServer):
             "chat_instance": message.conversation,
             "data": button.value,
         }
+        self._clickers[str(query["id"])] = str(sender["id"])
         update = self.updates.add("callback_query", query, lane=f"clicks of {sender['id']}")
+        return self._request_for(update)
+
+    async def leave_reaction(
+        self, message: ChatMessage, emoji: str, *, remove: bool = False
+    ) -> WebhookRequest | None:
+        """The person has Telegram Premium, and so may leave several."""
+        place = message.conversation, message.id
+        old = self._reactions.get(place, [])
+        chosen = {"type": "emoji", "emoji": emoji}
+        new = self._reactions[place] = [each for each in old if each != chosen]
+        new += [] if remove else [chosen]
+        about = {"message_id": int(message.id), "old_reaction": old, "new_reaction": new}
+        return self._happen("message_reaction", message.conversation, "user", about)
+
+    async def change_membership(self, group: str, *, remove: bool = False) -> WebhookRequest | None:
+        """In a private chat, the person blocks or unblocks the bot."""
+        outside: Params = {"status": "left", "user": BOT}
+        if self._world.chats[group].type == "private":
+            outside |= {"status": "kicked", "until_date": 0}
+        states = outside, {"status": "member", "user": BOT}
+        old, new = reversed(states) if remove else states
+        about = {"old_chat_member": old, "new_chat_member": new}
+        return self._happen("my_chat_member", group, "from", about)
+
+    async def do_something_else(self, conversation: str) -> WebhookRequest | None:
+        """The person pins a message."""
+        pinned = {"message_id": 1, "date": 0, "chat": self._world.chats[conversation].wire}
+        return self.webhook_for(await self.post(conversation, {"pinned_message": pinned}))
+
+    async def use_command(
+        self, conversation: str, name: str, arguments: str = "", *, private: bool = False
+    ) -> WebhookRequest | None:
+        is_group = self._world.chats[conversation].type != "private"
+        command = f"/{name}@{BOT['username']}" if is_group else f"/{name}"
+        said = await self.post(conversation, f"{command} {arguments}")
+        if private:
+            self._world.make_ephemeral(said, said.sender)
+        return self.webhook_for(said)
+
+    def draft_in(self, conversation: str, thread: str | None = None) -> str | None:
+        draft, until = self._world.drafts.get((conversation, thread), ({}, 0))
+        return draft.get("text", "") if self.clock.now() < until else None
+
+    async def press_stop(
+        self, conversation: str, thread: str | None = None
+    ) -> WebhookRequest | None:
+        draft, _ = self._world.drafts.pop((conversation, thread))
+        assert draft.get("can_stop"), "The draft has no stop button."
+        about = {"chat": self._world.chats[conversation].wire, "draft_id": draft["draft_id"]}
+        if thread:
+            about["message_thread_id"] = int(thread)
+        update = self.updates.add("stopped_message_generation", about, lane=conversation)
         return self._request_for(update)
 
     def redeliver(self, message: ChatMessage) -> None:
@@ -266,6 +320,13 @@ class TelegramSimulator(BotApiServer):
 
     def webhook_for(self, message: ChatMessage) -> WebhookRequest | None:
         return self._request_for(self._update_of[message.conversation, message.id])
+
+    def _happen(
+        self, kind: str, conversation: str, actor: str, about: Params
+    ) -> WebhookRequest | None:
+        chat = self._world.chats[conversation]
+        about |= {"chat": chat.wire, actor: _person_in(chat, None), "date": int(self.clock.now())}
+        return self._request_for(self.updates.add(kind, about, lane=conversation))
 
     def _addressed(self, conversation: str, text: str) -> str:
         is_private = self._world.chats[conversation].type == "private"

@@ -49,12 +49,17 @@ def formatted(text: str, entities: list[Json]) -> tuple[str, list[Json]]:
     ]
 
 
-def pings(entities: list[Json]) -> bool:
-    return any(
-        entity["type"] in ("mention", "text_mention")
-        or entity.get("url", "").lower().startswith("tg://user")
-        for entity in entities
-    )
+def mentioned_in(content: Json) -> set[str]:
+    """Whom a message's text or caption notifies."""
+    units = content.get("text", content.get("caption", "")).encode("utf-16-le", "surrogatepass")
+    found = set()
+    for entity in content.get("entities") or content.get("caption_entities") or []:
+        if entity["type"] == "text_mention":
+            found.add(str(entity["user"]["id"]))
+        elif entity["type"] == "mention" or entity.get("url", "").lower().startswith("tg://user"):
+            shown = units[2 * entity["offset"] :][: 2 * entity["length"]]
+            found.add(shown.decode("utf-16-le", "replace"))
+    return found
 
 
 def first_link(text: str, entities: list[Json]) -> str | None:

@@ -16,6 +16,7 @@ from ._wire import Params, Refused
 
 _KEPT_FOR = 24 * 3600
 _CLICK_KEPT_FOR = 150
+_ONLY_BY_NAME = ("chat_member", "message_reaction", "message_reaction_count")
 _OTHER_POLL = (
     "terminated by other getUpdates request; make sure that only one bot instance is running"
 )
@@ -75,7 +76,7 @@ class Updates:
 
     def add(self, kind: str, payload: Json, *, lane: str, message_id: str | None = None) -> Json:
         wire = {"update_id": self.next_id, kind: payload}
-        if not self._allowed or kind in self._allowed:
+        if kind in self._allowed or not (self._allowed or kind in _ONLY_BY_NAME):
             self.next_id += 1
             kept_for = _CLICK_KEPT_FOR if kind == "callback_query" else _KEPT_FOR
             self._queue.append(Update(wire, self._clock.now() + kept_for, lane, message_id))

@@ -17,7 +17,8 @@ _STRUCTURED = {
     *("media", "options", "reaction", "allowed_updates"),
     *("disable_notification", "protect_content", "allows_multiple_answers", "drop_pending_updates"),
     *("message_id", "message_thread_id", "direct_messages_topic_id", "offset", "limit", "timeout"),
-    "disable_content_type_detection",
+    *("disable_content_type_detection", "ephemeral_message_parameters", "commands"),
+    *("draft_id", "can_stop"),
 }
 
 

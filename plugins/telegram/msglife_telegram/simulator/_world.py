@@ -9,7 +9,7 @@ from attrs import Factory, define
 from msglife_core.sdk import Clock, Json
 from msglife_core.sdk.simulator import ChatMessage, Chats
 
-from ._text import formatted, pings
+from ._text import formatted, mentioned_in
 from ._wire import Params, Refused, Uploaded
 
 BOT: Params = {"id": 7000001, "is_bot": True, "first_name": "Simulated", "username": "sim_bot"}
@@ -56,6 +56,8 @@ class World:
     usernames: dict[str, str] = Factory(dict)
     files: dict[str, Uploaded] = Factory(dict)
     fetched_links: list[str] = Factory(list)
+    drafts: dict[tuple[str, str | None], tuple[Params, float]] = Factory(dict)
+    """By chat and topic, the last draft's parameters and when it runs out."""
     # Private chats and basic groups number their messages together.
     _shared_ids: Iterator[int] = Factory(lambda: count(1))
 
@@ -119,10 +121,17 @@ class World:
             text=content.get("text") or content.get("caption") or "",
             thread=str(topic) if topic else None,
             reply_to=reply_to.id if reply_to else None,
-            pinged=pings(content.get("entities") or content.get("caption_entities") or []),
+            pinged=bool(mentioned_in(content)),
+            mentioned=mentioned_in(content),
             wire=wire,
         )
+        if message.from_bot:
+            self.drafts.pop((message.conversation, message.thread), None)
         return self.messages.add(message)
+
+    def make_ephemeral(self, message: ChatMessage, person: str) -> None:
+        message.only_for = person
+        message.wire |= {"message_id": 0, "ephemeral_message_id": int(message.id)}
 
     def add_file(self, type: str, file: Uploaded) -> Params:
         """Keep a file, and return the field of a message that holds it."""

@@ -1,0 +1,79 @@
+"""Marking a thread as being worked on, on a platform where that mark stays until it is removed."""
+
+import asyncio
+from functools import partial
+
+from .._model.event import Event
+from .._model.log import log
+from .._outbound.limits import CallLimiter, Permit
+from .._plugins.channel import Channel
+from .._plugins.context import Context
+from .._plugins.guard import HookFailed
+from .._rules.backoff import backoff
+from .._rules.outcomes import PERMANENT
+from .._runtime.tasks import Tasks
+from .run import Run
+
+_TRIES_TO_REMOVE = 5
+
+
+class AgentStatus:
+    """One task for each marked thread, so that its calls reach the platform in order."""
+
+    def __init__(
+        self, channel: Channel, context: Context, limits: CallLimiter, tasks: Tasks
+    ) -> None:
+        self._channel = channel
+        self._context = context
+        self._limits = limits
+        self._tasks = tasks
+        self._latest: dict[tuple[str, str | None], asyncio.Task[None]] = {}
+
+    def mark(self, run: Run) -> None:
+        """Until the run ends, but not while it waits for a person."""
+        mark_again = partial(run.on_resumed.append, partial(self.mark, run))
+        if run.is_waiting_for_a_person:
+            return mark_again()
+        event, has_paused = run.events[-1], asyncio.Event()
+        place = event.conversation, event.thread
+        run.on_over.append(has_paused.set)
+
+        def pause() -> None:
+            has_paused.set()
+            mark_again()
+
+        def forget(task: asyncio.Task[None]) -> None:
+            if self._latest.get(place) is task:
+                del self._latest[place]
+
+        run.on_waiting = pause
+        marking = self._keep_marked(event, has_paused, self._latest.get(place))
+        self._latest[place] = self._tasks.start(marking, then=forget)
+        return None
+
+    async def _keep_marked(
+        self, event: Event, has_paused: asyncio.Event, earlier: asyncio.Task[None] | None
+    ) -> None:
+        clock = self._context.clock
+        if earlier:
+            await asyncio.wait([earlier])
+        await self._set(event, is_working=True)
+        await has_paused.wait()
+        for tries in range(1, _TRIES_TO_REMOVE + 1):
+            if await self._set(event, is_working=False):
+                break
+            await clock.sleep(backoff(tries, clock.jitter()))
+
+    async def _set(self, event: Event, *, is_working: bool) -> bool:
+        """False if it is worth trying again."""
+        permit = self._limits.ask(None, event.conversation)
+        if not isinstance(permit, Permit):
+            return False
+        try:
+            await self._channel.agent_status(event, is_working, self._context)
+        except HookFailed as failed:
+            log.debug("The status in %s is not changed: %s", event.conversation, failed)
+            return failed.failure.kind in PERMANENT
+        finally:
+            self._limits.release(permit)
+        return True
