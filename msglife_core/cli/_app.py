@@ -16,6 +16,7 @@ from ._session import Exit
 
 _MODULES = {
     "run": "_run",
+    "dev": "_dev",
     "send": "_send",
     "status": "_accounts",
     "pause": "_accounts",

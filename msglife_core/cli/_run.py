@@ -80,9 +80,7 @@ def run(
         raise ConfigError("--deliver-only receives nothing, so it takes no handler.")
     if not options["timeout"]:
         raise ConfigError("--timeout must be more than 0.")
-    # Also for what the configuration names, and for what the handler imports later.
-    sys.path.insert(0, str(Path.cwd()))
-    answer = _import_handler(handler) if handler else _echo
+    answer = load_handler(handler)
     set_up_logging(timestamps=not sys.stderr.isatty())
     announcer = _Announcer()
     host = Host.from_config(invocation.config, observers=[announcer], drain=drain)
@@ -114,6 +112,12 @@ def _api(host: Host, address: str) -> AbstractAsyncContextManager[None]:
             yield
 
     return serving()
+
+
+def load_handler(name: str | None) -> Handler:
+    # Also for what the configuration names, and for what the handler imports later.
+    sys.path.insert(0, str(Path.cwd()))
+    return _import_handler(name) if name else _echo
 
 
 async def _echo(turn: Turn) -> str | None:

@@ -133,3 +133,11 @@ async def test_a_crowd_of_strangers_does_not_fill_the_log(msglife, platform, unt
     await until(lambda: platform.rooms)
     await bot.stop()
     assert bot.err.count("Ignored") == 20
+
+
+async def test_dev_says_what_to_install(msglife):
+    without = (
+        "import sys; sys.modules['msglife_web'] = None; from msglife_core.cli import main; main()"
+    )
+    dev = await msglife("dev", python=("-c", without))
+    assert (dev.code, "needs the package msglife-web; install it" in dev.err) == (2, True)
