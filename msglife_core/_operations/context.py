@@ -84,10 +84,13 @@ class AdminContext:
 
     async def require_account(self, account: str) -> None:
         """One that is no longer configured may still have work in the store."""
-        if account not in self.accounts and account not in self.broken:
-            known = {*self.accounts, *self.broken, *await self.store.read(counts.by_account)}
+        known = {*self.accounts, *self.broken}
+        # Counting is the slower, and finds an account that has had work but never an owner.
+        for query in (counts.account_names, counts.by_account):
             if account not in known:
-                raise no_such_account(account, known)
+                known.update(await self.store.read(query))
+        if account not in known:
+            raise no_such_account(account, known)
 
     async def narrow(self, rows: Search, where: str | None) -> Search:
         """To an account, or to an address."""

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+from attrs import evolve
+
 from .._inbound.answers import clicked_tag
 from .._model.event import DropReason, EventKind
 from .._model.intent import Intent, State
@@ -16,7 +18,15 @@ from .context import moment
 from .outbox import describe_message, words_for_receipt
 from .records import TraceEntry
 
-_VERBS = {EventKind.MESSAGE: "wrote", EventKind.EDIT: "edited", EventKind.CLICK: "clicked"}
+_VERBS = {
+    EventKind.MESSAGE: "wrote",
+    EventKind.EDIT: "edited",
+    EventKind.CLICK: "clicked",
+    EventKind.REACTION: "reacted",
+    EventKind.DELETED: "deleted a message",
+    EventKind.MEMBERSHIP: "changed who is in the chat",
+    EventKind.STOP: "pressed the stop button",
+}
 _RUN_ENDINGS = {runs.FAILED: "failed", runs.PUT_OFF: "was put off", runs.CUT: "was cut by a crash"}
 _OUTCOMES = {
     Outcome.QUEUED: "waits to run",
@@ -58,16 +68,22 @@ def narrate(found: Timeline) -> tuple[TraceEntry, ...]:
         *messages(are_final=False),
         *(_event(each, labels) for each in found.events if each.detail == inbox.ANSWER),
         *(_run(run, addresses[run.turn]) for run in found.runs),
-        *(_turn(turn, addresses[id]) for id, turn in found.turns.items()),
+        *(_turn(turn, addresses[id]) for id, turn in found.turns.items() if turn.finished_at),
         *messages(are_final=True),
     ]
+    latest = {entry.turn: entry.at for entry in sorted(entries, key=lambda entry: entry.at)}
+    # What an unfinished turn is doing now follows all that it has done.
+    for id, turn in found.turns.items():
+        if not turn.finished_at:
+            entry = _turn(turn, addresses[id])
+            entries.append(evolve(entry, at=max(entry.at, latest.get(id, entry.at))))
     return tuple(sorted(entries, key=lambda entry: (entry.at, entry.turn or entry.event or 0)))
 
 
 def _event(found: FoundEvent, labels: Mapping[str, str]) -> TraceEntry:
     event, text = found.event, found.event.unreadable or found.event.text
     who = event.sender.name or event.sender.id or "Somebody"
-    kind, summary, state = "event", f"{who} {_VERBS.get(event.kind, event.kind)}", found.status
+    kind, summary, state = "event", f"{who} {_VERBS.get(event.kind, 'did something')}", found.status
     if found.detail == inbox.ANSWER:
         kind, summary = "answer", f"{who} answered"
         text = labels.get(clicked_tag(event) or "", text)
@@ -189,7 +205,7 @@ def _message(intent: Intent, *, is_question: bool) -> Iterator[TraceEntry]:
             id=f"receipt-{message.id}-{receipt.index}",
             at=moment(receipt.sent_at),
             kind="receipt",
-            summary=name(receipt.index),
+            summary=f"{name(receipt.index)} arrived",
             text=words_for_receipt(receipt),
             state=State.SENT,
         )

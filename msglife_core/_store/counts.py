@@ -25,6 +25,10 @@ _BY_STATE = (
 )
 
 
+def account_names(tx: Transaction) -> list[str]:
+    return [name for (name,) in tx.execute("SELECT name FROM msglife_accounts")]
+
+
 def by_account(tx: Transaction) -> defaultdict[str, Counter[str]]:
     """For each account that the store knows of. `first_queued` is the id of an intent."""
     found: defaultdict[str, Counter[str]] = defaultdict(Counter)

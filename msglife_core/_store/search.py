@@ -38,15 +38,14 @@ def indexed(table: str, condition: str, *values: object) -> Shortcut:
 
 def keyed(key: str) -> Shortcut:
     """The index of keys is by account first, so this takes one seek for each account."""
-    first = f"SELECT min(account) FROM {INTENTS} WHERE key IS NOT NULL"
-    names = f"""WITH RECURSIVE names (name) AS (
-                    {first} UNION ALL
-                    SELECT ({first} AND account > name) FROM names WHERE name IS NOT NULL
-                ) SELECT name FROM names"""
-    return Shortcut(
-        f"({names}) AS names CROSS JOIN {INTENTS} WHERE {{account}} AND account = name AND key = ?",
-        (clean(key),),
-    )
+    first = f"SELECT min(i.account) FROM {INTENTS} i WHERE key IS NOT NULL"
+    found = f"""
+        WITH RECURSIVE names (account) AS (
+            {first} UNION ALL
+            SELECT ({first} AND i.account > names.account) FROM names WHERE account IS NOT NULL
+        ), chosen AS (SELECT account AS name FROM names WHERE {{account}})
+        SELECT (SELECT id FROM {INTENTS} WHERE account = name AND key = ?) AS id FROM chosen"""
+    return Shortcut(f"({found}) AS found WHERE true", (clean(key),))
 
 
 @frozen
@@ -91,13 +90,18 @@ class Search:
 
     def step(self, tx: Transaction, ids: range, limit: int) -> tuple[list[int], range]:
         """The first that match in a rising or falling range, and what is left of the range."""
-        has_shortcut = bool(self._shortcuts())
-        if has_shortcut and self._has_few_candidates(tx, ids):
-            found, rest = self._matching(tx, self._candidates(tx, ids), limit), ids[:0]
-        else:
-            found, rest = self._walk(tx, ids, limit)
-            if has_shortcut and rest and not found:
-                rest = self._from_first_candidate(tx, rest)
+        has_shortcut, found, rest = bool(self._shortcuts()), list[int](), ids
+        if has_shortcut and not self._own_shortcuts():
+            # An account's index is of all its history, and a busy one's rows are close at hand.
+            found, rest = self._walk(tx, rest, limit)
+        if rest and (room := limit - len(found)):
+            if has_shortcut and self._has_few_candidates(tx, rest):
+                more, rest = self._matching(tx, self._candidates(tx, rest), room), rest[:0]
+            else:
+                more, rest = self._walk(tx, rest, room)
+                if has_shortcut and rest and not more:
+                    rest = self._from_first_candidate(tx, rest)
+            found += more
         return found, ids[ids.index(found[-1]) + 1 :] if len(found) == limit else rest
 
     def _walk(self, tx: Transaction, ids: range, limit: int) -> tuple[list[int], range]:
@@ -132,14 +136,15 @@ class Search:
                 break
         return found[:limit]
 
-    def _shortcuts(self) -> Sequence[Shortcut]:
-        if self.shortcuts:
-            return self.shortcuts
-        if all(rows.startswith(_INDEXED) for rows in self.sets):
+    def _own_shortcuts(self) -> Sequence[Shortcut]:
+        if not self.shortcuts and all(rows.startswith(_INDEXED) for rows in self.sets):
             return [indexed(self.table, rows) for rows in self.sets]
-        if self.account and not self.conversation and self.table in _HISTORY:
-            return [indexed(self.table, _HISTORY[self.table])]
-        return ()
+        return self.shortcuts
+
+    def _shortcuts(self) -> Sequence[Shortcut]:
+        is_whole_account = self.account and not self.conversation and self.table in _HISTORY
+        history = [indexed(self.table, _HISTORY[self.table])] if is_whole_account else ()
+        return self._own_shortcuts() or history
 
     def _over_candidates(self, tx: Transaction, sql: str, ids: range) -> list[Any]:
         """`sql` has `{}` for a query of their ids."""

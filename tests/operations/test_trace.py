@@ -82,6 +82,7 @@ async def test_a_question_in_another_chat_and_its_answer_belong_to_the_turn(
         ("bot:finance", "Refund? [Yes / No]"),
         ("bot:finance", "No"),
     ]
+    assert waiting.entries[-1].kind == "turn"
     assert here == there
 
 
