@@ -13,12 +13,11 @@ from .._rules.clock_steps import distrust_clock
 from .._rules.delivery import Action, Wait, next_action
 from .._runtime.clock import Clock
 from .._runtime.moments import moment_on
-from .._runtime.tasks import Tasks
 from .._store import intents
 from .._store.database import InUse
 from .._store.owned import OwnedStore
 from .attempts import Attempts
-from .limits import NEXT_TURN, Blocker, CallLimiter, Permit
+from .limits import NEW_TASK, NEXT_TURN, Blocker, CallLimiter, Permit
 from .lines import Conversation
 from .record import SECONDS_WHILE_IN_USE, Recorder, Superseded
 from .recovery import Recovery
@@ -42,7 +41,6 @@ class Delivery:
         unstored: Unstored,
         waiters: Waiters,
         clock: Clock,
-        tasks: Tasks,
     ) -> None:
         self._unstored = unstored
         self.never_called: dict[str, Call] = {}
@@ -57,7 +55,6 @@ class Delivery:
         self._recorder = recorder
         self._waiters = waiters
         self._clock = clock
-        self._tasks = tasks
 
     def advance(self, conversation: Conversation) -> Awaitable[Blocker | None]:
         """What the scheduler runs. None once the head has settled, or if there is none."""
@@ -70,13 +67,7 @@ class Delivery:
         if intent is None:
             return None
         conversation.context = context = self._waiters.context_of(intent)
-        delivering = self._deliver(conversation, intent)
-        if context is None:
-            return await delivering
-        outcome = await self._tasks.start(_or_store_error(delivering), context)
-        if isinstance(outcome, StoreError):
-            raise outcome
-        return outcome
+        return await self._deliver(conversation, intent) if context is None else NEW_TASK
 
     async def _deliver(self, conversation: Conversation, intent: Intent) -> Blocker | None:
         blocker = None
@@ -203,11 +194,3 @@ class Delivery:
         return Capability.RECONCILE_UNKNOWN_SEND in self._channel.capabilities_in(
             intent.conversation
         )
-
-
-async def _or_store_error(delivering: Awaitable[Blocker | None]) -> Blocker | StoreError | None:
-    """The scheduler expects this error, which would be logged as a bug if it ended a task."""
-    try:
-        return await delivering
-    except StoreError as error:
-        return error

@@ -56,6 +56,8 @@ class Permit:
 
 NEXT_TURN = Blocker(0)
 """Nothing is in the way, but other conversations may go first."""
+NEW_TASK = Blocker(0)
+"""The conversation keeps its turn, and goes on in a task with its sender's context variables."""
 _CLOSED = Blocker(math.inf, Stoppage.CLOSED)
 
 

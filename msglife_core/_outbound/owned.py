@@ -103,7 +103,6 @@ class OwnedOutbox:
             self._unstored,
             waiters,
             clock,
-            tasks,
         )
         self._scheduler: Scheduler = Scheduler(
             self._delivery.advance,

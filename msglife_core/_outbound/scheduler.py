@@ -14,7 +14,7 @@ from .._runtime.tasks import Tasks
 from .._runtime.wakeup import Wakeup
 from .backlog import Backlog
 from .feed import Feed
-from .limits import Blocker, CallLimiter, Permit, Stoppage
+from .limits import NEW_TASK, Blocker, CallLimiter, Permit, Stoppage
 from .lines import Conversation, Line
 
 Advance = Callable[[Conversation], Awaitable[Blocker | None]]
@@ -194,6 +194,9 @@ class Scheduler:
                 raise
             self._report(failure)
             conversation.has_news, blocker = False, Blocker(_SECONDS_AFTER_FAILURE)
+        if blocker is NEW_TASK:
+            self._tasks.start(self._advance_one(conversation), conversation.context)
+            return
         self._free_tasks += 1
         if permit := conversation.permit:
             conversation.permit = None

@@ -37,6 +37,15 @@ async def test_an_idle_conversation_costs_two_commits(start_host, chat):
         assert start_host.store.writes - before == 2
 
 
+async def test_so_does_each_send_that_follows_a_queued_one_at_once(start_host, chat):
+    async with start_host(chat) as host:
+        await host.send(chat.address, "waits for the channel to open")
+        before = start_host.store.writes
+        for _ in range(10):
+            await host.send(chat.address, "hello")
+        assert start_host.store.writes - before == 20
+
+
 async def test_concurrent_sends_keep_the_order_of_their_calls(start_host, chat):
     texts = [f"m{n}" for n in range(40)]
     async with start_host(chat) as host:
