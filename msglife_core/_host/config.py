@@ -8,7 +8,7 @@ from typing import Any
 from attrs import field, frozen
 
 from .._model.errors import ConfigError
-from .._plugins.loading import CHANNELS, FromFile, installed
+from .._plugins.loading import CHANNELS, FromFile, Implied, installed
 from .._plugins.settings import did_you_mean, variable_for
 from .._store.opening import locate
 
@@ -45,13 +45,13 @@ def read_config(path: str | os.PathLike[str] | None) -> Config:
         if not isinstance(table, dict):
             raise ConfigError(f"In {file}, {name} belongs in an account's table: [channels.NAME].")
 
-    names = [*tables, *_accounts_in_environment(list(tables))] or ["console"]
+    names = [*tables, *_accounts_in_environment(list(tables))]
     if store := os.environ.get("MSGLIFE_STORE"):
         store = locate(store)
     else:
         store = locate(document.get("store"), relative_to=file.parent if file else Path())
     accounts = {name: FromFile(tables.get(name, {})) for name in names}
-    return Config(store, accounts, document.get("observers", []))
+    return Config(store, accounts or {"console": Implied()}, document.get("observers", []))
 
 
 def _parse(file: Path) -> dict[str, Any]:

@@ -31,6 +31,7 @@ from .._outbound.options import (
 )
 from .._outbound.outgoing import Outgoing
 from .._outbound.sending import Sending
+from .._plugins import tenants
 from .._plugins.account import Account
 from .._plugins.loading import BrokenPlugin, is_account_name, load_account, load_observer
 from .._plugins.observers import Observers
@@ -39,7 +40,6 @@ from .._runtime.clock import Clock
 from .._store import intents
 from .._store.database import Database
 from .._store.opening import database_for
-from . import tenants
 from .config import read_config
 from .ownership import Ownership
 from .runtime import Runtime
@@ -175,7 +175,11 @@ class Host:
 
         def context() -> AdminContext:
             runtime = self._runtime
-            accounts = {name: managed(ownership) for name, ownership in runtime.ownerships.items()}
+            accounts = {
+                name: managed(ownership)
+                for name, ownership in runtime.ownerships.items()
+                if name not in runtime.tenants
+            }
             return AdminContext(runtime.store, self._clock, accounts, self._broken)
 
         return Operator(self._database, self._clock, context)
@@ -455,11 +459,11 @@ class Host:
         for address in addresses:
             name = address.partition(":")[0].strip() if isinstance(address, str) else ""
             if (
-                name not in runtime.ownerships
+                runtime.tenants.needs_a_look(name)
                 and name not in self._broken
                 and is_account_name(name)
             ):
-                await runtime.look_for_tenant(name)
+                await runtime.tenants.look_for(name)
 
     def _route(self, address: str) -> Destination:
         self._ownership(split_address(address)[0])

@@ -27,11 +27,11 @@ from .._runtime.tasks import Tasks
 from .._runtime.wakeup import Wakeup, poll_until
 from .._store.database import Database
 from .._store.store import Store
-from . import tenants
 from .following import Follower
 from .hosted import HostedAccount
 from .owned import OwnedAccount, own
 from .ownership import Ownership, Serve
+from .tenants import ForeignTenants
 from .tidying import Tidier, warn_of_what_remains
 from .web import Web
 
@@ -50,7 +50,8 @@ class Runtime:
     ) -> None:
         self.store = store = Store(database, clock)
         self.ownerships: dict[str, Ownership] = {}
-        self.web = Web(self._find, store, clock)
+        self.tenants = ForeignTenants(store, clock, self.ownerships, self._add, self.remove)
+        self.web = Web(self._find_own, store, clock)
         self._clock = clock
         self._observers = observers
         self._is_worker = is_worker
@@ -98,13 +99,8 @@ class Runtime:
         self._note_closing()
 
     async def add(self, account: Account) -> None:
+        self.tenants.forget(account.name)
         await self._add(account).until_claim_was_tried()
-
-    async def look_for_tenant(self, name: str) -> None:
-        """Take in an account that another process has added, if it has."""
-        account = await tenants.find(self.store, name)
-        if account and name not in self.ownerships:
-            self._add(account)
 
     async def remove(self, name: str) -> None:
         ownership = self.ownerships.pop(name)
@@ -223,6 +219,10 @@ class Runtime:
 
     def _find(self, name: str) -> HostedAccount | None:
         return self.ownerships[name].hosted if name in self.ownerships else None
+
+    def _find_own(self, name: str) -> HostedAccount | None:
+        """Without a tenant's credentials, a webhook for it cannot be verified."""
+        return None if name in self.tenants else self._find(name)
 
     def route(self, address: str) -> Destination:
         name, conversation = split_address(address)

@@ -2,16 +2,17 @@
 
 import math
 import re
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TypeAlias, TypedDict, TypeVar
 
 import anyio
-from attrs import frozen
+from attrs import Factory, frozen
 
 from .._model.errors import AddressError, ConfigError
 from .._outbound.demand import Demand
+from .._plugins import tenants
 from .._plugins.account import Account
 from .._plugins.channel import Channel
 from .._plugins.context import Context
@@ -69,6 +70,7 @@ class AdminContext:
     clock: Clock
     accounts: Mapping[str, ManagedAccount]
     broken: Mapping[str, ConfigError]
+    _tenants: dict[str, Channel | ConfigError] = Factory(dict)
 
     async def write(self, work: Work[T]) -> T:
         """An owner in this very process hears of it at once."""
@@ -76,15 +78,32 @@ class AdminContext:
         self.store.changed.notify()
         return answer
 
-    def channel_of(self, account: str) -> Channel:
+    async def load_tenants(self, names: Iterable[str]) -> None:
+        """Those among them that another process has added then have a channel here too."""
+        for name in set(names).difference(self.accounts, self.broken, self._tenants):
+            if published := await tenants.settings_of(self.store, name):
+                try:
+                    self._tenants[name] = tenants.load(name, published).channel
+                except ConfigError as error:
+                    self._tenants[name] = error
+
+    def find_channel(self, account: str) -> Channel | None:
         if managed := self.accounts.get(account):
             return managed.account.channel
-        why = self.broken.get(account) or "It is not in this configuration."
+        found = self._tenants.get(account)
+        return found if isinstance(found, Channel) else None
+
+    def channel_of(self, account: str) -> Channel:
+        if channel := self.find_channel(account):
+            return channel
+        error = self.broken.get(account) or self._tenants.get(account)
+        why = error or "It is not in this configuration."
         raise Refused(f"This needs account {account}'s channel. {why}")
 
     async def require_account(self, account: str) -> None:
         """One that is no longer configured may still have work in the store."""
-        known = {*self.accounts, *self.broken}
+        await self.load_tenants([account])
+        known = {*self.accounts, *self.broken, *self._tenants}
         # Counting is the slower, and finds an account that has had work but never an owner.
         for query in (counts.account_names, counts.by_account):
             if account not in known:
@@ -101,8 +120,8 @@ class AdminContext:
             # As from a script's unset variable, which must not cancel everybody's messages.
             raise AddressError(f"{where!r} names no conversation; for all of them, omit the colon.")
         await self.require_account(account)
-        if conversation and account in self.accounts:
-            conversation = self.channel_of(account).resolve_address(conversation)
+        if conversation and (channel := self.find_channel(account)):
+            conversation = channel.resolve_address(conversation)
         return rows.within(account, conversation or None)
 
     def timestamp(self, time: Time | None) -> float | None:

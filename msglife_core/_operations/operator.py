@@ -55,7 +55,7 @@ class Operator:
     async def status(
         self, account: str | None = None, *, patience: float = 3
     ) -> list[AccountStatus]:
-        """Of each account that is configured or has work in the store, or of the one named.
+        """Of each account that is configured, is a tenant or has work, or of the one named.
 
         An owner that gives no sign of life within `patience` seconds is reported as frozen.
         """
@@ -103,8 +103,8 @@ class Operator:
         if not conversation.strip():
             raise AddressError(f"{address!r} names no conversation; write account:conversation.")
         await context.require_account(account)
-        if account in context.accounts:
-            conversation = context.channel_of(account).resolve_address(conversation)
+        if channel := context.find_channel(account):
+            conversation = channel.resolve_address(conversation)
         return await context.store.write(
             lambda tx: threads.erase(tx, account, conversation, thread)
         )

@@ -122,6 +122,7 @@ class OutboxOperator:
     ) -> Tally:
         """Those that match. Without a `status`, the failed ones."""
         rows = await self._search(where, unless_given=(_FAILED,))
+        await self._context.load_tenants(await self._store.read(rows.accounts))
         retry = partial(_decide_each, self._with_channel(actions.retry))
         return await self._context.work_through(rows, retry, on_progress)
 
@@ -130,6 +131,7 @@ class OutboxOperator:
     ) -> Tally:
         """Those that match. Without a `status`, the queued ones."""
         rows = await self._search(where, unless_given=STATUSES["queued"])
+        await self._context.load_tenants(await self._store.read(rows.accounts))
         return await self._context.work_through(
             rows, partial(_decide_each, self._cancel), on_progress
         )
@@ -227,6 +229,7 @@ class OutboxOperator:
             signals.leave(tx, [outbox.signal_for(intent)])
             return intents.by_id(tx, id) or intent
 
+        await self._context.load_tenants([(await self._store.read(partial(_get, id))).account])
         return describe_message(await self._context.write(decide))
 
     def _with_channel(
@@ -238,8 +241,7 @@ class OutboxOperator:
         )
 
     def _cancel(self, tx: Transaction, intent: Intent) -> None:
-        managed = self._context.accounts.get(intent.account)
-        channel = managed.account.channel if managed else None
+        channel = self._context.find_channel(intent.account)
         actions.cancel(tx, intent, channel, self._context.clock.now())
 
     def _accounts_with(self, queued: Search, tx: Transaction) -> Sequence[str]:

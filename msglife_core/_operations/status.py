@@ -30,7 +30,7 @@ async def survey(
         await context.require_account(only)
     counted = await store.read(counts.by_account)
     with_work = (name for name, count in counted.items() if count.total())
-    names = [only] if only else sorted({*context.accounts, *context.broken, *with_work})
+    names = [only] if only else sorted({*await _listed(context), *with_work})
     owned = await _owned(store, names)
     store_trouble, frozen = None, list[str]()
     if patience is not None and not (store_trouble := await _ping(store, owned, patience)):
@@ -67,6 +67,13 @@ async def survey(
             findings.insert(0, Finding(name, store_trouble, is_fault=True))
         statuses.append(evolve(status, findings=tuple(findings)))
     return statuses
+
+
+async def _listed(context: AdminContext) -> list[str]:
+    """Beside tenants, the account that stands in for want of any other is left out."""
+    tenants = await context.store.read(accounts.tenants)
+    own = (n for n, it in context.accounts.items() if not (tenants and it.account.is_implied))
+    return [*own, *context.broken, *tenants]
 
 
 async def _owned(store: Store, names: Iterable[str]) -> list[str]:
@@ -134,6 +141,7 @@ def _flow_findings(
     fault = partial(Finding, name, is_fault=True)
     no_process = partial(fault, needs_restart=True)
     why = status.detail.removesuffix(".")
+    is_tenant = record.settings is not None and not managed and name not in context.broken
     has_other_settings = (
         managed
         and not managed.account.missing_secret
@@ -153,6 +161,8 @@ def _flow_findings(
         )
     elif record.paused_by == PausedBy.OPERATOR:
         yield Finding(name, "An operator paused it.", f"Run `msglife resume {name}`.")
+    elif is_tenant:
+        yield from _tenant_findings(status, record)
     elif status.state == AccountState.PAUSED and has_other_settings:
         stop = f"Stop process {status.owner_pid}, and start" if status.owner_pid else "Start"
         yield fault("It is paused, but its settings have changed since.", f"{stop} `msglife run`.")
@@ -173,6 +183,23 @@ def _flow_findings(
         )
     elif status.unanswered and not status.serves:
         yield no_process("Events wait, but its owner only delivers.", "Start `msglife run`.")
+
+
+def _tenant_findings(status: AccountStatus, record: AccountRecord) -> Iterator[Finding]:
+    """Neither `run` nor `doctor` can help, since only the program that adds it has its settings."""
+    fault, state = partial(Finding, status.name, is_fault=True), status.state
+    text = f"It is {state}: {status.detail.removesuffix('.')}."
+    has_work = status.queued or status.scheduled or status.unanswered
+    if state == AccountState.PAUSED:
+        yield fault(text, "Have the program that added it add it again, with valid credentials.")
+    elif state in (AccountState.UNREACHABLE, AccountState.DISABLED):
+        yield fault(text, "See the log of the program that added it.")
+    elif state == STOPPED and (has_work or record.serving_since):
+        remedy = "Start the program that adds it."
+        yield fault("It was added at run time, and no process has it.", remedy, needs_restart=True)
+    elif status.unanswered and not status.serves:
+        remedy = "Have the program that added it call `host.serve`."
+        yield fault("Events wait, but its owner only delivers.", remedy, needs_restart=True)
 
 
 def _work_findings(status: AccountStatus) -> Iterator[Finding]:

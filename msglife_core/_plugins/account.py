@@ -61,6 +61,8 @@ class Account:
     """A sentence naming the credential without which this process cannot own the account."""
     shareable: Mapping[str, object]
     """Settings, free of credentials, with which another process can accept its messages."""
+    is_implied: bool = False
+    """Nobody configured it: it stands in for want of any other."""
 
     @property
     def on_unknown(self) -> OnUnknown:

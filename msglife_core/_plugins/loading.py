@@ -29,6 +29,10 @@ class FromFile(dict[str, Any]):
     """An account's settings as a file gives them, which the environment overrides."""
 
 
+class Implied(FromFile):
+    """The settings of an account that is there only because none is configured."""
+
+
 @cache
 def installed(group: str) -> Mapping[str, EntryPoint]:
     """Nothing is imported."""
@@ -104,9 +108,10 @@ def load_account(name: str, given: object) -> Account:
         channel=channel,
         fingerprint=_fingerprint(own, secrets, options),
         missing_secret=settings.missing(name, lacking[0]) if lacking else None,
-        shareable={"plugin": chosen, **shareable(values, own, redact)}
+        shareable={"plugin": chosen, **shareable(values, options, own, redact)}
         if isinstance(chosen, str)
         else {},
+        is_implied=isinstance(given, Implied),
     )
 
 

@@ -2,38 +2,71 @@
 
 import re
 from collections.abc import Mapping
+from enum import Enum
 from typing import Any
 from urllib.parse import urlsplit
 
 import attrs
 
 from .._model.secret import Redactor, Secret
+from .account import AccountOptions
 
 # Of the options that every account has, those that matter to a process that only accepts.
-_OPTIONS = ("on_unknown", "public_url")
-# In case a channel has not declared its credential as a `Secret`.
-_CREDENTIAL = re.compile("token|secret|passw|passphrase|credential|auth|cookie|key|code")
+_OPTIONS = ("on_unknown", "pace", "public_url")
+# In case a channel has not declared its credential as a `Secret`, or has it inside a command.
+_CREDENTIAL = re.compile(
+    "token|secret|passw|passphrase|credential|auth|cookie|key|code|session|header|command|dsn"
+    "|(^|_)(pin|pass|pwd)($|_)"
+)
+_LOGIN = re.compile(r"\S:\S*@|=")
+_WITHHELD = "withheld"
 
 
-def shareable(values: Mapping[str, object], own: Any, redact: Redactor) -> dict[str, object]:
-    """`values` are as they were given, and `own` is the channel's settings made of them."""
-    names = [
-        field.alias
-        for field in (attrs.fields(type(own)) if own else ())
-        if field.repr and not isinstance(getattr(own, field.name), Secret)
-    ]
-    shared: dict[str, object] = {}
-    for name in values.keys() & {*_OPTIONS, *names}:
-        value = values[name]
-        if isinstance(value, bool | float | int):
-            shared[name] = value
-        elif isinstance(value, str) and redact(value) == value and not _CREDENTIAL.search(name):
-            shared[name] = _without_credentials(value)
-    return shared
+def shareable(
+    given: Mapping[str, object], options: AccountOptions, own: Any, redact: Redactor
+) -> dict[str, object]:
+    """`options` and `own`, the channel's settings, were made of what was `given`."""
+    shared = {
+        name: _safe_value(name, getattr(options, name), redact)
+        for name in _OPTIONS
+        if name in given
+    }
+    for field in attrs.fields(type(own)) if own else ():
+        value = getattr(own, field.name)
+        if field.alias in given and not isinstance(value, Secret):
+            safe = _safe_value(field.alias, value, redact) if field.repr else None
+            # The channel cannot be built without it, but renders as well with any other.
+            is_needed = safe is None and isinstance(value, str) and field.default is attrs.NOTHING
+            shared[field.alias] = _WITHHELD if is_needed else safe
+    return {name: value for name, value in shared.items() if value is not None}
 
 
-def _without_credentials(value: str) -> str:
-    if "://" not in value:
+def _safe_value(name: str, value: object, redact: Redactor) -> object:
+    """None for one that may hold a credential."""
+    if isinstance(value, bool):
         return value
-    url = urlsplit(value)
-    return url._replace(netloc=url.netloc.rpartition("@")[2], query="", fragment="").geturl()
+    if _CREDENTIAL.search(name):
+        return None
+    match value:
+        case Enum():
+            return value.value
+        case int() | float():
+            return value
+        case str():
+            text = _origin(value) if "://" in value else value
+            return text if redact(text) == text and not _LOGIN.search(text) else None
+        case list() | tuple() | set() | frozenset():
+            items = [_safe_value(name, item, redact) for item in value]
+            return None if None in items else items
+    return None
+
+
+def _origin(url: str) -> str:
+    """A credential may be in a URL's login, its path or its query."""
+    try:
+        parts = urlsplit(url)
+        # A password with a slash in it would otherwise pass for a port.
+        _ = parts.port
+    except ValueError:
+        return _WITHHELD
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"

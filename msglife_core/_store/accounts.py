@@ -47,6 +47,12 @@ def get(tx: Transaction, name: str) -> AccountRecord:
     return AccountRecord(*rows[0]) if rows else AccountRecord(name)
 
 
+def tenants(tx: Transaction) -> dict[str, str]:
+    """The `settings` of each that was added at run time, by its name."""
+    sql = "SELECT name, settings FROM msglife_accounts WHERE settings IS NOT NULL"
+    return dict(tx.execute(sql))
+
+
 def update(tx: Transaction, name: str, **columns: str | float | None) -> None:
     """Set the named fields of `AccountRecord`."""
     tx.execute(
