@@ -26,6 +26,7 @@ class Settings:
     command: str = ""
     relays: tuple[str, ...] = ()
     label: str = ""
+    mirror: str = ""
 
 
 @frozen
@@ -132,6 +133,7 @@ async def test_no_credential_is_stored_however_it_is_declared(tmp_path):
         "command": "login -p hidden-7",
         "relays": "wss://127.0.0.1/hidden-8, wss://127.0.0.1?t=hidden-9",
         "label": "for the-token",
+        "mirror": "http://[hidden-11",
         "proxy": "http://user:hidden-10@127.0.0.1:1",
     }
     store = tmp_path / "bot.db"
