@@ -10,7 +10,6 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Self, Unpack
 
 from .._inbound.options import FAILURE_NOTICE_TEXT, Interrupt, Scope, ServeOptions
-from .._model.addresses import split_address
 from .._model.broadcast import BroadcastProgress
 from .._model.errors import ConfigError, InvalidMessage, MsglifeError
 from .._model.log import log
@@ -19,29 +18,18 @@ from .._model.profile import AccountState
 from .._model.receipt import Result
 from .._model.webhook import MediaResponse, WebhookResponse
 from .._outbound import changes
-from .._outbound.destination import Destination
-from .._outbound.options import (
-    SendOptions,
-    check_key,
-    check_timeout,
-    fallback_in,
-    policy_for,
-    refuse,
-    timestamp_of,
-)
-from .._outbound.outgoing import Outgoing
+from .._outbound.options import SendOptions, check_key, refuse, timestamp_of
 from .._outbound.sending import Sending
-from .._plugins import tenants
-from .._plugins.account import Account
-from .._plugins.loading import BrokenPlugin, is_account_name, load_account, load_observer
+from .._plugins.loading import load_observer
 from .._plugins.observers import Observers
-from .._plugins.settings import no_such_account
 from .._runtime.clock import Clock
 from .._store import intents
 from .._store.database import Database
 from .._store.opening import database_for
+from .accounts import Accounts
 from .config import read_config
 from .ownership import Ownership
+from .router import Router
 from .runtime import Runtime
 
 if TYPE_CHECKING:
@@ -51,6 +39,7 @@ if TYPE_CHECKING:
     from .._inbound.turn import Handler
     from .._operations.operator import Operator
     from .._outbound.compose import Composer
+    from .._plugins.account import Account
 
 
 class Host:
@@ -84,15 +73,8 @@ class Host:
         self._observers = Observers(map(load_observer, observers), self._clock)
         self._is_worker = worker
         self._drain = drain
-        self._running: Runtime | None = None
-        self._accounts: dict[str, Account] = {}
-        self._broken: dict[str, BrokenPlugin] = {}
-        self._added_early: set[str] = set()
-        for name, settings in (accounts or {}).items():
-            try:
-                self._accounts[name] = load_account(name, settings)
-            except BrokenPlugin as error:
-                self._broken[name] = error
+        self._accounts = Accounts(accounts or {})
+        self._running: Router | None = None
 
     @classmethod
     def from_config(
@@ -130,9 +112,9 @@ class Host:
             is_worker=self._is_worker,
             drain=self._drain,
         )
-        await runtime.start(self._accounts.values())
-        self._running = runtime
-        for name, error in self._broken.items():
+        await runtime.start(self._accounts.loaded.values())
+        self._running = Router(runtime, self._accounts)
+        for name, error in self._accounts.broken.items():
             log.warning("Account %s is disabled. %s", name, error)
             runtime.announcer.announce(
                 "account_state_changed",
@@ -141,9 +123,7 @@ class Host:
                 detail=str(error),
             )
         try:
-            while self._added_early:
-                name = self._added_early.pop()
-                await tenants.publish(runtime.store, name, self._accounts.get(name))
+            await self._accounts.publish(runtime.store)
         except BaseException:
             await self.__aexit__()
             raise
@@ -157,7 +137,7 @@ class Host:
 
     @property
     def accounts(self) -> list[str]:
-        return [*self._accounts, *self._broken]
+        return self._accounts.names
 
     @property
     def operator(self) -> Operator:
@@ -180,7 +160,7 @@ class Host:
                 for name, ownership in runtime.ownerships.items()
                 if name not in runtime.tenants
             }
-            return AdminContext(runtime.store, self._clock, accounts, self._broken)
+            return AdminContext(runtime.store, self._clock, accounts, self._accounts.broken)
 
         return Operator(self._database, self._clock, context)
 
@@ -194,7 +174,7 @@ class Host:
         Raises:
             AddressError, InvalidMessage, ConfigError, StoreError: Nothing was accepted.
         """
-        return await self._send(to, content, timeout, options, None)
+        return await self._router.send(to, content, timeout, options, None)
 
     async def enqueue(
         self,
@@ -205,11 +185,11 @@ class Host:
         **options: Unpack[SendOptions],
     ) -> Result:
         """Store a message, and return. On PostgreSQL, `connection` joins your transaction."""
-        return await self._send(to, content, 0, options, connection)
+        return await self._router.send(to, content, 0, options, connection)
 
     def sending(self, to: str, *, timeout: float = 30, **options: Unpack[SendOptions]) -> Sending:
         """`send`, step by step, as an `async with` context."""
-        ownership, outgoing = self._outgoing(to, timeout, options)
+        ownership, outgoing = self._router.outgoing(to, timeout, options)
         around = (
             nullcontext() if outgoing.policy.dry_run else ownership.sending(will_wait=bool(timeout))
         )
@@ -224,14 +204,14 @@ class Host:
         timeout: float = 30,
         **options: Unpack[SendOptions],
     ) -> Result:
-        await self._look_for_tenants(to)
+        await self._router.look_for_tenants(to)
         async with self.sending(to, timeout=timeout, **options) as sending:
             return await sending.edit(message_id, content)
 
     async def delete(
         self, to: str, message_id: str | int, *, timeout: float = 30, **options: Unpack[SendOptions]
     ) -> Result:
-        await self._look_for_tenants(to)
+        await self._router.look_for_tenants(to)
         async with self.sending(to, timeout=timeout, **options) as sending:
             return await sending.delete(message_id)
 
@@ -244,7 +224,7 @@ class Host:
         timeout: float = 30,
         **options: Unpack[SendOptions],
     ) -> Result:
-        await self._look_for_tenants(to)
+        await self._router.look_for_tenants(to)
         async with self.sending(to, timeout=timeout, **options) as sending:
             return await sending.react(message_id, emoji)
 
@@ -264,15 +244,15 @@ class Host:
         check_key(options.get("key"))
         refuse(options, "An upsert", "send_at", "fallback")
         wait = timeout if connection is None else 0
-        await self._look_for_tenants(to)
-        ownership, outgoing = self._outgoing(to, wait, options)
+        await self._router.look_for_tenants(to)
+        ownership, outgoing = self._router.outgoing(to, wait, options)
         async with ownership.sending(will_wait=bool(wait)):
             return await outgoing.upsert(content, connection)
 
     async def cancel(self, to: str, *, key: str, connection: object = None) -> bool:
         """Cancel the message with this key. False if some of it may have gone, or there is none."""
-        await self._look_for_tenants(to)
-        submitter, _, _, chat = self._route(to)
+        await self._router.look_for_tenants(to)
+        submitter, _, _, chat = self._router.destination(to)
         name, key, now = submitter.account.name, check_key(key), self._clock.now()
         return await submitter.write(
             lambda tx: changes.cancel(tx, name, chat, key, now), connection
@@ -282,8 +262,8 @@ class Host:
         self, to: str, *, key: str, send_at: datetime, connection: object = None
     ) -> bool:
         """Move the message with this key to another time. False if it no longer waits."""
-        await self._look_for_tenants(to)
-        submitter, _, _, chat = self._route(to)
+        await self._router.look_for_tenants(to)
+        submitter, _, _, chat = self._router.destination(to)
         name, key, now = submitter.account.name, check_key(key), self._clock.now()
         moment = timestamp_of(send_at)
         return await submitter.write(
@@ -303,8 +283,8 @@ class Host:
         from .._broadcasts.accept import accept
 
         async def find_account(name: str) -> tuple[Account, Composer]:
-            await self._look_for_tenants(f"{name}:")
-            ownership = self._ownership(name)
+            await self._router.look_for_tenants(f"{name}:")
+            ownership = self._router.ownership(name)
             async with ownership.sending(will_wait=False):
                 ownership.hosted.submitter.was_used = True
                 return ownership.hosted.account, ownership.hosted.composer
@@ -334,8 +314,8 @@ class Host:
         stored = await self._runtime.store.read(lambda tx: intents.by_id(tx, id))
         if stored is None:
             raise InvalidMessage(f"The store has no message {id}.")
-        await self._look_for_tenants(f"{stored.account}:")
-        return await self._ownership(stored.account).hosted.submitter.result_of(stored, wait)
+        await self._router.look_for_tenants(f"{stored.account}:")
+        return await self._router.ownership(stored.account).hosted.submitter.result_of(stored, wait)
 
     async def serve(
         self,
@@ -372,12 +352,7 @@ class Host:
             failure_notice: What the person is told when a turn is given up. Empty for nothing.
             grace: On stopping, how long running turns get before they are put back.
         """
-        receivers = [account for account in self._accounts.values() if account.channel.receives]
-        for account in receivers:
-            if account.missing_secret:
-                raise ConfigError(account.missing_secret)
-        if self.accounts and not receivers:
-            raise next(iter(self._broken.values()), ConfigError("No account can receive messages."))
+        receivers = self._accounts.receivers()
         options = ServeOptions(
             handler=handler,
             interrupt=interrupt,
@@ -405,7 +380,7 @@ class Host:
         query: Mapping[str, str] | None = None,
     ) -> WebhookResponse:
         """Verify and journal a platform's request, and say what to answer. Give the raw body."""
-        if account in self._broken:
+        if account in self._accounts.broken:
             return WebhookResponse(503)
         return await self._runtime.web.handle_webhook(account, body, headers, query)
 
@@ -420,92 +395,34 @@ class Host:
 
         Other processes on the store can then send to it. Its credentials are not stored.
         """
-        account = self._accounts[name] = load_account(name, settings)
-        self._broken.pop(name, None)
+        account = self._accounts.add(name, settings)
         if self._running:
             await self._runtime.add(account)
-        await self._publish(name)
+            await self._accounts.publish(self._runtime.store, name)
 
     async def remove_account(self, name: str) -> None:
         """Stop serving it. What is queued stays in the store."""
-        if self._broken.pop(name, None):
-            return
-        if not self._accounts.pop(name, None):
-            raise no_such_account(name, self.accounts)
-        if self._running:
+        if self._accounts.remove(name) and self._running:
             await self._runtime.remove(name)
-        await self._publish(name)
+            await self._accounts.publish(self._runtime.store, name)
 
     @property
-    def _runtime(self) -> Runtime:
+    def _router(self) -> Router:
         if self._running is None:
             raise MsglifeError("The host is not running; use it inside `async with`.")
         return self._running
 
-    def _ownership(self, account: str) -> Ownership:
-        if ownership := self._runtime.ownerships.get(account):
-            return ownership
-        raise self._broken.get(account) or no_such_account(account, self.accounts)
-
-    async def _publish(self, name: str) -> None:
-        if self._running:
-            await tenants.publish(self._running.store, name, self._accounts.get(name))
-        else:
-            self._added_early.add(name)
-
-    async def _look_for_tenants(self, *addresses: object) -> None:
-        """An account that this host lacks may have been added by another process."""
-        runtime = self._runtime
-        for address in addresses:
-            name = address.partition(":")[0].strip() if isinstance(address, str) else ""
-            if (
-                runtime.tenants.needs_a_look(name)
-                and name not in self._broken
-                and is_account_name(name)
-            ):
-                await runtime.tenants.look_for(name)
-
-    def _route(self, address: str) -> Destination:
-        self._ownership(split_address(address)[0])
-        return self._runtime.route(address)
-
-    def _outgoing(self, to: str, wait: float, options: SendOptions) -> tuple[Ownership, Outgoing]:
-        name, conversation = split_address(to)
-        ownership = self._ownership(name)
-        hosted = ownership.hosted
-        conversation = hosted.account.channel.resolve_address(conversation)
-        policy = policy_for(hosted.account, options)
-        outgoing = Outgoing(
-            hosted.submitter,
-            hosted.composer,
-            conversation,
-            policy,
-            wait=check_timeout(wait),
-            fallbacks=[self._route(address) for address in policy.fallback],
-        )
-        return ownership, outgoing
-
-    async def _send(
-        self, to: str, content: Content, wait: float, options: SendOptions, connection: object
-    ) -> Result:
-        await self._look_for_tenants(to, *fallback_in(options))
-        ownership, outgoing = self._outgoing(to, wait, options)
-        try:
-            if ownership.takes_sends_at_once or outgoing.policy.dry_run:
-                return await outgoing.send(content, connection=connection)
-            async with ownership.sending(will_wait=bool(wait)):
-                return await outgoing.send(content, connection=connection)
-        finally:
-            if outgoing.preview:
-                await outgoing.remove_unfinished_preview()
+    @property
+    def _runtime(self) -> Runtime:
+        return self._router.runtime
 
     def _halt(self) -> None:
         if self._running:
-            self._running.halt()
+            self._runtime.halt()
 
     async def _until_stopped(self) -> None:
         if self._running:
-            await self._running.until_stopped()
+            await self._runtime.until_stopped()
 
     async def _is_idle(self) -> bool:
         return await self._runtime.is_idle()

@@ -84,7 +84,7 @@ def run(
     set_up_logging(timestamps=not sys.stderr.isatty())
     announcer = _Announcer()
     host = Host.from_config(invocation.config, observers=[announcer], drain=drain)
-    announcer.accounts = host._accounts
+    announcer.accounts = host._accounts.loaded
     serving_api = nullcontext() if api is None else _api(host, api)
 
     async def serve() -> None:
@@ -158,11 +158,11 @@ def _is_plain(function: Handler) -> bool:
 
 
 def _announce_delivering(host: Host) -> None:
-    accounts = host._accounts.values()
+    accounts = host._accounts.loaded.values()
     lacking = [account.missing_secret for account in accounts if account.missing_secret]
     able = [account.name for account in accounts if not account.missing_secret]
     if not able:
-        raise ConfigError(lacking[0]) if lacking else next(iter(host._broken.values()))
+        raise ConfigError(lacking[0]) if lacking else next(iter(host._accounts.broken.values()))
     for sentence in lacking:
         note(sentence)
     note(f"Delivering for {', '.join(able)}.")

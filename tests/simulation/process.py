@@ -45,7 +45,7 @@ class Process:
         self.host = copy.copy(_unstarted_host(world.platform.kind, world.ack, world.pace))
         self.host._database, self.host._clock = Database(world, self), world.clock
         self.host._is_worker = role != "script"
-        self.host._accounts["bot"].channel._reported.clear()
+        self.host._accounts.loaded["bot"].channel._reported.clear()
         self._tasks = None
         self._stopping = asyncio.Event()
         self._context = copy_context()

@@ -10,7 +10,6 @@ from ... import Host
 from ..._host.ownership import Ownership
 from ..._host.receiver import Receiver
 from ..._model.addresses import split_address
-from ..._plugins.settings import no_such_account
 from ..._runtime.tasks import Tasks
 from ..._store import accounts
 from ...sdk import Call, Capability, Sender
@@ -22,9 +21,9 @@ class CheckedAccount:
 
     def __init__(self, host: Host, address: str) -> None:
         self.name, conversation = split_address(address)
-        if self.name not in host._accounts:
-            raise host._broken.get(self.name) or no_such_account(self.name, host.accounts)
-        account = host._accounts[self.name]
+        if self.name not in host._accounts.loaded:
+            raise host._accounts.why_unusable(self.name)
+        account = host._accounts.loaded[self.name]
         self.watch = Watch(account.channel.resolve_address(conversation))
         self.address = f"{self.name}:{self.watch.conversation}"
         self.plugin_name = account.plugin_name
@@ -33,7 +32,7 @@ class CheckedAccount:
         self.receives = account.channel.receives
         self._host = host
         self._channel = WatchedChannel(account.channel, self.watch)
-        self._account = host._accounts[self.name] = evolve(account, channel=self._channel)
+        self._account = host._accounts.loaded[self.name] = evolve(account, channel=self._channel)
 
     @property
     def declared(self) -> frozenset[Capability]:
@@ -89,4 +88,4 @@ class CheckedAccount:
 
     @property
     def _ownership(self) -> Ownership:
-        return self._host._ownership(self.name)
+        return self._host._router.ownership(self.name)
