@@ -17,6 +17,7 @@ from .._runtime.wakeup import Wakeup
 from .._store import inbox
 from .._store.commits import Commit
 from .._store.owned import OwnedStore
+from .._store.work import Stage, in_stage
 from . import arrivals
 from .acks import AckBook
 from .arrivals import Arrivals, Plan
@@ -79,7 +80,7 @@ class Admitter:
             seen = self._arrival.count
             read = partial(arrivals.read, self._account, self._options, self._context.clock.now())
             # Asked of the writer, so that it sees what was queued just before.
-            page = await self._store.write_until_committed(read)
+            page = await self._store.write_until_committed(in_stage(Stage.READS, read))
             is_stored = not page.entries or await self._admit(page)
             if is_stored and len(page.entries) < arrivals.PAGE:
                 self._sorted_up_to = seen
@@ -98,9 +99,8 @@ class Admitter:
         plan = sorter.plan
         for click, starts_turn in sorter.clicks:
             self._toaster.note_click(click, starts_turn=starts_turn)
-        commit = self._store.write(
-            partial(arrivals.store, account.name, plan, self._context.clock.now())
-        )
+        store = partial(arrivals.store, account.name, plan, self._context.clock.now())
+        commit = self._store.write(in_stage(Stage.SORTING, store))
         if plan.turns or plan.replies:
             self._executor.look_for_turns()
         interrupted = await self._outcome_of(commit, plan)

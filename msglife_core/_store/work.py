@@ -14,6 +14,7 @@ from .._text.clean import clean
 T = TypeVar("T")
 Item = TypeVar("Item")
 Row = tuple[Any, ...]
+"""One row of a query's answer."""
 
 LARGEST_FLOAT = 1e308
 """JSON has no infinity."""
@@ -48,6 +49,7 @@ class Stage(IntEnum):
 
     STATE = auto()
     EVENTS = auto()
+    SORTING = auto()
     STEPS = auto()
     TURN_ENDS = auto()
     UPDATES = auto()
@@ -98,6 +100,16 @@ def batched(
     stage: Stage,
 ) -> Callable[[Callable[[Transaction, list[Item]], Sequence[T]]], BatchedQuery[Item, T]]:
     return lambda run: BatchedQuery(stage, run)
+
+
+def in_stage(stage: Stage, work: Work[T]) -> Batched[T]:
+    """For brief work that is a batch already. Unlike plain work, it splits no other's statement."""
+    return Batched(_EACH_IN_TURN[stage], work)
+
+
+_EACH_IN_TURN: dict[Stage, BatchedQuery[Work[Any], Any]] = {
+    stage: BatchedQuery(stage, lambda tx, works: [work(tx) for work in works]) for stage in Stage
+}
 
 
 def given(**columns: type) -> str:
