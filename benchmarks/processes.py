@@ -1,6 +1,7 @@
 """msglife as whole processes: start-up, an idle bot, and a restart into a large backlog."""
 
 import asyncio
+import os
 import subprocess
 import sys
 import time
@@ -22,7 +23,9 @@ _IDLE_SECONDS = 10
 
 
 def _run(*command: str) -> None:
-    done = subprocess.run(command, capture_output=True, text=True)
+    # pip compiles what it installs, so compiling is no part of a command's time.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    done = subprocess.run(command, capture_output=True, text=True, env=env)
     # `status` says by its exit code that nobody is delivering.
     assert done.returncode == 0 or "status" in command, done.stderr
 
