@@ -43,6 +43,7 @@ def _signature(member: object) -> str:
 
 def pages() -> dict[Path, str]:
     """Each page that has generated parts, as it should read."""
+    reference_page = runpy.run_path(str(DOCS / "reference.py"))["page"]
     parts = {
         "states": state_diagram(transitions.TRANSITIONS, "pending", "scheduled"),
         "phases": state_diagram(account.TRANSITIONS, "idle"),
@@ -51,12 +52,14 @@ def pages() -> dict[Path, str]:
         "inbox": reference(Inbox, "inbox."),
         "received": reference(ReceiveContext, "received."),
         "observer": reference(ObserverHooks),
-        "sdk": runpy.run_path(str(DOCS / "reference.py"))["page"](),
+        "api": reference_page("api"),
+        "sdk": reference_page("sdk"),
     }
     marked = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
     return {
         page: marked.sub(lambda m: f"{m[1]}{parts[m[2]]}\n{m[3]}", page.read_text("utf-8"))
-        for page in (DOCS / f"{name}.md" for name in ("architecture", "guarantees", "hooks", "sdk"))
+        for page in DOCS.glob("*.md")
+        if marked.search(page.read_text("utf-8"))
     }
 
 

@@ -1,6 +1,8 @@
 """The types of `Host.operator`, and of what it returns and raises."""
 
+from ._operations.inbox import EventFilter, InboxOperator
 from ._operations.operator import Operator
+from ._operations.outbox import MessageFilter, OutboxOperator
 from ._operations.records import (
     AccountMetrics,
     AccountStatus,
@@ -24,10 +26,14 @@ from ._store.fates import Outcome
 __all__ = [
     "AccountMetrics",
     "AccountStatus",
+    "EventFilter",
     "Finding",
     "Flushed",
+    "InboxOperator",
+    "MessageFilter",
     "Minute",
     "Operator",
+    "OutboxOperator",
     "Outcome",
     "Page",
     "PluginInfo",

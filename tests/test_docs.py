@@ -57,7 +57,7 @@ async def test_the_code_runs(page, start_host, chat, clock, acme_url, tmp_path, 
     names = vars(module)
     names |= {name: getattr(msglife_core.testing, name) for name in msglife_core.testing.__all__}
     names |= {"pytest": pytest, "clock": clock, "Rate": Rate, "Host": Host, "acme_url": acme_url}
-    names |= {"llm": Model(), "png": b"picture"}
+    names |= {"llm": Model(), "png": b"picture", "find_order": str.upper, "refund": print}
 
     for block in blocks(page, "python"):
         before = dict(names)

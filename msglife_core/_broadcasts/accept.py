@@ -33,7 +33,9 @@ class BroadcastOptions(TypedDict, total=False):
     ttl: float | timedelta
     """How long to keep trying each recipient, from their first attempt. 24 hours by default."""
     send_at: datetime | None
+    """When to begin. It needs a time zone."""
     on_unknown: OnUnknown | str | None
+    """What to do about a send in doubt. By default, as the account does."""
 
 
 async def accept(

@@ -60,6 +60,7 @@ class Broadcast:
         return self
 
     async def progress(self) -> BroadcastProgress:
+        """How many have it, wait for it, or did not get it."""
         return await self._store.read(lambda tx: broadcasts.progress(tx, self._record(tx)))
 
     async def pause(self) -> BroadcastProgress:
@@ -67,6 +68,7 @@ class Broadcast:
         return await self._set(BroadcastState.PAUSED)
 
     async def resume(self) -> BroadcastProgress:
+        """Go on after `pause`."""
         return await self._set(BroadcastState.RUNNING)
 
     async def cancel(self) -> BroadcastProgress:

@@ -137,6 +137,7 @@ class Host:
 
     @property
     def accounts(self) -> list[str]:
+        """The names of the accounts that it was given."""
         return self._accounts.names
 
     @property
@@ -204,6 +205,7 @@ class Host:
         timeout: float = 30,
         **options: Unpack[SendOptions],
     ) -> Result:
+        """Give a sent message new words and buttons. It is stored and ordered as a send is."""
         await self._router.look_for_tenants(to)
         async with self.sending(to, timeout=timeout, **options) as sending:
             return await sending.edit(message_id, content)
@@ -211,6 +213,7 @@ class Host:
     async def delete(
         self, to: str, message_id: str | int, *, timeout: float = 30, **options: Unpack[SendOptions]
     ) -> Result:
+        """Remove a sent message from the chat."""
         await self._router.look_for_tenants(to)
         async with self.sending(to, timeout=timeout, **options) as sending:
             return await sending.delete(message_id)
@@ -224,6 +227,7 @@ class Host:
         timeout: float = 30,
         **options: Unpack[SendOptions],
     ) -> Result:
+        """Put an emoji on a message."""
         await self._router.look_for_tenants(to)
         async with self.sending(to, timeout=timeout, **options) as sending:
             return await sending.react(message_id, emoji)

@@ -37,6 +37,7 @@ class PastMessage:
 
     @property
     def from_bot(self) -> bool:
+        """Whether the bot said it."""
         return self.sender is None
 
 

@@ -30,11 +30,13 @@ class ReceivedFile:
         return f"<ReceivedFile {self.name!r}, {self.media_type}>"
 
     def chunks(self) -> AsyncIterator[bytes]:
+        """Fetch it a piece at a time."""
         if "fetch_media" not in self._channel.hooks:
             raise MsglifeError(f"Account {self._context.account} cannot fetch attachments.")
         return self._channel.fetch_media(self._media, self._context)
 
     async def read(self) -> bytes:
+        """Fetch all of it into memory."""
         return b"".join([chunk async for chunk in self.chunks()])
 
     async def save(self, folder: str | os.PathLike[str]) -> Path:

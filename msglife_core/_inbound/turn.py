@@ -43,10 +43,16 @@ class Turn:
         attempt: 1 on the first run, and one more on each rerun, whatever caused it.
         kind: A message, an edit of one, or a click, whose button's value is then `text`. Or else
             one of the `events` that `serve` asked for.
+        text: All that the person wrote, without a leading mention of the bot.
+        account: The name of the account that received it.
+        message_id: The id of the message, or of the last of several.
+        thread: The id of its thread. None in a chat's main line.
+        is_group: Others are in the chat too.
+        events: Each event that it holds, as the channel gave it.
         address: Where the reply goes, as `Host.send` takes it.
         reply_to: The id of the message that this one answers.
         quoted: The words of that message, or the passage that was quoted.
-        raw: The platform's own payload. `events` has every member's.
+        raw: The platform's own payload, of its first event.
     """
 
     def __init__(
@@ -292,3 +298,4 @@ class Turn:
 Handler: TypeAlias = Callable[
     [Turn], Awaitable[Content | Result | None] | AsyncIterator[str | Markdown | Message | None]
 ]
+"""What `Host.serve` calls for each turn: an async function, or an async generator."""

@@ -36,6 +36,7 @@ class Posted(StrEnum):
     NO = "no"
     """Proof that this attempt posted nothing. It says nothing of earlier attempts."""
     MAYBE = "maybe"
+    """It may have, so it is not simply tried again."""
 
 
 ACCOUNT_SCOPE = "*"
@@ -49,9 +50,13 @@ class Failure:
     kind: FailureKind
     posted: Posted
     detail: str
+    """The cause in words, with no secrets."""
     retry_after: float | None = None
+    """The seconds that the platform asked to wait."""
     scope: str | None = None
+    """The key of the `Rate` that must wait. By default, the conversation waits."""
     may_resend: bool = True
+    """False if even a marked copy would do harm."""
     recipient_gone: bool = False
     """They have blocked the bot or removed it, or they no longer exist. Stop writing to them."""
 

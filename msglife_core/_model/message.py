@@ -191,4 +191,4 @@ class Message:
 
 
 Content: TypeAlias = Text | Message | Sequence[str | Markdown | Message]
-"""What `send` takes and a handler returns. A list goes out as one intent."""
+"""What `send` takes and a handler returns. A list goes out as one message in several parts."""

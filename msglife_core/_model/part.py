@@ -17,6 +17,7 @@ from .richtext import RichText, Style
 from .storable import check_json
 
 DUPLICATE_MARK = "(may be a duplicate)"
+"""What ends a copy that could not be avoided."""
 FAILURE_NOTICE = "msglife.failure"
 """The origin tag of the notice that a person gets when their turn is given up."""
 
@@ -183,3 +184,4 @@ class Unresolved:
 
 
 Verdict: TypeAlias = Sent | NotSent | Unresolved
+"""What `reconcile_unknown_send` answers."""

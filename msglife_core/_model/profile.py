@@ -225,6 +225,7 @@ class AccountState(StrEnum):
     IDLE = "idle"
     """Owned, with nothing to connect for yet."""
     READY = "ready"
+    """Connected, and making calls."""
     UNREACHABLE = "unreachable"
     """Calls or polls keep failing. It is tried again by itself."""
     PAUSED = "paused"

@@ -32,6 +32,7 @@ class PartReceipt:
     kind: str
     """`text`, `media`, `poll`, `edit`, `delete` or `react`."""
     index: int
+    """Its place among the message's parts, from 0."""
     platform_message_ids: tuple[str, ...]
     sent_at: float
     thread_id: str | None = None
@@ -48,6 +49,7 @@ class Receipt:
 
     @property
     def platform_message_ids(self) -> tuple[str, ...]:
+        """The ids of all the parts, in order."""
         return tuple(id for part in self.parts for id in part.platform_message_ids)
 
     @property
@@ -62,13 +64,15 @@ class Result:
 
     status: Status
     to: str
+    """The address, in its canonical form."""
     id: int | None = None
-    """The intent's number in the store, as `msglife outbox` shows it. None if not stored."""
+    """The message's number in the store, as `msglife outbox` shows it. None if not stored."""
     key: str | None = None
     receipt: Receipt = Receipt()
     failure: Failure | None = None
     """Why it is not sent, or not yet."""
     accepted_at: float | None = None
+    """When it was given to msglife, in seconds since the epoch."""
     duplicate: bool = False
     """The key was used before, so nothing new was sent and this is the first result."""
     fallback: Result | None = None
@@ -78,6 +82,7 @@ class Result:
 
     @property
     def durable(self) -> bool:
+        """Whether the message is in the store."""
         return self.id is not None
 
     def raise_for_status(self) -> Result:

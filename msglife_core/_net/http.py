@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterable, AsyncIterator, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager
 from email.utils import mktime_tz, parsedate_tz
 from functools import lru_cache
@@ -110,7 +110,11 @@ class Http:
     """
 
     def __init__(
-        self, *, proxy: str | None = None, redact: Redactor | None = None, public_only: bool = False
+        self,
+        *,
+        proxy: str | None = None,
+        redact: Callable[[str], str] | None = None,
+        public_only: bool = False,
     ) -> None:
         self._proxy = proxy
         self._redact = redact or Redactor()

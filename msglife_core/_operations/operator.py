@@ -46,10 +46,12 @@ class Operator:
 
     @property
     def outbox(self) -> OutboxOperator:
+        """The stored messages."""
         return OutboxOperator(self._context())
 
     @property
     def inbox(self) -> InboxOperator:
+        """The journalled events."""
         return InboxOperator(self._context())
 
     async def status(

@@ -32,8 +32,11 @@ class SendOptions(TypedDict, total=False):
     ttl: float | timedelta
     """How long to keep trying, from when it is due. Seconds; 24 hours by default."""
     send_at: datetime | None
+    """When to send it. It needs a time zone."""
     durability: Durability | str | None
+    """Whether it may go without being stored. By default it may not."""
     on_unknown: OnUnknown | str | None
+    """What to do about a send in doubt. By default, as the account does."""
     priority: Literal["urgent", "normal", "bulk"] | None
     """Whose conversation goes first when not all can. A turn's sends are urgent by default."""
     fallback: Sequence[str] | str | None

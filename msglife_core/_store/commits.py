@@ -72,6 +72,7 @@ class Commit(Generic[T]):
 
 
 Batch: TypeAlias = list[Commit[Any]]
+"""The writes that share one transaction."""
 
 
 class GroupCommit:

@@ -34,6 +34,7 @@ from .._model.webhook import WebhookRequest, WebhookResponse
 from .._plugins.context import Context, Echo, Echoes, EchoKey, Inbox, ReceiveContext
 from .._plugins.hookspecs import ChannelHooks, ObserverHooks, Suppress, hookimpl
 from .._runtime.clock import Clock
+from .._runtime.timers import Timer
 from . import words
 from ._batches import Batches
 from ._bridge import bridge
@@ -104,6 +105,7 @@ __all__ = [
     "StoreError",
     "Style",
     "Suppress",
+    "Timer",
     "Unresolved",
     "Verdict",
     "WebhookRequest",

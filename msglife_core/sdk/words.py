@@ -58,6 +58,7 @@ def sticker(*descriptions: str | None) -> str:
 def location(
     latitude: float, longitude: float, name: str | None = None, address: str | None = None
 ) -> str:
+    """A place on the map, in degrees."""
     degrees = (f"{float(angle):.6f}".rstrip("0").rstrip(".") for angle in (latitude, longitude))
     return note("Location", name, address, "latitude {}, longitude {}".format(*degrees))
 
@@ -68,6 +69,7 @@ def contact(name: str, *details: str | None) -> str:
 
 
 def poll(question: str, options: Iterable[str]) -> str:
+    """A poll, with a line for each option."""
     return "\n".join([note("Poll", question), *(f"- {_one_line(option)}" for option in options)])
 
 

@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from ._hosts import HostStarter, crash, serving, wait_idle
     from ._store import FaultyStore
     from ._witness import Witness
-    from .campaign import run_agent_campaign, run_campaign
+    from .campaign import AgentReport, Report, run_agent_campaign, run_campaign
     from .conformance import ConformanceSuite, Effect, Guarantee, Scene
 
 __all__ = [
+    "AgentReport",
     "ConformanceSuite",
     "Effect",
     "FakeChannel",
@@ -24,6 +25,7 @@ __all__ = [
     "FaultyStore",
     "Guarantee",
     "HostStarter",
+    "Report",
     "Scene",
     "Witness",
     "crash",
@@ -35,6 +37,7 @@ __all__ = [
 
 # Imported on first use, because every pytest run imports this package for its plugin.
 _HOMES = {
+    "AgentReport": ".campaign",
     "ConformanceSuite": ".conformance",
     "Effect": ".conformance",
     "FakeChannel": "._fake_channel",
@@ -44,6 +47,7 @@ _HOMES = {
     "FaultyStore": "._store",
     "Guarantee": ".conformance",
     "HostStarter": "._hosts",
+    "Report": ".campaign",
     "Scene": ".conformance",
     "Witness": "._witness",
     "crash": "._hosts",
