@@ -5,6 +5,7 @@ import random
 from typing import Any
 
 from .._model.intent import Intent, Role
+from .._model.jsontype import Json
 from .._model.options import Priority
 from .._model.part import Operation, Part
 
@@ -48,10 +49,11 @@ def preview_removal(
     key: str | None = None,
     message_id: str | None = None,
     thread: str | None = None,
+    route: Json = None,
     priority: Priority = Priority.NORMAL,
 ) -> Intent:
     """Deletes the preview with this key, or with this id."""
-    part = Part(operation=Operation.DELETE, target=message_id, thread=thread)
+    part = Part(operation=Operation.DELETE, target=message_id, thread=thread, route=route)
     removal = new_intent(
         account, conversation, (part,), now, role=Role.CLEANUP, preview=key, priority=priority
     )

@@ -74,6 +74,7 @@ def _removal(cause: Intent, message_id: str | None, now: float) -> NewIntent:
         now,
         message_id=message_id,
         thread=cause.parts[0].thread,
+        route=cause.parts[0].route,
         priority=cause.priority,
     )
     return NewIntent(removal)

@@ -7,9 +7,10 @@ settled, is it decided whether it edits the preview or is sent afresh.
 from collections.abc import Callable, Iterator
 from hashlib import sha256
 
-from attrs import asdict, evolve, frozen
+from attrs import asdict, evolve, field, frozen
 
 from .._model.intent import Intent, Progress, Role, State
+from .._model.jsontype import Json
 from .._model.part import Operation, Part
 from .._store.state import Namespace
 
@@ -26,6 +27,7 @@ class Preview:
     """It takes no more drafts."""
     may_show: str | None = None
     """If it may stand in the chat with no known id: a digest of its words."""
+    route: Json = field(default=None, repr=False)
 
 
 class PreviewBook:
@@ -56,7 +58,7 @@ class PreviewBook:
         first = intent.parts[0]
         preview = self.get(intent.conversation, intent.preview)
         if intent.role is Role.DRAFT and preview is None:
-            self._put(intent, Preview(first.thread, first.reply_to))
+            self._put(intent, Preview(first.thread, first.reply_to, route=first.route))
         if intent.role is Role.DRAFT and preview and preview.is_stopped:
             return None
         if intent.role is Role.MESSAGE and preview and preview.may_show:
@@ -72,7 +74,9 @@ class PreviewBook:
             return None if intent.role is Role.CLEANUP else intent
 
         if intent.role is Role.CLEANUP:
-            first = evolve(first, target=preview.message_id, thread=preview.thread)
+            first = evolve(
+                first, target=preview.message_id, thread=preview.thread, route=preview.route
+            )
         elif intent.role is Role.DRAFT or _can_become(preview, first):
             first = evolve(first, operation=Operation.EDIT, target=preview.message_id)
         progress = evolve(progress, replaces=preview.message_id)

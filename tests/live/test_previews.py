@@ -4,8 +4,8 @@ import math
 import pytest
 
 from msglife_core import InvalidMessage, Markdown, Message, StoreError, hookimpl
-from msglife_core.sdk import DUPLICATE_MARK, Operation
-from msglife_core.testing import FakeChat, Fault
+from msglife_core.sdk import DUPLICATE_MARK, Event, Operation, Sender, accept_webhook
+from msglife_core.testing import FakeChannel, FakeChat, Fault
 
 WORDS = ["one ", "two ", "three ", "four ", "five"]
 WHOLE = "".join(WORDS)
@@ -331,3 +331,28 @@ async def test_a_lost_preview_is_no_unmarked_twin_of_its_final(start_host, clock
         await clock.advance(60)
     assert chat.texts() == ["All of it.", *[f"All of it.\n{DUPLICATE_MARK}"] * bool(seconds)]
     assert "edit" not in [operation for operation, _ in chat.faults.requests]
+
+
+@pytest.mark.parametrize("final", [None, Message("done", attachments=b"file")])
+async def test_a_previews_removal_takes_the_route_of_its_turn(start_host, clock, final):
+    routes = []
+
+    class Routed(FakeChannel):
+        @hookimpl
+        async def handle_webhook(self, inbox):
+            event = Event(id="1", conversation="room", sender=Sender("ann"), text="hi", route="eu")
+            return await accept_webhook(inbox, [event])
+
+        @hookimpl
+        async def delete(self, call, context):
+            routes.append(call.part.route)
+
+    async def handler(turn):
+        await turn.status("Thinking")
+        await clock.sleep(5)
+        return final
+
+    async with start_host(FakeChat(clock, webhook=True, channel=Routed), handler=handler) as host:
+        await host.handle_webhook("bot", b"", {})
+        await clock.until(lambda: routes, within=10)
+    assert routes == ["eu"]
