@@ -71,8 +71,8 @@ class Context(Protocol):
     def conceal(self, secret: str, *, is_brief: bool = False) -> None:
         """Keep a credential learnt at run time, such as a cookie, out of logs and stored errors.
 
-        One that `is_brief`, as an interaction's token is, is forgotten after 1,000 later ones.
-        Conceal it before each call that uses it.
+        One that `is_brief`, as an interaction's token or a rotating one is, is forgotten after
+        1,000 later ones. If so many may come while it is in use, conceal it before each call.
         """
 
     def read(self, file: File) -> AsyncIterator[bytes]:

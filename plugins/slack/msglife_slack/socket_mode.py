@@ -77,7 +77,7 @@ class SocketMode:
             if error.failure.kind in (FailureKind.AUTH, FailureKind.PERMISSION):
                 raise ConfigError(f"Slack refused app_token: {error.failure.detail}.") from None
             raise
-        self._reader.context.conceal(url.partition("?")[2])
+        self._reader.context.conceal(url.partition("?")[2], is_brief=True)
         return url
 
     async def _journal(self, batch: list[tuple[WebSocket, Json]]) -> None:

@@ -97,7 +97,7 @@ class Ship:
             )
             cookie = self._session_cookie(response)
             label, _, token = cookie.partition("=")
-            self._context.conceal(token)
+            self._context.conceal(token, is_brief=True)
             name = label.removeprefix("urbauth-")
             if self.name not in ("", name):
                 detail = f"{self._settings.url} is now {name}, not {self.name}. Check `url`"
