@@ -46,8 +46,10 @@ class Tidier:
         store, clock = self._store, self._clock
         if not any(ownership.has_owned for ownership in self._ownerships.values()):
             return
+        accounts = (ownership.hosted.account for ownership in self._ownerships.values())
+        final_for = [account.name for account in accounts if not account.channel.profile.fails_late]
         with suppress(StoreError):
-            await retention.remove_spent_blobs(store, clock.now())
+            await retention.remove_spent_blobs(store, clock.now(), final_for)
             if self._retention_due_at is None or self._retention_due_at <= clock.monotonic():
                 self._retention_due_at = clock.monotonic() + _SECONDS_BETWEEN_RETENTION
                 await retention.remove_old(store, clock.now())

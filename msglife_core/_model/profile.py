@@ -163,6 +163,8 @@ class Profile:
     """How long to keep asking after `Unresolved`, beyond `lands_within`."""
     confirms_within: float = 0
     """How long a send in doubt waits for `Context.confirm` before it is resent or held."""
+    fails_late: bool = False
+    """It calls `Context.report_failure`, so sent messages keep their attachments for a retry."""
     previews: bool = True
     """False if edits exist but are too scarce to stream with."""
     resends_missing_preview: bool = True

@@ -7,7 +7,7 @@ from attrs import Factory, field, frozen
 from .jsontext import parse_json
 from .jsontype import Json
 
-MAX_WEBHOOK_BYTES = 2 * 1024 * 1024
+MAX_WEBHOOK_BYTES = 4 * 1024 * 1024
 
 
 def _lowercase_names(headers: Mapping[str, str]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Dividing what is to be said into parts, one for each platform call."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from attrs import evolve
 
@@ -21,18 +22,22 @@ _MARK_BELOW = RichText(f"\n{DUPLICATE_MARK}")
 def lay_out(whole: Part, channel: Channel, *, room_for_mark: bool) -> list[Part]:
     """Text, then files, then the poll. The reply goes on the first, the buttons on the last."""
 
-    def fits(text: RichText, caption: bool = False) -> bool:
+    def fits(text: RichText, caption: bool = False, has_buttons: bool = False) -> bool:
         text = text + _MARK_BELOW if room_for_mark else text
-        return channel.fits(text, mentions=whole.mentions, caption=caption)
+        return channel.fits(text, mentions=whole.mentions, caption=caption, has_buttons=has_buttons)
 
     if not whole.files and not whole.poll:
         pieces = split(whole.text, fits)
+        if pieces and whole.buttons:
+            pieces[-1:] = split(pieces[-1], partial(fits, has_buttons=True))
         if not pieces or (len(pieces) == 1 and pieces[0] is whole.text):
             return [whole]
         return _spread(whole, _visible(pieces) or [Part(text=pieces[0])])
 
     contents = [Part(files=album) for album in _albums(whole, channel)]
-    if contents and whole.text and channel.profile.captions and fits(whole.text, caption=True):
+    has_buttons = bool(whole.buttons) and len(contents) == 1 and not whole.poll
+    takes_caption = contents and whole.text and channel.profile.captions
+    if takes_caption and fits(whole.text, caption=True, has_buttons=has_buttons):
         contents[0] = evolve(contents[0], text=whole.text)
     elif whole.text:
         contents[:0] = _visible(split(whole.text, fits))
@@ -76,7 +81,12 @@ def can_mark(part: Part, channel: Channel, conversation: str) -> bool:
         channel.validate(marked, conversation)
     except InvalidMessage:
         return False
-    return channel.fits(marked.text, mentions=part.mentions, caption=bool(part.files))
+    return channel.fits(
+        marked.text,
+        mentions=part.mentions,
+        caption=bool(part.files),
+        has_buttons=bool(part.buttons),
+    )
 
 
 def markable(parts: Sequence[Part], channel: Channel, conversation: str) -> tuple[int, ...]:

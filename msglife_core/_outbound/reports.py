@@ -3,7 +3,8 @@
 import asyncio
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from functools import partial
 
 from cachetools import FIFOCache
@@ -28,6 +29,7 @@ from .scheduler import Scheduler
 _SHORTEST_WAIT = 0.1
 _LONGEST_WAIT = 30
 _MOST_REMEMBERED = 10_000
+_NO_ID = 2**62
 
 
 class Reports:
@@ -137,37 +139,54 @@ class Reports:
 
     async def _fail(self, report: Report, failure: Failure, age: float) -> bool:
         conversation, nonce, id = report.conversation, report.nonce, next(iter(report.ids), None)
-        candidates = await self._store.read(partial(self._candidates, report, failure))
-        for intent in candidates:
-            if (index := late_failures.index_of_part(intent, nonce, id)) is None:
-                continue
-            if late_failures.must_wait(intent, index):
-                return False
-            if change := late_failures.fail(intent, index, failure, self._clock.now()):
-                self._limits.apply_failure(failure, conversation)
-                await self._recorder.record(intent, *change)
-                self._scheduler.wake(conversation, intent.priority)
-            return True
-        if age < self._call_timeout and any(i.progress.state is State.SENDING for i in candidates):
+        token = (nonce or "").partition("-")[0]
+        is_sending = is_known = False
+        async with aclosing(self._candidates(conversation, id, token, failure.detail)) as found:
+            async for intent in found:
+                if (index := late_failures.index_of_part(intent, nonce, id)) is not None:
+                    return await self._fail_part(intent, index, failure)
+                is_sending |= intent.progress.state is State.SENDING
+                is_known |= intent.progress.attempts.failure == failure
+                if intent.token == token:
+                    break
+        if is_sending and age < self._call_timeout:
             return False
-        if not any(intent.progress.attempts.failure == failure for intent in candidates):
+        if not is_known:
             to = f"{self._store.account}:{conversation}"
             log.warning("A message to %s, of which there is no record, failed: %s.", to, failure)
         return True
+
+    async def _fail_part(self, intent: Intent, index: int, failure: Failure) -> bool:
+        if late_failures.must_wait(intent, index):
+            return False
+        if change := late_failures.fail(intent, index, failure, self._clock.now()):
+            self._limits.apply_failure(failure, intent.conversation)
+            await self._recorder.record(intent, *change)
+            self._scheduler.wake(intent.conversation, intent.priority)
+        return True
+
+    async def _candidates(self, conversation: str, *words: str | None) -> AsyncGenerator[Intent]:
+        """Those that are unanswered, and then all that hold one of the words, a page at a time."""
+        found = await self._store.read(partial(self._front_and_held, conversation))
+        # A long queue may lie between the newest rows and those that were sent last.
+        front = next((intent.id for intent in found), None) or _NO_ID
+        unsearched = [range(front + 1, _NO_ID), range(front)]
+        search = partial(
+            intents.page_with,
+            account=self._store.account,
+            conversation=conversation,
+            words=list(filter(None, words)),
+        )
+        while True:
+            for intent in found:
+                if intent.role is Role.MESSAGE and intent.parts:
+                    yield intent
+            if not (unsearched := list(filter(None, unsearched))):
+                return
+            found, unsearched[-1] = await self._store.read(partial(search, ids=unsearched[-1]))
 
     def _front_and_held(self, conversation: str, tx: Transaction) -> list[Intent]:
         account = self._store.account
         head = intents.head((account, conversation))(tx)
         held = intents.troubled(tx, account, conversation, State.HELD)
         return [head.intent, *held] if head else held
-
-    def _candidates(self, report: Report, failure: Failure, tx: Transaction) -> list[Intent]:
-        """Those that the report may be about, or that have failed so already."""
-        found = self._front_and_held(report.conversation, tx)
-        words = [*report.ids, failure.detail, *(report.nonce or "").split("-")[:1]]
-        # A long queue lies between the newest rows and those that were sent last.
-        for up_to in {None, *(intent.id for intent in found[:1])}:
-            found += intents.recent_with(
-                tx, self._store.account, report.conversation, list(filter(None, words)), up_to
-            )
-        return [intent for intent in found if intent.role is Role.MESSAGE and intent.parts]

@@ -94,11 +94,15 @@ class Channel:
             return text.plain()
         return self._plain.encode(text=text, mentions=mentions)
 
-    def fits(self, text: RichText, *, mentions: bool, caption: bool = False) -> bool:
+    def fits(
+        self, text: RichText, *, mentions: bool, caption: bool = False, has_buttons: bool = False
+    ) -> bool:
         if "fits" not in self.hooks:
             return True
         body = self.encode(text, mentions)
-        return bool(self._plain.fits(body=body, text=text, caption=caption))
+        return bool(
+            self._plain.fits(body=body, text=text, caption=caption, has_buttons=has_buttons)
+        )
 
     def fits_album(self, files: Sequence[File]) -> bool:
         return bool(self._plain.fits_album(files=files))

@@ -76,8 +76,11 @@ class ChannelHooks(Protocol):
         """
 
     @_channel_hook
-    def fits(self, body: Any, text: RichText, caption: bool) -> bool:
-        """Say whether encoded text fits one message, or one caption. Default: always."""
+    def fits(self, body: Any, text: RichText, caption: bool, has_buttons: bool) -> bool:
+        """Say whether encoded text fits one message, or one caption. Default: always.
+
+        With `has_buttons`, buttons will stand under it.
+        """
 
     @_channel_hook
     def fits_album(self, files: Sequence[File]) -> bool:

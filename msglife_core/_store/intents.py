@@ -19,7 +19,7 @@ TROUBLED = "settled_at IS NOT NULL AND status <> 'sent'"
 _WORDINGS = "account = ? AND conversation = ? AND upsert_key = ? AND state = ?"
 
 _RECENT_RECEIPTS = 200
-_MOST_SEARCHED = 500
+_SEARCHED_AT_ONCE = 500
 _ROLES = {role.value: role for role in Role}
 _POLICIES = {policy.value: policy for policy in OnUnknown}
 _PRIORITIES = tuple(Priority)
@@ -255,19 +255,23 @@ def receipted_ids(tx: Transaction, account: str, conversation: str) -> set[str]:
     return {id for receipt in receipts for id in receipt.platform_message_ids}
 
 
-def recent_with(
-    tx: Transaction, account: str, conversation: str, words: Sequence[str], up_to: int | None
-) -> list[Intent]:
-    """Of a conversation's last messages up to an id, those with a word in token or progress."""
+def page_with(
+    tx: Transaction, account: str, conversation: str, words: Sequence[str], ids: range
+) -> tuple[list[Intent], range]:
+    """Search the newest page of a conversation's messages among `ids`.
+
+    Return those with a word in their token or progress, and the ids that are left to search.
+    """
     rows = tx.execute(
         """SELECT id, token || progress FROM msglife_intents
-           WHERE account = ? AND conversation = ? AND role = 'message' AND id <= ?
+           WHERE account = ? AND conversation = ? AND role = 'message' AND id >= ? AND id < ?
            ORDER BY id DESC LIMIT ?""",
-        (account, conversation, up_to or 2**62, _MOST_SEARCHED),
+        (account, conversation, ids.start, ids.stop, _SEARCHED_AT_ONCE),
     )
     written = [codec.dump(word)[1:-1] for word in words]
-    ids = [id for id, text in rows if any(word in text for word in written)]
-    return by_ids(tx, ids) if ids else []
+    found = [id for id, text in rows if any(word in text for word in written)]
+    left = range(ids.start, rows[-1][0]) if len(rows) == _SEARCHED_AT_ONCE else range(0)
+    return by_ids(tx, found) if found else [], left
 
 
 def _intent(row: Sequence[object]) -> Intent:

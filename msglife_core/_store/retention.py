@@ -1,10 +1,11 @@
 """Forgetting what is finished. Nothing unfinished, held or dead-lettered is ever removed."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from . import broadcasts
 from .store import Store
-from .work import Transaction
+from .work import Row, Transaction, as_rows, given
 
 DAY = 24 * 60 * 60
 BODIES_KEPT = 7 * DAY
@@ -28,12 +29,13 @@ _OLD_TURN = "id BETWEEN ? AND ? AND state = 'done' AND finished_at < ?"
 _FORGET_THREADS = """
     DELETE FROM msglife_threads WHERE used_at < ? AND (account, conversation, thread) NOT IN (
         SELECT account, conversation, thread FROM msglife_turns WHERE state <> 'done')"""
-_SPENT_BLOB = """b.broadcast IS NULL
+_SPENT_BLOB = f"""b.broadcast IS NULL
     AND NOT EXISTS (SELECT 1 FROM msglife_links WHERE blob = b.id AND expires_at > ?)
     AND (b.created_at < ? OR EXISTS (SELECT 1 FROM msglife_blob_uses WHERE blob = b.id))
     AND NOT EXISTS (
         SELECT 1 FROM msglife_blob_uses u JOIN msglife_intents i ON i.id = u.intent
-        WHERE u.blob = b.id AND (i.state <> 'sent' OR EXISTS (
+        WHERE u.blob = b.id AND (i.state <> 'sent'
+            OR i.account NOT IN (SELECT name FROM {given(name=str)}) OR EXISTS (
             SELECT 1 FROM msglife_fallbacks f WHERE f.intent = i.id AND f.body IS NOT NULL))
         AND (i.settled_at IS NULL OR i.state = 'held' OR i.settled_at >= ?))"""
 
@@ -55,9 +57,12 @@ async def remove_old(store: Store, now: float) -> None:
     await store.write(lambda tx: tx.execute(_FORGET_THREADS, (now - KEYS_KEPT,)))
 
 
-async def remove_spent_blobs(store: Store, now: float) -> None:
-    for blob in await store.read(partial(_spent_blobs, now)):
-        await store.write(partial(_remove_blob, blob, now))
+async def remove_spent_blobs(store: Store, now: float, final_for: Iterable[str]) -> None:
+    """`final_for` names the accounts that are known never to fail a message once it is sent."""
+    accounts = as_rows([(account,) for account in final_for])
+    spent = now, now - _UNUSED_BLOBS_KEPT, accounts, now - BODIES_KEPT
+    for blob in await store.read(partial(_spent_blobs, spent)):
+        await store.write(partial(_remove_blob, blob, spent))
 
 
 def _old_page(
@@ -97,17 +102,13 @@ def _sweep_turns(page: tuple[int, int], now: float, tx: Transaction) -> None:
     tx.execute(f"DELETE FROM msglife_turns WHERE {_OLD_TURN}", (*page, now - BODIES_KEPT))
 
 
-def _spent_blobs(now: float, tx: Transaction) -> list[str]:
-    rows = tx.execute(f"SELECT id FROM msglife_blobs AS b WHERE {_SPENT_BLOB}", _spent_at(now))
+def _spent_blobs(spent: Row, tx: Transaction) -> list[str]:
+    rows = tx.execute(f"SELECT id FROM msglife_blobs AS b WHERE {_SPENT_BLOB}", spent)
     return [blob for (blob,) in rows]
 
 
-def _remove_blob(blob: str, now: float, tx: Transaction) -> None:
+def _remove_blob(blob: str, spent: Row, tx: Transaction) -> None:
     """Unless a retry or another send has come to need it since it was found."""
     sql = f"DELETE FROM msglife_blobs AS b WHERE id = ? AND {_SPENT_BLOB}"
-    if tx.change(sql, (blob, *_spent_at(now))):
+    if tx.change(sql, (blob, *spent)):
         tx.execute("DELETE FROM msglife_blob_uses WHERE blob = ?", (blob,))
-
-
-def _spent_at(now: float) -> tuple[float, ...]:
-    return now, now - _UNUSED_BLOBS_KEPT, now - BODIES_KEPT

@@ -308,7 +308,7 @@ class StoreSuite:
                 )
                 await db.write(partial(settle, key, fate, files[key]))
             for days in (8, 31):
-                await retention.remove_spent_blobs(store, days * _DAY)
+                await retention.remove_spent_blobs(store, days * _DAY, ["bot"])
                 await retention.remove_old(store, days * _DAY)
                 left = await db.read(lambda tx: intents.select(tx, "true"))
                 assert {intent.key for intent in left if intent.parts} == set(fates)

@@ -295,7 +295,7 @@ async def test_it_is_counted_until_retention_forgets_it_whole(start_host, clock)
         sale = await host.broadcast(["bot:blocked", *addresses(1500)], Message(attachments=b"x"))
         await sale.pause()
         await retention.remove_old(store, clock.now() + 90 * DAY)
-        await retention.remove_spent_blobs(store, clock.now() + 90 * DAY)
+        await retention.remove_spent_blobs(store, clock.now() + 90 * DAY, ["bot"])
         await sale.resume()
         await clock.until(lambda: chat.messages("r3"))
         await sale.cancel()
@@ -305,7 +305,7 @@ async def test_it_is_counted_until_retention_forgets_it_whole(start_host, clock)
         assert (await sale.progress(), before.failed) == (before, 1)
 
         await retention.remove_old(store, clock.now() + 31 * DAY)
-        await retention.remove_spent_blobs(store, clock.now() + 31 * DAY)
+        await retention.remove_spent_blobs(store, clock.now() + 31 * DAY, ["bot"])
         for table in (*tables, "intents"):
             assert (
                 await store.read(lambda tx, t=table: tx.execute(f"SELECT 1 FROM msglife_{t}")) == []

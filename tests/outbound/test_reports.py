@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from msglife_core import Host, Message, hookimpl
+from msglife_core._store import intents
 from msglife_core.sdk import FailureKind, PlatformError, Sent, WebhookResponse
 from msglife_core.testing import FakeChannel, FakeChat, Fault, crash, wait_idle
 
@@ -180,13 +181,35 @@ async def test_a_failure_waits_for_the_doubt_about_a_later_part(start_host, chat
     assert (result.status, result.receipt.platform_message_ids) == ("partial_failed", (two.id,))
 
 
-async def test_a_failure_is_found_in_front_of_a_long_queue(start_host, chat, clock):
-    chat.order_wait = 60
+@pytest.mark.parametrize("order_wait", [0, 60], ids=["sent", "queued"])
+async def test_a_failure_is_found_however_many_messages_follow(
+    start_host, chat, clock, order_wait, monkeypatch
+):
+    monkeypatch.setattr(intents, "_SEARCHED_AT_ONCE", 4)
+    chat.order_wait = order_wait
     async with start_host(chat) as host:
         sent = await host.send(chat.address, "first")
-        await asyncio.gather(*(host.enqueue(chat.address, "later") for _ in range(600)))
+        await asyncio.gather(*(host.enqueue(chat.address, "later") for _ in range(12)))
+        await chat.idle(host)
         await chat.fail_late(host, chat.messages()[0])
         assert (await settled(host, clock, sent.id)).status == "failed"
+
+
+async def test_a_late_failure_is_retried_with_its_attachment(start_host, clock, msglife_store):
+    chat = Platform(clock, fails_late=True)
+    async with start_host(chat) as host:
+        sent = await host.send(chat.address, Message(attachments=b"file"))
+    # Another account's host tidies the same store, and knows nothing of this one.
+    async with Host(msglife_store, {"other": FakeChat(clock).account()}, clock=clock) as other:
+        await other.send("other:room", "hello")
+        await clock.advance(120)
+    async with start_host(chat) as host:
+        await clock.advance(120)
+        await chat.fail_late(host, chat.messages()[0])
+        await chat.idle(host)
+        await host.operator.outbox.retry(sent.id)
+        await chat.idle(host)
+    assert [content for m in chat.messages() for _, content in m.files] == [b"file"]
 
 
 async def test_an_edit_does_not_take_the_failure_of_its_target(start_host, chat, clock):

@@ -77,7 +77,7 @@ async def test_retention_keeps_keys_longer_than_bodies_and_held_work_for_ever(
     async def after(days):
         database, now = SqliteDatabase(msglife_store), clock.now() + days * DAY
         async with database.running(lambda: None):
-            await retention.remove_spent_blobs(Store(database, clock), now)
+            await retention.remove_spent_blobs(Store(database, clock), now, ["bot"])
             await retention.remove_old(Store(database, clock), now)
         async with start_host(chat, handler=echo) as host:
             kept = stored()

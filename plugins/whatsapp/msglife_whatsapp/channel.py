@@ -78,6 +78,7 @@ class WhatsAppChannel:
             ack_policies=(AckPolicy.AFTER_RECEIVE_RECORD,),
             on_unknown=OnUnknown.RESEND,
             confirms_within=settings.status_wait if settings.app_secret else 0,
+            fails_late=True,
             max_attachment_bytes=media.MAX_FILE_BYTES,
             call_timeout=_LONGEST_CALL,
             captions=True,
@@ -104,8 +105,9 @@ class WhatsAppChannel:
         return markup.encode(text)
 
     @hookimpl
-    def fits(self, body: str, caption: bool) -> bool:
-        return utf16_length(body) <= (render.LONGEST_CAPTION if caption else render.LONGEST_TEXT)
+    def fits(self, body: str, caption: bool, has_buttons: bool) -> bool:
+        limit = render.LONGEST_CAPTION if caption or has_buttons else render.LONGEST_TEXT
+        return utf16_length(body) <= limit
 
     @hookimpl
     def validate(self, part: Part) -> None:

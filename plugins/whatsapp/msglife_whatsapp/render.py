@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from msglife_core.sdk import Call, InvalidMessage, Json, Part, utf16_length
+from msglife_core.sdk import Call, InvalidMessage, Json, Part
 
-from . import buttons, markup, media
+from . import buttons, media
 from .settings import Settings
 
 LONGEST_TEXT = 4096
@@ -39,11 +39,6 @@ def validate(part: Part) -> None:
         media.validate(file)
     if part.buttons:
         buttons.validate(part)
-        if utf16_length(markup.encode(part.text)) > LONGEST_CAPTION:
-            raise InvalidMessage(
-                f"WhatsApp shows at most {LONGEST_CAPTION:,} characters above buttons. "
-                "Send the long text first, and the buttons under a short one."
-            )
 
 
 def _content(call: Call, media_id: str | None, settings: Settings) -> tuple[str, dict[str, Json]]:

@@ -229,3 +229,10 @@ async def test_a_person_who_stops_marketing_is_an_other_event(
         "user_preferences",
         choice,
     )
+
+
+async def test_a_webhook_of_metas_largest_size_is_taken(whatsapp, host, chat, turns, deliver):
+    said = await whatsapp.say(chat, "hello")
+    await deliver(host, whatsapp.webhook(messages=[said.wire], padding=" " * 3 * 2**20))
+
+    assert [turn.text for turn in turns] == ["hello"]

@@ -137,7 +137,6 @@ async def test_buttons_in_a_group_become_text(whatsapp, host):
         (Message("x", buttons=["Same", "Same"]), "a value of its own"),
         (Message("x", buttons=["a", Button("b", url="https://example.org")]), "only one"),
         (Message("x", buttons=[Button("b", url="tel:1")]), "http or https"),
-        (Message("x" * 1025, buttons=["a"]), "1,024 characters above buttons"),
         (Message("x", attachments=[PHOTO], buttons=list("abcd")), "Under an attachment"),
         (Message(attachments=[Attachment(bytes(5_000_001), name="a.png")]), "5 MB"),
         (Message("x", native={"type": "location"}), "whole message"),
@@ -160,3 +159,14 @@ async def test_one_person_gets_a_burst_and_then_holds_up_nobody(
         await clock.run(host.send(f"bot:{other}", "hello"), within=1)
         assert len(whatsapp.chats.texts(chat)) == 45
         await clock.until(lambda: len(whatsapp.chats.texts(chat)) == 46, within=300)
+
+
+@pytest.mark.parametrize("words", [300, 1000])
+async def test_long_text_is_split_so_that_its_end_fits_above_buttons(
+    whatsapp, host, chat, to, words
+):
+    await host.send(to, Message("word " * words, buttons=["Yes"]))
+
+    *earlier, last = whatsapp.chats.from_bot(chat)
+    assert " ".join(whatsapp.chats.texts(chat)).split() == ["word"] * words
+    assert ([m.buttons for m in earlier], last.buttons[0].label) == ([[]], "Yes")
