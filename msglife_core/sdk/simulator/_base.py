@@ -50,7 +50,8 @@ class Simulator(ABC):
     lacks: ClassVar[frozenset[str]] = frozenset()
     """What the platform cannot show.
 
-    Any of `single_choice_polls`, `replies_without_text`, `silent_files` and `native_edits`.
+    Any of `single_choice_polls`, `replies_without_text`, `silent_files`, `native_edits` and
+    `inviters` (who added or removed the bot).
     """
     begins_threads: ClassVar[bool] = False
     """The account answers under the message, so an event's `thread` may be that message's id."""

@@ -43,6 +43,8 @@ class InteractionChecks:
 
     async def test_membership_and_other_updates(self, rig: Rig, person: Person) -> None:
         require_any(rig, Capability.MEMBERSHIP_EVENTS, Capability.OTHER_EVENTS)
+        # Before the bot listens, since a new group may be an update itself.
+        group = await rig.simulator.new_group() if rig.has(Capability.MEMBERSHIP_EVENTS) else ""
         await person.meet(stay_silent, serve={"events": _KINDS})
         said, _ = await person.next_turn(person.say("hello"), "A message")
         if rig.has(Capability.OTHER_EVENTS):
@@ -52,10 +54,10 @@ class InteractionChecks:
                 assert turn.text, "`text` must be the platform's name for the update."
                 assert turn.raw, "`raw` is all that a handler has of such an update."
         if rig.has(Capability.MEMBERSHIP_EVENTS):
-            group = await rig.simulator.new_group()
+            by = None if "inviters" in rig.simulator.lacks else said
             for remove in (False, True, False):
                 turn = await _turn_of(person, "change_membership", group, remove=remove)
-                _require_act(turn, EventKind.MEMBERSHIP, said, group)
+                _require_act(turn, EventKind.MEMBERSHIP, by, group)
                 assert turn.member is None, "`member` must be None for the bot itself."
                 assert turn.is_removal == remove, f"`is_removal` is {turn.is_removal}."
         await _require_no_token(rig, person)
@@ -167,10 +169,13 @@ async def _turn_of(person: Person, method: str, *arguments: object, **named: Any
     return (await person.next_turn(do(), f"The simulator's `{method}`"))[1]
 
 
-def _require_act(turn: Turn, kind: EventKind, by: ChatMessage, conversation: str) -> None:
+def _require_act(turn: Turn, kind: EventKind, by: ChatMessage | None, conversation: str) -> None:
     (event,) = turn.events
     assert event.kind is kind, f"A {kind} came as a {event.kind}."
-    assert event.sender.id == by.sender, f"{by.sender!r} did it, not {event.sender.id!r}."
+    if by:
+        assert event.sender.id == by.sender, f"{by.sender!r} did it, not {event.sender.id!r}."
+    else:
+        assert not event.sender.is_verified, "A sender that nobody named must not be verified."
     assert event.conversation == conversation, "The conversation is wrong."
 
 

@@ -1,7 +1,7 @@
 """The hooks that core calls."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Collection, Sequence
+from collections.abc import AsyncIterator, Awaitable, Collection, Mapping, Sequence
 from functools import partial
 
 from msglife_core.sdk import (
@@ -64,8 +64,10 @@ class WhatsAppChannel:
                 Capability.BUTTONS,
                 Capability.PAYLOAD,
                 Capability.REPLY_TO,
+                Capability.SLASH_COMMANDS,
                 Capability.REACTION_EVENTS,
                 Capability.DELETED_EVENTS,
+                Capability.MEMBERSHIP_EVENTS,
                 Capability.OTHER_EVENTS,
             },
             fallbacks={
@@ -187,6 +189,10 @@ class WhatsAppChannel:
         if not batch.events:
             return WebhookResponse(200)
         return await accept_webhook(inbox, list(map(self._recent.note, batch.events)))
+
+    @hookimpl
+    async def register_commands(self, commands: Mapping[str, str], context: Context) -> None:
+        await Client(self._settings, context).set_commands(commands)
 
     @hookimpl
     def fetch_media(self, media: Media, context: Context) -> AsyncIterator[bytes]:

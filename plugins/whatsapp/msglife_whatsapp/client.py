@@ -1,6 +1,6 @@
 """The Cloud API over HTTP: one request for each call."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from urllib.parse import quote
 
 from msglife_core.sdk import Context, FailureKind, File, Json, PlatformError, not_posted
@@ -28,6 +28,11 @@ class Client:
     async def post(self, body: dict[str, Json]) -> dict[str, Json]:
         path = f"{self._number}/messages"
         return _result(await self._api.request("POST", path, json=_PRODUCT | body))
+
+    async def set_commands(self, commands: Mapping[str, str]) -> None:
+        menu = [{"command_name": k, "command_description": v} for k, v in commands.items()]
+        path = f"{self._number}/conversational_automation"
+        _result(await self._api.request("POST", path, json={"commands": menu}))
 
     async def upload(self, file: File, media_type: str) -> str:
         """Return the id by which messages can carry it. Nobody sees an upload."""

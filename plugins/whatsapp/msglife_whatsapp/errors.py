@@ -70,7 +70,16 @@ _MEANINGS = {
         FailureKind.PERMISSION,
         "A test number reaches only the recipients that are listed under WhatsApp > API Setup",
     ),
-    131042: _Meaning(FailureKind.PERMISSION, "Check the WhatsApp account's payment method"),
+    **_each(
+        (131042, 131044), FailureKind.PERMISSION, "Check the WhatsApp account's payment method"
+    ),
+    131020: _Meaning(FailureKind.PERMISSION, "Nobody else is in the group"),
+    **_each((131207, 131215), FailureKind.PERMISSION),
+    131041: _Meaning(
+        FailureKind.NOT_FOUND,
+        "The group does not exist, or this number is not in it",
+        recipient_gone=True,
+    ),
     131050: _Meaning(FailureKind.PERMISSION, "This person wants no more marketing messages"),
     **_each((130403, 130472, 130497, 131021, 131049, 131063, 137000), FailureKind.PERMISSION),
     131026: _Meaning(
@@ -87,7 +96,7 @@ _MEANINGS = {
         FailureKind.INVALID_PAYLOAD,
     ),
     **_each((132068, 132069, 135000), FailureKind.INVALID_PAYLOAD),
-    130429: _Meaning(FailureKind.RATE_LIMIT),
+    **_each((130429, 131208), FailureKind.RATE_LIMIT),
     131056: _Meaning(FailureKind.RATE_LIMIT, retry_after=6),
     **dict.fromkeys(
         (4, 80007), _Meaning(FailureKind.RATE_LIMIT, retry_after=60, scope=ACCOUNT_SCOPE)
@@ -97,7 +106,7 @@ _MEANINGS = {
         FailureKind.RATE_LIMIT,
         "See the number's quality and messaging limit in WhatsApp Manager",
     ),
-    **_each((131057, 133004), FailureKind.TRANSIENT),
+    **_each((131057, 133004, 2494100), FailureKind.TRANSIENT),
     **_each((1, 2, 131000, 131016), FailureKind.UNKNOWN),
 }
 

@@ -26,7 +26,7 @@ def event_of(message: Json, contacts: Json, *, prefer_phone: bool) -> Event:
             original = str(message["edit"]["original_message_id"])
             edited = _with_content(event, message["edit"]["message"])
             return evolve(edited, kind=EventKind.EDIT, message_id=original)
-        case {"type": "system" | "request_welcome" | "user_preferences" as name} | {
+        case {"type": "system" | "request_welcome" | "user_preferences" | "calls" as name} | {
             "interactive": {"type": "call_permission_reply" as name}
         }:
             return evolve(event, kind=EventKind.OTHER, text=name)
@@ -35,7 +35,7 @@ def event_of(message: Json, contacts: Json, *, prefer_phone: bool) -> Event:
     return evolve(_with_content(event, message), message_id=event.id)
 
 
-def as_message(preference: dict[str, Json]) -> dict[str, Json]:
+def preference_as_message(preference: dict[str, Json]) -> dict[str, Json]:
     """A person's choice about marketing, which comes with no id and names them in its own way."""
     phone, user_id, at = map(preference.get, ("wa_id", "user_id", "timestamp"))
     return {
@@ -45,6 +45,19 @@ def as_message(preference: dict[str, Json]) -> dict[str, Json]:
         "timestamp": at,
         "type": "user_preferences",
         "user_preferences": preference,
+    }
+
+
+def call_as_message(call: dict[str, Json]) -> dict[str, Json]:
+    """A call's beginning or end, without the session's description, which holds its keys."""
+    side = "to" if call.get("direction") == "BUSINESS_INITIATED" else "from"
+    return {
+        "id": f"call:{call.get('id')}:{call.get('event')}",
+        "from": call.get(side),
+        "from_user_id": call.get(f"{side}_user_id"),
+        "timestamp": call.get("timestamp"),
+        "type": "calls",
+        "calls": {name: value for name, value in call.items() if name != "session"},
     }
 
 
@@ -60,9 +73,11 @@ def _answered_id(message: Json) -> str | None:
 
 def _envelope(message: Json, contacts: Json, prefer_phone: bool) -> Event:
     contact = _contact_of(message, contacts)
+    # The notice of a new number has no contact, and only here the person's new id.
+    new_id = (message.get("system") or {}).get("user_id")
     person = chats.person_of(
         message.get("from") or contact.get("wa_id"),
-        message.get("from_user_id") or contact.get("user_id"),
+        message.get("from_user_id") or contact.get("user_id") or new_id,
         prefer_phone=prefer_phone,
     )
     profile, group = contact.get("profile") or {}, message.get("group_id")

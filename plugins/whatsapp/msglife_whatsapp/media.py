@@ -11,12 +11,17 @@ _KINDS = {
     MediaKind.AUDIO: ("audio", _AUDIO, 16_000_000),
     MediaKind.VOICE: ("audio", _AUDIO, 16_000_000),
 }
+_LIMITS = {
+    "image/webp": ("WebP", 500_000),
+    **{type: (kind, limit) for kind, types, limit in _KINDS.values() for type in types},
+}
+_TEXT = ("text/", "application/json", "application/xml")
 _SPELLINGS = {"audio/x-m4a": "audio/mp4", "audio/opus": "audio/ogg", "audio/3gpp": "video/3gpp"}
 
 
 def upload_type(file: File) -> str:
     """WhatsApp knows one type of text, and shows a document by its name."""
-    if file.media_type.startswith("text/"):
+    if file.media_type.startswith(_TEXT):
         return "text/plain"
     return _SPELLINGS.get(file.media_type, file.media_type)
 
@@ -35,8 +40,8 @@ def validate(file: File) -> None:
     """The limit goes by the type of the upload, whatever kind of message then carries it."""
     if not file.size:
         raise InvalidMessage(f"{file.name} is empty, and WhatsApp takes no empty file.")
-    for kind, media_types, limit in _KINDS.values():
-        if upload_type(file) in media_types and file.size > limit:
-            raise InvalidMessage(
-                f"{file.name} is over WhatsApp's limit of {limit // 1_000_000} MB for {kind} files."
-            )
+    kind, limit = _LIMITS.get(upload_type(file), ("other", MAX_FILE_BYTES))
+    if file.size > limit:
+        raise InvalidMessage(
+            f"{file.name} is over WhatsApp's limit of {limit / 1_000_000:g} MB for {kind} files."
+        )

@@ -17,12 +17,16 @@ from msglife_core.sdk import (
     same_secret,
 )
 
+from . import groups
 from .client import Client
 from .errors import error_in_status
-from .inbound import as_message, event_of
+from .inbound import call_as_message, event_of, preference_as_message
 from .settings import Settings
 
-_FIELDS = ("messages", "user_preferences")
+_FIELDS = (
+    *("messages", "user_preferences", "calls"),
+    *(f"group_{what}_update" for what in ("lifecycle", "participants", "settings", "status")),
+)
 _PLAIN_TEXT = {"Content-Type": "text/plain; charset=utf-8", "X-Content-Type-Options": "nosniff"}
 _BAD_SIGNATURE = (
     "Its signature does not match. If Meta sent it, set app_secret to the app's secret, from "
@@ -58,10 +62,18 @@ def read(payload: Json, settings: Settings) -> Batch:
             continue
         contacts = _objects(value, "contacts")
         read_one = partial(event_of, contacts=contacts, prefer_phone=settings.prefer_phone)
-        batch.events += read_events(read_one, _objects(value, "messages"))
-        batch.events += read_events(read_one, map(as_message, _objects(value, "user_preferences")))
-        batch.statuses += _objects(value, "statuses")
-        batch.errors += _objects(value, "errors")
+        messages = [
+            *_objects(value, "messages"),
+            *map(preference_as_message, _objects(value, "user_preferences")),
+            *map(call_as_message, _objects(value, "calls")),
+        ]
+        batch.events += read_events(read_one, messages)
+        read_group = partial(groups.events_of, prefer_phone=settings.prefer_phone)
+        batch.events += read_events(read_group, _objects(value, "groups"), secrets=[groups.SECRET])
+        errors = _objects(value, "errors")
+        # The reason for a failure may stand beside its status.
+        batch.statuses += ({"errors": errors} | status for status in _objects(value, "statuses"))
+        batch.errors += errors
     batch.events.sort(key=lambda event: event.sent_at or 0)
     return batch
 

@@ -7,6 +7,7 @@ from pywa import WhatsApp, errors, types, utils
 from pywa.types.templates import BodyText, TemplateLanguage
 
 from msglife_core import Attachment, Button, Message
+from msglife_core.testing import serving
 from msglife_whatsapp import template
 from msglife_whatsapp.errors import error_in_status
 from msglife_whatsapp.simulator import PHONE_NUMBER_ID
@@ -114,6 +115,15 @@ async def test_both_address_a_number_and_react_alike(whatsapp, host, pywa, chat)
     assert (said.reactions, whatsapp.typed_in) == (["👍"], [(chat, None)])
 
 
+async def test_both_register_commands_alike(whatsapp, start_host, answer, pywa, clock):
+    async with start_host(whatsapp) as host, serving(host, answer, commands={"stop": "Stop"}):
+        await clock.until(lambda: whatsapp.menu, within=5)
+    mine, whatsapp.menu = whatsapp.menu, {}
+    await call(pywa.update_conversational_automation, commands=[types.Command("stop", "Stop")])
+
+    assert mine == whatsapp.menu == {"stop": "Stop"}
+
+
 async def test_it_uploads_and_downloads_and_knows_a_refusal(whatsapp, pywa, chat):
     media = await call(pywa.upload_media, b"data", mime_type="image/png", filename="a.png")
     url = (await call(pywa.get_media_url, media.id)).url
@@ -180,8 +190,14 @@ def test_it_knows_no_type_of_message_that_we_have_not_considered():
         (
             errors.SendMessageError,
             {"auth", "permission", "not_found", "invalid_payload", "transient"},
-            # Two internal errors, and one that concerns calls.
-            {131000, 131016, 131044},
+            # Two internal errors.
+            {131000, 131016},
+        ),
+        (
+            errors.GroupError,
+            {"permission", "not_found", "rate_limit"},
+            # These concern managing a group.
+            {131059, 131201, 131202, 131204, *range(131209, 131215)},
         ),
     ],
 )

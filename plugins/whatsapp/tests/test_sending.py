@@ -139,6 +139,12 @@ async def test_buttons_in_a_group_become_text(whatsapp, host):
         (Message("x", buttons=[Button("b", url="tel:1")]), "http or https"),
         (Message("x", attachments=[PHOTO], buttons=list("abcd")), "Under an attachment"),
         (Message(attachments=[Attachment(bytes(5_000_001), name="a.png")]), "5 MB"),
+        (
+            Message(
+                attachments=[Attachment(bytes(500_001), name="a.webp", media_type="image/webp")]
+            ),
+            "0.5 MB",
+        ),
         (Message("x", native={"type": "location"}), "whole message"),
         (Message(native={"context": {}}), "need a `type`"),
         (Message("x", native={"to": "+14155550000"}), "cannot set `to`"),
@@ -170,3 +176,9 @@ async def test_long_text_is_split_so_that_its_end_fits_above_buttons(
     *earlier, last = whatsapp.chats.from_bot(chat)
     assert " ".join(whatsapp.chats.texts(chat)).split() == ["word"] * words
     assert ([m.buttons for m in earlier], last.buttons[0].label) == ([[]], "Yes")
+
+
+async def test_json_goes_as_a_text_document(whatsapp, host, chat, to):
+    await host.send(to, Message(attachments=[Attachment(b"{}", name="a.json")]))
+
+    assert [message.files for message in whatsapp.chats.from_bot(chat)] == [[("a.json", b"{}")]]

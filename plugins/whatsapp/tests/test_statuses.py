@@ -192,3 +192,23 @@ async def test_a_fallback_goes_once_however_many_parts_fail_late(whatsapp, host,
     await deliver(host, *whatsapp.statuses())
 
     assert whatsapp.chats.texts(chat) == ["one", "two"]
+
+
+async def test_a_reason_beside_its_status_is_read(whatsapp, host, to, witness, deliver):
+    whatsapp.late_errors.append(131047)
+    await host.send(to, "hello")
+    status = status_in(*whatsapp.statuses())
+    await deliver(host, whatsapp.webhook(errors=status.pop("errors"), statuses=[status]))
+
+    assert "24-hour window" in witness.undelivered[0].failure.detail
+
+
+async def test_a_file_that_fails_late_can_be_retried(whatsapp, host, chat, to, deliver, clock):
+    whatsapp.late_errors.append(131053)
+    sent = await host.send(to, Message(attachments=[Attachment(b"pages", name="a.pdf")]))
+    await clock.advance(120)
+    await deliver(host, *whatsapp.statuses())
+    await host.operator.outbox.retry(sent.id)
+    await wait_idle(host, clock)
+
+    assert [message.files for message in whatsapp.chats.from_bot(chat)] == [[("a.pdf", b"pages")]]

@@ -51,6 +51,7 @@ class People(HttpSimulator):
 
     app_secret = "a995ec2e7a995ec2e7a995ec2e7a9950"
     always_given = frozenset({"message_id", "sent_at", "raw", "is_verified", "media_id", "bot_id"})
+    lacks = frozenset({"inviters"})
 
     def __init__(self, clock: Clock | None = None) -> None:
         super().__init__(clock)
@@ -152,6 +153,23 @@ class People(HttpSimulator):
         notice = {"type": "customer_identity_changed", "body": "Their security code changed"}
         return self.notify(conversation, "system", notice)
 
+    async def change_membership(self, group: str, *, remove: bool = False) -> WebhookRequest:
+        """The business is in the groups that it creates, until it deletes them."""
+        update = {
+            "type": "group_delete" if remove else "group_create",
+            "timestamp": int(self.clock.now()),
+            "group_id": group.removeprefix("group:"),
+            "request_id": str(next(self._numbers)),
+        }
+        return self.webhook(field="group_lifecycle_update", groups=[update])
+
+    async def use_command(
+        self, conversation: str, name: str, arguments: str = "", *, private: bool = False
+    ) -> WebhookRequest:
+        if private:
+            raise NotImplementedError
+        return self.webhook_for(await self.say(conversation, f"/{name} {arguments}".strip()))
+
     async def click(self, message: ChatMessage, label: str) -> WebhookRequest:
         value = next(button.value for button in message.buttons if button.label == label)
         kind = f"{message.wire['interactive']['type']}_reply"
@@ -196,8 +214,10 @@ class People(HttpSimulator):
     def webhook_for(self, message: ChatMessage) -> WebhookRequest:
         return self.webhook(messages=[message.wire])
 
-    def webhook(self, *, phone_number_id: str = PHONE_NUMBER_ID, **lists: Json) -> WebhookRequest:
-        """The signed request that carries these `messages`, `statuses` or `errors`."""
+    def webhook(
+        self, *, field: str = "messages", phone_number_id: str = PHONE_NUMBER_ID, **lists: Json
+    ) -> WebhookRequest:
+        """The signed request that carries these `messages`, `statuses`, `errors` or the like."""
         items = [*lists.get("messages", ()), *lists.get("statuses", ())]
         ids = dict.fromkeys(i.get("from_user_id") or i.get("recipient_user_id") for i in items)
         value = {
@@ -209,7 +229,7 @@ class People(HttpSimulator):
             "contacts": [self.people[id].as_contact() for id in ids if id in self.people],
             **lists,
         }
-        entry = {"id": _BUSINESS_ACCOUNT_ID, "changes": [{"field": "messages", "value": value}]}
+        entry = {"id": _BUSINESS_ACCOUNT_ID, "changes": [{"field": field, "value": value}]}
         return self.signed({"object": "whatsapp_business_account", "entry": [entry]})
 
     def signed(self, payload: Json) -> WebhookRequest:

@@ -1,6 +1,7 @@
 """The bot's side of WhatsApp: the Cloud API's endpoints."""
 
 import hashlib
+import json
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
@@ -99,6 +100,7 @@ class WhatsAppSimulator(People):
         for method, path, handler in (
             ("GET", "/files/{file}", self._download),
             ("GET", "/{version}/{id}", self._describe),
+            ("POST", "/{version}/{id}/conversational_automation", self._set_commands),
             ("POST", "/{version}/{id}/media", self._upload),
             ("POST", "/{version}/{id}/messages", self._messages),
         ):
@@ -145,6 +147,13 @@ class WhatsAppSimulator(People):
         if self.clock.now() > float(request.query.get("until", -math.inf)):
             return web.Response(status=404)
         return web.Response(body=self.files[request.match_info["file"]].content)
+
+    async def _set_commands(self, request: web.Request) -> web.Response:
+        commands = (await request.json())["commands"]
+        # The Graph API also takes a parameter as JSON within a string.
+        listed = json.loads(commands) if isinstance(commands, str) else commands
+        self.menu = {each["command_name"]: each["command_description"] for each in listed}
+        return web.json_response({"success": True})
 
     async def _upload(self, request: web.Request) -> web.Response:
         form = await request.post()
