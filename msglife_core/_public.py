@@ -9,7 +9,7 @@ from ._inbound.ask import Answer
 from ._inbound.history import PastMessage
 from ._inbound.received_file import ReceivedFile
 from ._inbound.turn import Handler, Turn
-from ._model.broadcast import BroadcastProgress, BroadcastState
+from ._model.broadcast import BroadcastEstimate, BroadcastProgress, BroadcastState
 from ._model.errors import (
     AddressError,
     ConfigError,
@@ -39,6 +39,7 @@ __all__ = [
     "Answer",
     "Attachment",
     "Broadcast",
+    "BroadcastEstimate",
     "BroadcastOptions",
     "BroadcastProgress",
     "BroadcastState",

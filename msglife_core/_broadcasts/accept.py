@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections.abc import Sequence
 from contextlib import closing
 from datetime import datetime, timedelta
 from functools import partial
@@ -10,7 +11,7 @@ from typing import TypedDict, cast
 from .._model.broadcast import BroadcastState
 from .._model.errors import InvalidMessage
 from .._model.log import log
-from .._model.message import Content
+from .._model.message import Content, Message
 from .._model.options import OnUnknown
 from .._outbound.content import messages_in, stream_in
 from .._outbound.new_intents import DEFAULT_TTL
@@ -54,9 +55,7 @@ async def accept(
     key = f"broadcast-{secrets.token_hex(6)}" if given_key is None else check_key(given_key)
     ttl = seconds_of(options.get("ttl", DEFAULT_TTL))
     due_at = 0 if send_at is None else timestamp_of(send_at)
-    messages = messages_in(content)
-    if any(map(stream_in, messages)):
-        raise InvalidMessage("A broadcast takes whole texts, not a stream.")
+    messages = whole_messages(content)
 
     stored = await store.read(partial(_stored_renderings, key))
     durable = cast(SendOptions, {**options, "durability": "required"})
@@ -75,6 +74,13 @@ async def accept(
             )
         await _store_pages(broadcast.id, recipients, store, clock)
     return key
+
+
+def whole_messages(content: Content) -> Sequence[Message]:
+    messages = messages_in(content)
+    if any(map(stream_in, messages)):
+        raise InvalidMessage("A broadcast takes whole texts, not a stream.")
+    return messages
 
 
 async def _store_pages(

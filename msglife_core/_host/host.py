@@ -10,7 +10,8 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Self, Unpack
 
 from .._inbound.options import FAILURE_NOTICE_TEXT, Interrupt, Scope, ServeOptions
-from .._model.broadcast import BroadcastProgress
+from .._model.addresses import split_address
+from .._model.broadcast import BroadcastEstimate, BroadcastProgress
 from .._model.errors import ConfigError, InvalidMessage, MsglifeError
 from .._model.log import log
 from .._model.message import Content, Markdown, Message
@@ -38,8 +39,6 @@ if TYPE_CHECKING:
     from .._broadcasts.reading import Addresses
     from .._inbound.turn import Handler
     from .._operations.operator import Operator
-    from .._outbound.compose import Composer
-    from .._plugins.account import Account
 
 
 class Host:
@@ -286,16 +285,15 @@ class Host:
         # Imported late, as the operator is.
         from .._broadcasts.accept import accept
 
-        async def find_account(name: str) -> tuple[Account, Composer]:
-            await self._router.look_for_tenants(f"{name}:")
-            ownership = self._router.ownership(name)
-            async with ownership.sending(will_wait=False):
-                ownership.hosted.submitter.was_used = True
-                return ownership.hosted.account, ownership.hosted.composer
-
-        store = self._runtime.store
-        key = await accept(addresses, content, options, find_account, store, self._clock)
+        find, store = self._router.find_account, self._runtime.store
+        key = await accept(addresses, content, options, find, store, self._clock)
         return self.broadcast_named(key)
+
+    async def estimate_broadcast(self, addresses: Addresses, content: Content) -> BroadcastEstimate:
+        """Check and count as `broadcast` does, and store and send nothing."""
+        from .._broadcasts.estimate import estimate
+
+        return await estimate(addresses, content, self._router.find_account)
 
     def broadcast_named(self, key: str) -> Broadcast:
         """The handle on a broadcast that any process has stored."""
@@ -312,6 +310,13 @@ class Host:
         from .._broadcasts.handle import all_broadcasts
 
         return all_broadcasts(self._runtime.store, before)
+
+    async def resolve_address(self, address: str) -> str:
+        """The address as results spell it, or `AddressError`. The platform is not asked."""
+        router, (name, conversation) = self._router, split_address(address)
+        await router.look_for_tenants(address)
+        channel = router.ownership(name).hosted.account.channel
+        return f"{name}:{channel.resolve_address(conversation)}"
 
     async def result(self, id: int, *, wait: float = 0) -> Result:
         """Where a stored message stands now, or once it settles within `wait` seconds."""

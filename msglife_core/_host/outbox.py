@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import datetime
 from itertools import chain
 from typing import Any, Self, Unpack
@@ -12,7 +12,7 @@ from typing import Any, Self, Unpack
 from .._broadcasts.accept import BroadcastOptions
 from .._broadcasts.reading import in_lists
 from .._broadcasts.spool import Spool
-from .._model.broadcast import BroadcastProgress
+from .._model.broadcast import BroadcastEstimate, BroadcastProgress
 from .._model.message import Content, Markdown, Message
 from .._model.receipt import Result
 from .._model.webhook import WebhookResponse
@@ -126,20 +126,22 @@ class Outbox:
         self, addresses: Iterable[str], content: Content, **options: Unpack[BroadcastOptions]
     ) -> SyncBroadcast:
         """Store a broadcast. A worker delivers it, or else its `wait` does."""
-        with closing(Spool[list[str]]()) as spool:
-            # Read in this thread, to which a database's cursor may belong.
-            for few in in_lists(addresses, 1000):
-                spool.append([str(each) if isinstance(each, str) else repr(each) for each in few])
-            stored = self._host.call(
-                lambda host: host.broadcast(chain.from_iterable(spool), content, **options)
-            )
+        with _read_in_this_thread(addresses) as read:
+            stored = self._host.call(lambda host: host.broadcast(read, content, **options))
         return self.broadcast_named(stored.key)
+
+    def estimate_broadcast(self, addresses: Iterable[str], content: Content) -> BroadcastEstimate:
+        with _read_in_this_thread(addresses) as read:
+            return self._host.call(lambda host: host.estimate_broadcast(read, content))
 
     def broadcast_named(self, key: str) -> SyncBroadcast:
         return SyncBroadcast(key, self._host)
 
     def broadcasts(self) -> Iterator[BroadcastProgress]:
         return self._host.iterate(lambda host: host.broadcasts())
+
+    def resolve_address(self, address: str) -> str:
+        return self._host.call(lambda host: host.resolve_address(address))
 
     def result(self, id: int, *, wait: float = 0) -> Result:
         return self._host.call(lambda host: host.result(id, wait=wait))
@@ -161,3 +163,12 @@ def _unwrapped(connection: Any) -> object:
         connection.ensure_connection()
         return connection.connection
     return connection
+
+
+@contextmanager
+def _read_in_this_thread(addresses: Iterable[str]) -> Iterator[Iterator[str]]:
+    """A database's cursor may belong to the caller's thread."""
+    with closing(Spool[list[str]]()) as spool:
+        for few in in_lists(addresses, 1000):
+            spool.append([str(each) if isinstance(each, str) else repr(each) for each in few])
+        yield chain.from_iterable(spool)

@@ -3,9 +3,11 @@
 from .._model.addresses import split_address
 from .._model.message import Content
 from .._model.receipt import Result
+from .._outbound.compose import Composer
 from .._outbound.destination import Destination
 from .._outbound.options import SendOptions, check_timeout, fallback_in, policy_for
 from .._outbound.outgoing import Outgoing
+from .._plugins.account import Account
 from .._plugins.loading import is_account_name
 from .accounts import Accounts
 from .ownership import Ownership
@@ -35,6 +37,14 @@ class Router:
         if ownership := self.runtime.ownerships.get(account):
             return ownership
         raise self._accounts.why_unusable(account)
+
+    async def find_account(self, name: str) -> tuple[Account, Composer]:
+        """One that a broadcast goes through."""
+        await self.look_for_tenants(f"{name}:")
+        ownership = self.ownership(name)
+        async with ownership.sending(will_wait=False):
+            ownership.hosted.submitter.was_used = True
+            return ownership.hosted.account, ownership.hosted.composer
 
     def destination(self, address: str) -> Destination:
         self.ownership(split_address(address)[0])

@@ -1,4 +1,4 @@
-"""How far a broadcast has come."""
+"""How far a broadcast has come, or would have to go."""
 
 from enum import StrEnum
 
@@ -20,6 +20,7 @@ class BroadcastProgress:
     key: str
     state: BroadcastState
     created_at: float
+    accounts: tuple[str, ...]
     total: int
     queued: int
     sent: int
@@ -27,3 +28,14 @@ class BroadcastProgress:
     held: int
     """They may have it, and nothing can tell."""
     cancelled: int
+
+
+@frozen(kw_only=True)
+class BroadcastEstimate:
+    """What a broadcast would take, if its accounts had nothing else to send."""
+
+    total: int
+    """Its recipients. One who is listed twice counts once."""
+    seconds: float
+    is_paced: bool
+    """A published limit decides `seconds`. If not, it assumes a quarter of a second for a call."""

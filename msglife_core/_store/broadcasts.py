@@ -253,6 +253,7 @@ def progress(tx: Transaction, broadcast: Record) -> BroadcastProgress:
         key=broadcast.key,
         state=BroadcastState(broadcast.state),
         created_at=broadcast.created_at,
+        accounts=tuple(sorted({audience.account for audience in audiences})),
         total=total,
         queued=sum(unsent[state] for state in UNSETTLED),
         sent=total - unsent.total(),

@@ -37,7 +37,7 @@ def reached(chat, count):
 
 def counts(progress):
     """Total, queued, sent, failed, held, cancelled."""
-    return astuple(progress)[3:]
+    return astuple(progress)[-6:]
 
 
 def size_of(table, column):
