@@ -18,6 +18,7 @@ from msglife_core.sdk import (
     Profile,
     Rate,
     RichText,
+    Sender,
     Sent,
     WebhookRequest,
     WebhookResponse,
@@ -25,8 +26,9 @@ from msglife_core.sdk import (
 )
 from msglife_core.sdk.http import Response
 
-from . import addresses, files, outbound, reactions
+from . import addresses, outbound, reactions
 from .connector import Connector, id_in
+from .files import Links
 from .login import Login
 from .markup import Markup, to_markup
 from .settings import Settings
@@ -43,7 +45,8 @@ class TeamsChannel:
         self._settings = settings
         self._login = Login(settings)
         self._connector = Connector(settings, self._login)
-        self._webhook = Webhook(settings)
+        self._links = Links(settings.client_secret)
+        self._webhook = Webhook(settings, self._links)
 
     @hookimpl
     def profile(self) -> Profile:
@@ -54,6 +57,12 @@ class TeamsChannel:
                 Capability.BUTTONS,
                 Capability.PAYLOAD,
                 Capability.THREAD,
+                Capability.PRIVATE_REPLY,
+                Capability.SLASH_COMMANDS,
+                Capability.REACTION_EVENTS,
+                Capability.DELETED_EVENTS,
+                Capability.MEMBERSHIP_EVENTS,
+                Capability.OTHER_EVENTS,
             },
             fallbacks={
                 Capability.POLL,
@@ -82,6 +91,10 @@ class TeamsChannel:
     @hookimpl
     def resolve_sender(self, sender: str, is_verified: bool) -> str:
         return addresses.sender(sender, is_verified=is_verified)
+
+    @hookimpl
+    def mention(self, person: Sender) -> str:
+        return f"@{person.name or person.id}"
 
     @hookimpl
     def encode(self, text: RichText, mentions: bool) -> Markup:
@@ -113,7 +126,7 @@ class TeamsChannel:
     @hookimpl
     async def send(self, call: Call, context: Context) -> Sent:
         activity, route = await outbound.activity_for(call, context), call.part.route
-        if route and route["private_to"]:
+        if call.part.only_for:
             activity["recipient"] = {"id": route["private_to"], "isTargeted": True}
         return Sent(id_in(await self._request("POST", call, context, body=activity)))
 
@@ -144,7 +157,7 @@ class TeamsChannel:
 
     @hookimpl
     def fetch_media(self, media: Media, context: Context) -> AsyncIterator[bytes]:
-        return files.fetch(media.ref, context, self._connector.download)
+        return self._links.fetch(media.ref, context, self._connector.download)
 
     @hookimpl
     def is_addressed(self, event: Event) -> bool:

@@ -51,7 +51,7 @@ class Connector:
         segments = (addresses.with_thread(conversation, thread), "activities", *path)
         below = "".join(f"/{quote(segment, safe='')}" for segment in segments)
         query = "?isTargetedActivity=true" if route and route["private_to"] else ""
-        return await self._request(context, method, url, below + query, body)
+        return await self._request(context, method, url, below + query, body, thread)
 
     async def probe(self, context: Context) -> None:
         """A bot can read nothing outside a conversation, so any refusal is a sign of life."""
@@ -89,7 +89,13 @@ class Connector:
         return id
 
     async def _request(
-        self, context: Context, method: str, url: str, path: str, body: Json
+        self,
+        context: Context,
+        method: str,
+        url: str,
+        path: str,
+        body: Json,
+        thread: str | None = None,
     ) -> Response:
         token = await self._login.token(context)
         is_fresh = context.clock.now() - token.issued_at < _FRESH_FOR
@@ -101,7 +107,7 @@ class Connector:
             self._login.discard(token)
             if not is_fresh:
                 raise not_posted("Teams refused the bot's token, which will be renewed")
-        raise connector_error(response)
+        raise connector_error(response, is_in_thread=bool(thread))
 
 
 def id_in(response: Response) -> str:

@@ -1,16 +1,19 @@
 """What a person sent, as text, quoted words and attachments."""
 
+import hashlib
 import mimetypes
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from html import unescape
 
 from attrs import frozen
 
 from msglife_core.sdk import Json, Media, MediaKind, parse_json, words
 
-from . import files
 from .html_text import HtmlText, Quote
+
+RefMaker = Callable[[str], Json]
+"""Gives the `Media.ref` for a URL."""
 
 _FILE = "application/vnd.microsoft.teams.file.download.info"
 _CARD = "application/vnd.microsoft.card."
@@ -27,7 +30,7 @@ class Content:
     media: tuple[Media, ...]
 
 
-def content_of(activity: Json, service_url: str) -> Content:
+def content_of(activity: Json, ref_to: RefMaker) -> Content:
     attachments = activity.get("attachments") or ()
     html = HtmlText("".join(a.get("content") or "" for a in attachments if _is_html(a)))
     typed = html.text or ("" if html.quotes else _without_tags(activity))
@@ -39,7 +42,7 @@ def content_of(activity: Json, service_url: str) -> Content:
     for attachment in attachments:
         if _is_html(attachment) or attachment.get("contentUrl") in html.emoji_urls:
             continue
-        if found := _media(attachment, formats, service_url):
+        if found := _media(attachment, formats, ref_to):
             media.append(found)
         else:
             notes.append(_described(attachment))
@@ -94,7 +97,7 @@ def _quotes(activity: Json, html: HtmlText) -> list[Quote]:
     return list(quotes.values())
 
 
-def _media(attachment: Json, formats: Iterator[str], service_url: str) -> Media | None:
+def _media(attachment: Json, formats: Iterator[str], ref_to: RefMaker) -> Media | None:
     """`formats` are those of the pasted pictures, which Teams lists as `image/*`."""
     media_type, name = attachment.get("contentType") or "", attachment.get("name")
     if media_type == _FILE:
@@ -109,10 +112,11 @@ def _media(attachment: Json, formats: Iterator[str], service_url: str) -> Media 
             guessed = mimetypes.guess_type(f"picture.{next(formats, '')}")[0]
             media_type = media_type.replace("image/*", guessed or "image/png")
         kind = media_type.partition("/")[0]
-        name, id = name or kind + (mimetypes.guess_extension(media_type) or ""), url
+        name = name or kind + (mimetypes.guess_extension(media_type) or "")
+        id = hashlib.sha256(url.encode()).hexdigest()
     else:
         return None
-    return Media(files.ref(url, service_url), name, MediaKind.of(media_type), media_type, id=id)
+    return Media(ref_to(url), name, MediaKind.of(media_type), media_type, id=id)
 
 
 def _described(attachment: Json) -> str:

@@ -18,7 +18,7 @@ _GONE = {
     "ConversationBlockedByUser": _BLOCKED,
     "MessageWritesBlocked": _BLOCKED,
     "BotNotInConversationRoster": "Add the app to that team or chat.",
-    "ConversationNotFound": "Check the address: the conversation may have been deleted.",
+    "ConversationNotFound": "Check the address: it, or the thread, may have been deleted.",
 }
 _ADVICE = {
     **_GONE,
@@ -42,14 +42,15 @@ _LOGIN_ADVICE = {
 }
 
 
-def connector_error(response: Response) -> PlatformError:
+def connector_error(response: Response, *, is_in_thread: bool = False) -> PlatformError:
     status, (code, message) = response.status, _code_and_message(response)
     advice = _ADVICE.get(code) or _ADVICE_BY_STATUS.get(status, "")
     detail = _explained(f"Teams answered {status} {code}", message, advice)
     if status == 412:
         # Two writes met in one conversation, and Microsoft does not say that this one lost.
         return PlatformError(FailureKind.TRANSIENT, detail, retry_after=response.retry_after)
-    wait, is_gone = response.retry_after, code in _GONE
+    # To Teams a thread is a conversation, so its deletion has the code of the channel's.
+    wait, is_gone = response.retry_after, code in _GONE and not (is_in_thread and status == 404)
     return classify(_REFUSALS, status, detail=detail, retry_after=wait, recipient_gone=is_gone)
 
 

@@ -2,18 +2,19 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 from typing import TypedDict
 
 from attrs import evolve
 
 from msglife_core.sdk import Event, EventKind, Json, Sender, read_events, words
 
-from . import addresses, cards, content
+from . import addresses, cards, content, credentials, reactions
+from .files import Links
 
 CARD_ACTION = "adaptiveCard/action"
-# Whoever has that link can fetch the file.
-_SECRET = "downloadUrl"
 
 
 class Route(TypedDict):
@@ -21,32 +22,55 @@ class Route(TypedDict):
 
     service_url: str
     private_to: str | None
-    """Who wrote to the bot unseen by the rest of the group, and alone may see the answer."""
+    """Teams' own id for the person whom `Part.only_for` names."""
     is_addressed: bool
 
 
-def event_of(activity: Json, service_url: str) -> Event:
-    (event,) = read_events(lambda it: _event(it, service_url), [activity], secrets=[_SECRET])
-    return event
+def events_of(activity: Json, service_url: str, links: Links) -> list[Event]:
+    """At least one."""
+
+    def read(activity: Json) -> list[Event]:
+        event = _envelope(activity, service_url)
+        ref_to = partial(links.ref, service_url=service_url)
+        changes = [evolve(e, id=f"{e.id}/{n}") for n, e in enumerate(_changes(event, activity))]
+        return changes or [_event(event, activity, ref_to)]
+
+    return read_events(read, [activity], secrets=credentials.KEYS)
 
 
-def _event(activity: Json, service_url: str) -> Event:
-    event = _envelope(activity, service_url)
+def _changes(event: Event, activity: Json) -> Iterator[Event]:
+    """One for each reaction and each member that the activity lists."""
+    for change, is_removal in (("Removed", True), ("Added", False)):
+        changed = evolve(event, is_removal=is_removal)
+        if activity["type"] == "messageReaction":
+            for reaction in activity.get(f"reactions{change}") or ():
+                emoji, target = reactions.emoji_of(reaction["type"]), str(activity["replyToId"])
+                yield evolve(changed, kind=EventKind.REACTION, text=emoji, message_id=target)
+        elif activity["type"] == "conversationUpdate":
+            for account in activity.get(f"members{change}") or ():
+                member = None if account["id"] == activity["recipient"]["id"] else _sender(account)
+                yield evolve(changed, kind=EventKind.MEMBERSHIP, member=member)
+
+
+def _event(event: Event, activity: Json, ref_to: content.RefMaker) -> Event:
+    notice = (activity.get("channelData") or {}).get("eventType")
     match activity:
         case {"type": "message", "value": value} if value is not None:
             return _click(event, activity, value)
         case {"type": "invoke", "name": "suggestedActions/submit", "value": value}:
             return _click(event, activity, value)
-        case {"type": "invoke", "name": name} if name == CARD_ACTION:
-            action = activity["value"]["action"]
-            # A card that refreshes itself calls the bot with nobody clicking.
-            is_click = activity["value"].get("trigger") != "automatic"
-            value = action.get("data") or action.get("verb")
-            return _click(event, activity, value) if is_click else event
+        # A card that refreshes itself calls the bot with nobody clicking.
+        case {"type": "invoke", "name": name, "value": value} if (
+            name == CARD_ACTION and value.get("trigger") != "automatic"
+        ):
+            return _click(
+                event, activity, value["action"].get("data") or value["action"].get("verb")
+            )
         case {"type": "messageDelete"}:
-            return evolve(event, kind=EventKind.EDIT, message_id=str(activity["id"]))
-        case {"type": "message" | "messageUpdate" as kind}:
-            sent = content.content_of(activity, service_url)
+            return evolve(event, kind=EventKind.DELETED, message_id=str(activity["id"]))
+        # A message that is restored comes without its words.
+        case {"type": "message" | "messageUpdate" as kind} if notice != "undeleteMessage":
+            sent = content.content_of(activity, ref_to)
             return evolve(
                 event,
                 kind=EventKind.MESSAGE if kind == "message" else EventKind.EDIT,
@@ -55,17 +79,19 @@ def _event(activity: Json, service_url: str) -> Event:
                 media=sent.media,
                 reply_to=(sent.answers.id or None) if sent.answers else None,
                 quoted=sent.answers.text if sent.answers else "",
+                is_command=event.is_private and sent.text.startswith("/"),
             )
-    return event
+    name = activity.get("name") or notice or activity["type"]
+    return evolve(event, kind=EventKind.OTHER, text=name)
 
 
 def _envelope(activity: Json, service_url: str) -> Event:
-    """An event with no content yet. Left so, it is recorded as dropped."""
+    """An event with no content yet."""
     place, author, bot = activity["conversation"], activity["from"], activity["recipient"]
     conversation, thread = addresses.split_thread(place["id"])
     kind = place.get("conversationType")
     is_group = kind != "personal" if kind else not conversation.startswith("a:")
-    is_private = is_group and bot.get("isTargeted") is True
+    is_private = is_group and (bot.get("isTargeted") is True or _is_private_click(activity))
     is_named = content.mentions_of_bot(activity) or content.quotes_bot(activity)
     return Event(
         id=f"{conversation}/{_identity(activity)}",
@@ -73,15 +99,22 @@ def _envelope(activity: Json, service_url: str) -> Event:
         thread=thread,
         sender=_sender(author),
         is_group=is_group,
+        is_private=is_private,
         is_own=author["id"] == bot["id"],
         sent_at=_seconds(activity.get("timestamp")),
         route=Route(
             service_url=service_url,
             private_to=author["id"] if is_private else None,
-            is_addressed=bool(is_private or is_named),
+            is_addressed=bool(is_named),
         ),
-        raw=_without_secrets(activity),
+        raw=credentials.removed_from(activity),
     )
+
+
+def _is_private_click(activity: Json) -> bool:
+    """Microsoft does not say that a click on a targeted card is targeted, so its button does."""
+    value = activity.get("value")
+    return isinstance(value, dict) and cards.PRIVATE_KEY in value
 
 
 def _identity(activity: Json) -> str:
@@ -89,7 +122,8 @@ def _identity(activity: Json) -> str:
     kind, id = activity["type"], activity.get("id")
     if kind in ("message", "invoke") and id:
         return f"{kind}/{id}"
-    version = json.dumps([activity.get(name) for name in ("timestamp", "text", "channelData")])
+    names = ("timestamp", "from", "text", "channelData", "reactionsAdded", "reactionsRemoved")
+    version = json.dumps([activity.get(name) for name in names])
     return f"{kind}/{id}/{hashlib.sha256(version.encode()).hexdigest()[:16]}"
 
 
@@ -125,14 +159,3 @@ def _seconds(timestamp: str | None) -> float | None:
     except ValueError:
         return None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-
-
-def _without_secrets(activity: Json) -> Json:
-    def cleaned(attachment: Json) -> Json:
-        match attachment:
-            case {"content": dict(details)} if _SECRET in details:
-                return attachment | {"content": {k: v for k, v in details.items() if k != _SECRET}}
-        return attachment
-
-    attachments = activity.get("attachments")
-    return activity | {"attachments": list(map(cleaned, attachments))} if attachments else activity

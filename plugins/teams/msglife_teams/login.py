@@ -80,6 +80,6 @@ class Login:
         )
         match response.status, response.json_object():
             case 200, {"access_token": str(value), "expires_in": int(life)}:
-                context.conceal(value)
+                context.conceal(value, is_brief=True)
                 return Token(value, now, now + life)
         raise login_error(response)

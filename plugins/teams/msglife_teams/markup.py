@@ -13,7 +13,7 @@ from msglife_core.sdk import Json, Node, RichText, Style
 from msglife_core.sdk.text import with_links
 
 MENTION = re.compile(r"<@([\w:.@+=/-]{1,200})\|([^<>|\n]{1,200})>", re.ASCII)
-"""`<@ID|Name>`, in a message that allows mentions."""
+"""`<@ID|Name>`, typed in a message that allows mentions."""
 
 _TAGS = {
     Style.BOLD: "b",
@@ -40,7 +40,7 @@ class Markup:
 def to_markup(text: RichText, *, mentions: bool) -> Markup:
     markup = Markup()
     nodes = with_links(text).tree()
-    markup.html = "".join(_written(nodes, markup.mentions if mentions else None))
+    markup.html = "".join(_written(nodes, markup.mentions, mentions))
     return markup
 
 
@@ -58,7 +58,8 @@ def keep_spaces(text: str) -> str:
     return _COLLAPSIBLE_SPACE.sub("\N{NO-BREAK SPACE}", text)
 
 
-def _written(nodes: list[Node | str], mentions: list[Json] | None) -> Iterator[str]:
+def _written(nodes: list[Node | str], mentions: list[Json], any_typed: bool) -> Iterator[str]:
+    """`mentions` gains the entity of each. With `any_typed`, `MENTION` is looked for too."""
     for index, node in enumerate(nodes):
         if isinstance(node, str):
             # A block begins and ends its own line.
@@ -70,16 +71,20 @@ def _written(nodes: list[Node | str], mentions: list[Json] | None) -> Iterator[s
             if is_mid_line and node.startswith(" "):
                 yield " "
                 node = node[1:]
-            yield from _prose(node, mentions)
+            yield from _prose(node, mentions if any_typed else None)
         elif node.style is Style.CODE_BLOCK:
             yield f"<pre>{escape(node.text, quote=False)}</pre>"
+        elif node.style is Style.MENTION:
+            mentions.append(mention(node.value, node.text.removeprefix("@")))
+            yield mentions[-1]["text"]
         elif node.style is not Style.LINK:
-            inner = _written(node.children, None if node.style is Style.CODE else mentions)
+            inner = _written(node.children, mentions, any_typed and node.style is not Style.CODE)
             yield f"<{_TAGS[node.style]}>{''.join(inner)}</{_TAGS[node.style]}>"
         elif can_link(node.value):
-            yield f'<a href="{escape(node.value)}">{"".join(_written(node.children, None))}</a>'
+            label = "".join(_written(node.children, mentions, False))
+            yield f'<a href="{escape(node.value)}">{label}</a>'
         else:
-            yield from _written(node.spelt_out(), None)
+            yield from _written(node.spelt_out(), mentions, False)
 
 
 def _prose(text: str, mentions: list[Json] | None) -> Iterator[str]:

@@ -35,8 +35,8 @@ def fits(body: Markup, text: RichText) -> bool:
         return True
     if _size([body.html, body.mentions]) > _MAX_TEXT_UNITS:
         return False
-    mentions: list[Json] | None = [] if body.mentions else None
-    return _size([cards.text_blocks(text, mentions), mentions]) <= _MAX_TEXT_UNITS
+    blocks = cards.text_blocks(text, [], any_typed=bool(body.mentions))
+    return _size([blocks, body.mentions]) <= _MAX_TEXT_UNITS
 
 
 def validate(part: Part) -> None:
@@ -59,8 +59,8 @@ def validate(part: Part) -> None:
             "what it posts as several messages."
         )
     if part.buttons or part.native:
-        extras = [cards.action_sets(part.buttons), dict(part.native)]
-        if _size([cards.text_blocks(part.text, None), extras]) > _MAX_UNITS:
+        extras = [cards.action_sets(part), dict(part.native)]
+        if _size([cards.text_blocks(part.text, [], any_typed=False), extras]) > _MAX_UNITS:
             raise InvalidMessage("With its buttons and native options, it is over Teams' 80 KB.")
 
 
@@ -92,10 +92,10 @@ def _card(part: Part, pictures: list[tuple[File, str]]) -> Json:
     card = _native_card(part) or cards.empty()
     mentions: list[Json] = []
     body = [
-        *cards.text_blocks(part.text, mentions if part.mentions else None),
+        *cards.text_blocks(part.text, mentions, any_typed=part.mentions),
         *({"type": "Image", "url": url, "altText": file.name} for file, url in pictures),
         *card.get("body", ()),
-        *cards.action_sets(part.buttons),
+        *cards.action_sets(part),
     ]
     if mentions:
         options = card.get("msteams", {})

@@ -15,6 +15,7 @@ from msglife_core.sdk import (
 )
 
 from . import inbound, service_urls
+from .files import Links
 from .settings import Settings
 from .verify import Unverified, Verifier
 
@@ -32,7 +33,8 @@ _CARD_ANSWER = WebhookResponse(
 class Webhook:
     """One account's messaging endpoint, in any process."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, links: Links) -> None:
+        self._links = links
         self._settings = settings
         self._verifier = Verifier(settings)
         self._warnings = defaultdict[str, RareWarning](RareWarning)
@@ -46,11 +48,11 @@ class Webhook:
             origin = await self._verifier.verify(authorization, activity, context)
         except Unverified as error:
             return self._refuse(str(error), context.account)
-        event = inbound.event_of(activity, origin.service_url)
+        events = inbound.events_of(activity, origin.service_url, self._links)
         # Only news is stored, since another process that owns the account must then reload.
-        known = service_urls.to_remember(event.conversation, origin, self._settings)
+        known = service_urls.to_remember(events[0].conversation, origin, self._settings)
         news = {key: value for key, value in known.items() if self._remembered.get(key) != value}
-        response = await accept_webhook(inbox, [event], state=news)
+        response = await accept_webhook(inbox, events, state=news)
         self._remembered.update(news)
         is_card_action = activity.get("name") == inbound.CARD_ACTION
         return _CARD_ANSWER if is_card_action and response.status == 200 else response

@@ -1,7 +1,9 @@
 import pytest
 from aiohttp import web
 
-from msglife_core import MsglifeError
+from msglife_core import Host, MsglifeError
+from msglife_core.sdk import Secret
+from msglife_teams.files import Links
 from msglife_teams.simulator import TeamsSimulator
 
 
@@ -73,3 +75,38 @@ async def test_a_files_signed_link_is_not_in_raw(teams, chat, hear):
 
     assert await turn.attachments[0].read() == b"pages"
     assert "tempauth" not in str(turn.raw)
+
+
+async def test_no_credential_of_an_activity_is_stored(teams, chat, hear, msglife_store):
+    (said,) = await teams.send_files(chat, {"a.pdf": b"pages"}, "the report")
+    action = {"type": "Action.Execute", "verb": "go"}
+    invokes = {
+        "signin/tokenExchange": {"id": "1", "token": "tempauth"},
+        "signin/verifyState": {"state": "tempauth"},
+        "fileConsent/invoke": {"uploadInfo": {"uploadUrl": "tempauth"}},
+        "adaptiveCard/action": {"action": action, "authentication": {"token": "tempauth"}},
+    }
+    await hear(said.wire)
+    for name, value in invokes.items():
+        await hear(teams.activity("invoke", chat, name=name, value=value))
+
+    stored = b"".join(f.read_bytes() for f in msglife_store.parent.iterdir() if f.is_file())
+    assert (b"the report" in stored, b"tempauth" in stored) == (True, False)
+
+
+def test_a_link_from_before_a_new_secret_says_so():
+    ref = Links(Secret("old")).ref("https://files.example/a", "https://service.example")
+    with pytest.raises(MsglifeError, match="another client_secret"):
+        Links(Secret("new")).fetch(ref, None, None)
+
+
+async def test_a_process_without_the_secret_can_take_a_file(
+    teams, chat, host, bot, deliver, clock, msglife_store
+):
+    (said,) = await teams.send_files(chat, {"a.pdf": b"pages"}, "")
+    account = teams.account() | {"client_secret": ""}
+    async with Host(msglife_store, {"bot": account}, worker=False, clock=clock) as web:
+        await deliver(web, teams.webhook_for(said))
+    await clock.until(lambda: bot.turns, within=5)
+
+    assert await bot.turns[0].attachments[0].read() == b"pages"

@@ -101,6 +101,24 @@ async def test_its_models_read_the_simulators_webhooks(teams, host):
     assert isinstance(deletion, api.MessageDeleteActivity)
 
 
+async def test_its_models_read_the_simulators_notices(teams):
+    group = await teams.new_group()
+    requests = [
+        await teams.leave_reaction(await teams.say(group, "hello"), "👍"),
+        await teams.change_membership(group, remove=True),
+        await teams.do_something_else(group),
+        await teams.use_command(group, "stop", private=True),
+    ]
+
+    reaction, removal, other, command = (
+        api.ActivityTypeAdapter.validate_python(json.loads(each.body)) for each in requests
+    )
+
+    assert reaction.reactions_added[0].type == "like"
+    assert removal.members_removed[0].id == removal.recipient.id
+    assert (other.action, command.recipient.is_targeted) == ("upgrade", True)
+
+
 async def test_the_answer_to_a_cards_action_is_one_of_its_own(teams, chat, host, deliver):
     action = api.AdaptiveCardInvokeAction(type="Action.Execute", data={"a": 1})
     value = api.AdaptiveCardInvokeValue(action=action).model_dump(by_alias=True)

@@ -3,8 +3,9 @@ import json
 import pytest
 
 from msglife_core.sdk.simulator import Speaker
+from msglife_core.testing import serving, wait_idle
 from msglife_teams.html_text import HtmlText
-from msglife_teams.simulator import BOT_ID
+from msglife_teams.simulator import BOT_ID, PERSON
 
 SCHEMA = "http://schema.skype.com"
 
@@ -146,3 +147,52 @@ async def test_a_guest_cannot_pass_for_a_listed_person(teams, start_host, bot, d
 async def test_what_cannot_be_read_is_recorded_and_acknowledged(teams, chat, hear, bot):
     await hear(teams.activity("message", chat, text="hi", entities=7))
     assert bot.dropped == ["unreadable"]
+
+
+@pytest.fixture
+async def notices(teams, start_host, deliver, clock):
+    """Deliver an activity twice to a handler that asks for every kind, and return its turns."""
+
+    async def keep(turn):
+        turns.append(turn)
+
+    async def notices(type, **fields):
+        request = teams.webhook(teams.activity(type, await teams.new_group(), **fields))
+        for _ in range(2):
+            await deliver(host, request)
+        await wait_idle(host, clock)
+        return turns
+
+    turns, kinds = [], ["reaction", "deleted", "membership", "other"]
+    async with start_host(teams) as host, serving(host, keep, events=kinds):
+        yield notices
+
+
+async def test_each_reaction_is_an_event_with_its_emoji(notices):
+    added = [{"type": name} for name in ("1f389_partypopper", "like-tone3", "cactus")]
+    turns = await notices(
+        "messageReaction", replyToId="7", reactionsRemoved=[{"type": "heart"}], reactionsAdded=added
+    )
+
+    assert [turn.text for turn in turns] == ["❤️", "🎉", "👍", ":cactus:"]
+    assert [(t.message_id, t.is_removal) for t in turns] == [("7", True), *[("7", False)] * 3]
+
+
+async def test_each_member_is_an_event(notices):
+    members = [{"id": "29:1ann", "aadObjectId": PERSON}, {"id": BOT_ID}]
+    ann, bot = await notices("conversationUpdate", membersAdded=members)
+
+    assert (ann.kind, ann.member.id, bot.member) == ("membership", PERSON, None)
+
+
+@pytest.mark.parametrize(
+    ("type", "fields", "name"),
+    [
+        ("conversationUpdate", {"channelData": {"eventType": "channelRenamed"}}, "channelRenamed"),
+        ("messageUpdate", {"channelData": {"eventType": "undeleteMessage"}}, "undeleteMessage"),
+        ("invoke", {"name": "message/submitAction", "value": {}}, "message/submitAction"),
+        ("installationUpdate", {"action": "add"}, "installationUpdate"),
+    ],
+)
+async def test_what_has_no_neutral_form_comes_by_name(notices, type, fields, name):
+    assert [(turn.kind, turn.text) for turn in await notices(type, **fields)] == [("other", name)]

@@ -3,9 +3,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from msglife_core import AddressError, Attachment, Button, InvalidMessage, Markdown, Message
+from msglife_core import AddressError, Attachment, Button, InvalidMessage, Markdown, Message, Sender
 from msglife_core.sdk.simulator import Fault
-from msglife_teams.simulator import PERSON
+from msglife_teams.simulator import APP_ID, PERSON
 
 HOSTILE = (
     '<at>Ann</at> <quoted messageId="1"/> <a href="https://example.org">x</a> &lt; **a** [b](c)\n'
@@ -162,6 +162,47 @@ async def test_all_that_answers_a_private_message_is_private(teams, start_host, 
         await clock.until(lambda: "Your salary is private" in teams.chats.texts(group), within=60)
 
     calls = [each for each in teams.requests if each.body["type"] == "message"]
-    assert {(call.method, call.is_targeted) for call in calls} == {("POST", True), ("PUT", True)}
+    assert {(call.method, call.is_targeted) for call in calls} == {("POST", True)}
+    assert not teams.typed_in
     recipients = {json.dumps(call.body["recipient"]) for call in calls if call.method == "POST"}
     assert recipients == {'{"id": "29:1ann", "isTargeted": true}'}
+
+
+async def test_a_private_exchange_stays_private_after_its_turn(teams, start_host, deliver, clock):
+    remembered = []
+
+    async def answer(turn):
+        remembered.extend(past.text for past in await turn.history())
+        return Message(f"re: {turn.text}", buttons=["More"])
+
+    async def answer_to(request):
+        shown = len(teams.chats.from_bot(group))
+        await deliver(host, request)
+        await clock.until(lambda: teams.chats.from_bot(group)[shown:], within=5)
+        return teams.chats.from_bot(group)[-1]
+
+    group = await teams.new_group()
+    async with start_host(teams, handler=answer) as host:
+        first = await answer_to(await teams.use_command(group, "salary", private=True))
+        second = await answer_to(await teams.click(first, "More"))
+        public = await answer_to(teams.webhook_for(await teams.say(group, "hello")))
+
+    assert [message.only_for for message in (first, second, public)] == [PERSON, PERSON, None]
+    assert remembered == []
+
+
+@pytest.mark.parametrize("buttons", [[], ["Yes"]])
+async def test_a_named_person_is_mentioned_by_name(teams, host, chat, to, buttons):
+    text = f"Ask @Ann <b>, not <@{APP_ID}|Bo>"
+    await host.send(to, Message(text, buttons=buttons, mentions=[Sender(PERSON, "Ann <b>")]))
+
+    (shown,) = teams.chats.from_bot(chat)
+    assert (shown.text, shown.mentioned) == (text.replace("@Ann", "Ann"), {PERSON})
+
+
+async def test_a_deleted_thread_is_no_lost_recipient(teams, host):
+    channel = await teams.new_conversation()
+    in_thread = await host.send(f"bot:{channel}", Message("hello", thread="404"))
+    nowhere = await host.send("bot:19:gone@thread.tacv2", "hello")
+
+    assert [r.failure.recipient_gone for r in (in_thread, nowhere)] == [False, True]

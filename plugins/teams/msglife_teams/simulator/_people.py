@@ -25,6 +25,7 @@ _SPEAKERS = {
     Speaker.IMPOSTOR: {"id": "29:1guest", "name": "Ann"},
     Speaker.BOT: {"id": "28:d3" + PERSON[2:], "name": "Another bot"},
 }
+_REACTIONS = {"👍": "like", "❤️": "heart", "😆": "laugh", "🔥": "fire", "👀": "1f440_eyes"}
 _OTHER_CONTENT = {
     '<p>see <a href="https://example.org/r/41">this recipe</a></p>': (
         "see this recipe (https://example.org/r/41)"
@@ -171,6 +172,33 @@ class People(HttpSimulator):
         thread = message.thread or message.id
         return self.webhook(self.activity("message", message.conversation, thread, **click))
 
+    async def leave_reaction(
+        self, message: ChatMessage, emoji: str, *, remove: bool = False
+    ) -> WebhookRequest:
+        change: Json = {
+            "reactionsRemoved" if remove else "reactionsAdded": [{"type": _REACTIONS[emoji]}]
+        }
+        place = message.conversation, message.thread or message.id
+        activity = self.activity("messageReaction", *place, replyToId=message.id, **change)
+        return self.webhook(activity)
+
+    async def change_membership(self, group: str, *, remove: bool = False) -> WebhookRequest:
+        change: Json = {"membersRemoved" if remove else "membersAdded": [{"id": BOT_ID}]}
+        return self.webhook(self.activity("conversationUpdate", group, **change))
+
+    async def do_something_else(self, conversation: str) -> WebhookRequest:
+        return self.webhook(self.activity("installationUpdate", conversation, action="upgrade"))
+
+    async def use_command(
+        self, conversation: str, name: str, arguments: str = "", *, private: bool = False
+    ) -> WebhookRequest:
+        """Its text is the title that the app's manifest gives it, which here has the slash."""
+        text = f"/{name} {arguments}".strip()
+        said = self.write(conversation, _html(text), text, mention=not private)
+        if private:
+            said.only_for, said.wire["recipient"] = said.sender, _BOT | {"isTargeted": True}
+        return self.webhook_for(said)
+
     def activity(self, type: str, conversation: str, thread: str = "", **more: Json) -> Json:
         """Any activity, from the person."""
         kind = self.kinds[conversation]
@@ -212,6 +240,11 @@ class People(HttpSimulator):
         conversation = form.format(next(self._numbers))
         self.kinds[conversation] = kind
         return conversation
+
+
+def object_id_of(account: str) -> str:
+    """The Microsoft Entra object id of the person whom Teams knows as `account`."""
+    return next(p.get("aadObjectId", account) for p in _SPEAKERS.values() if p["id"] == account)
 
 
 def _html(text: str) -> str:

@@ -27,7 +27,7 @@ class View:
     """One message."""
 
     text: str = ""
-    pinged: bool = False
+    mentioned: set[str] = Factory(set)
     files: list[tuple[str, bytes]] = Factory(list)
     buttons: list[Button] = Factory(list)
 
@@ -84,26 +84,26 @@ class _Html(HTMLParser):
 
 def _text(activity: Json) -> View:
     text = activity["text"]
-    pinged = _pings(text, activity.get("entities", ()))
+    mentioned = _mentioned(text, activity.get("entities", ()))
     if activity.get("textFormat") != "xml":
-        return View(text, pinged)
+        return View(text, mentioned)
     html = _Html()
     html.feed(text)
     html.close()
-    return View(html.text.replace(_NBSP, " "), pinged)
+    return View(html.text.replace(_NBSP, " "), mentioned)
 
 
 def _card(card: Json) -> View:
     view, lines = View(), []
     mentions = card.get("msteams", {}).get("entities", ())
-    tags = {mention["text"] for mention in mentions}
+    tags = {mention["text"]: mention["mentioned"]["id"] for mention in mentions}
     for element in card["body"]:
         match element["type"]:
             case "TextBlock":
                 lines.append(element["text"])
             case "RichTextBlock":
                 runs = [run["text"] for run in element["inlines"]]
-                view.pinged |= not tags.isdisjoint(runs)
+                view.mentioned |= {tags[run] for run in runs if run in tags}
                 line = "".join(unescape(run[4:-5]) if run in tags else run for run in runs)
                 lines.append("" if line == _NBSP else line.replace(_NBSP, " "))
             case "Image":
@@ -117,11 +117,11 @@ def _card(card: Json) -> View:
     return view
 
 
-def _pings(text: str, entities: Json) -> bool:
-    tags = [entity["text"] for entity in entities if entity["type"] == "mention"]
-    if not all(tag in text for tag in tags):
+def _mentioned(text: str, entities: Json) -> set[str]:
+    mentions = [entity for entity in entities if entity["type"] == "mention"]
+    if not all(mention["text"] in text for mention in mentions):
         raise Refused(400, "BadSyntax", "Mention text not found in the message's text")
-    return bool(tags)
+    return {mention["mentioned"]["id"] for mention in mentions}
 
 
 def _picture(url: str) -> bytes:

@@ -10,7 +10,7 @@ from msglife_core.sdk import Clock, Json, Operation
 from msglife_core.sdk.simulator import ChatMessage, Fault, Injection
 
 from ._identity import APP_ID, BOT_ID, OPENID_PATH, TENANT
-from ._people import PERSON, People
+from ._people import PERSON, People, object_id_of
 from ._reading import Refused, views_of
 
 _REFUSALS = {
@@ -102,7 +102,8 @@ class TeamsSimulator(People):
         def post(conversation: str, thread: str | None) -> web.Response:
             if thread and not self.chats.find(conversation, thread):
                 raise Refused(*_REFUSALS[Fault.NOT_FOUND])
-            views = views_of(activity)
+            views, viewer = views_of(activity), activity.get("recipient", {})
+            is_targeted = "isTargetedActivity" in request.query and viewer.get("isTargeted")
             for view in views:
                 message = ChatMessage(
                     id=str(next(self._numbers)),
@@ -112,7 +113,9 @@ class TeamsSimulator(People):
                     at=self.clock.now(),
                     text=view.text,
                     thread=thread,
-                    pinged=view.pinged,
+                    pinged=bool(view.mentioned),
+                    mentioned=view.mentioned,
+                    only_for=object_id_of(viewer["id"]) if is_targeted else None,
                     files=view.files,
                     buttons=view.buttons,
                     wire=activity,
@@ -135,7 +138,7 @@ class TeamsSimulator(People):
                 raise Refused(400, "BadSyntax", "Activity resulted into multiple skype activities")
             message.edit(view.text)
             message.files, message.buttons, message.wire = view.files, view.buttons, activity
-            message.pinged |= view.pinged
+            message.pinged |= bool(view.mentioned)
             return web.json_response({"id": message.id})
 
         return await self._carry_out(request, Operation.EDIT, edit)
