@@ -98,6 +98,7 @@ class Backlog:
             await reader.confirm_own(room, timeline)
             events = await reader.read(room, timeline, members, now(), is_group=stretch.is_group)
             await self._inbox.accept(events)
+            reader.note_journalled(events)
 
         if stretch.since:
             async for page in self._timelines.between(room, stretch.since, stretch.until):

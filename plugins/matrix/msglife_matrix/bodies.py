@@ -10,6 +10,9 @@ from .contents import MSGTYPES, VOICE
 
 T = TypeVar("T")
 
+SEALED = "dev.msglife.sealed"
+"""In a decrypted event's `file`: its key and hash, as they are stored."""
+
 _UNSTABLE_POLL = "org.matrix.msc3381.poll.start"
 LIVE_LOCATION = "org.matrix.msc3672.beacon_info"
 TYPES = (
@@ -53,13 +56,15 @@ def text_of(type: str, content: Json, *, is_reply: bool) -> str:
 
 def media_of(type: str, content: Json) -> Media | None:
     kind = MediaKind.PHOTO if type == "m.sticker" else _KINDS.get(get(content, "msgtype", str))
-    uri = ids.CONTENT_URI.fullmatch(get(content, "url", str))
+    file = get(content, "file", dict)
+    sealed = get(file, SEALED, str)
+    uri = ids.CONTENT_URI.fullmatch(get(file if sealed else content, "url", str))
     if not kind or not uri:
         return None
     info = get(content, "info", dict)
     size = get(info, "size", int)
     return Media(
-        ref=list(uri.groups()),
+        ref=[*uri.groups(), sealed] if sealed else list(uri.groups()),
         name=get(content, "filename", str) or get(content, "body", str),
         kind=MediaKind.VOICE if kind is MediaKind.AUDIO and VOICE in content else kind,
         media_type=get(info, "mimetype", str) or "application/octet-stream",

@@ -1,7 +1,10 @@
 """The hooks through which core drives Matrix."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import AsyncIterator, Sequence
+from typing import TYPE_CHECKING
 
 from msglife_core.sdk import (
     AckPolicy,
@@ -22,6 +25,7 @@ from msglife_core.sdk import (
     RichText,
     Sent,
     Verdict,
+    before_posting,
     hookimpl,
     not_posted,
 )
@@ -29,6 +33,7 @@ from msglife_core.sdk.http import upload_seconds
 
 from . import contents, history, ids
 from .client import Client, required
+from .encryption.opening import open_encryption
 from .outbound import TYPING_INTERVAL, Outbound
 from .reader import ADDRESSED
 from .render import to_content
@@ -36,15 +41,19 @@ from .rooms import Rooms
 from .settings import Settings
 from .sync import Sync
 
+if TYPE_CHECKING:
+    from .encryption.machine import Encryption
+
 _CALL_TIMEOUT = 300
 _PREVIEWS_SHARE = 2 / 3
 
 
 class MatrixChannel:
-    """The unencrypted rooms of one Matrix user."""
+    """The rooms of one Matrix user."""
 
     _client: Client
     _rooms: Rooms
+    _encryption: Encryption | None
     _outbound: Outbound
     _me: str
     _session: str | None
@@ -108,13 +117,15 @@ class MatrixChannel:
     async def identify(self, context: Context) -> Identity:
         whoami = await self.probe()
         self._me = required(whoami, "user_id")
+        settings, client, device = self._settings, self._client, whoami.get("device_id")
+        self._encryption = await open_encryption(settings, client, context, self._me, device)
         self._outbound = Outbound(
-            self._client, self._rooms, context.clock, self._me, unfurl=self._settings.unfurl
+            client, self._rooms, self._encryption, context, self._me, unfurl=settings.unfurl
         )
         # The device's id is not enough: logging out forgets its transactions, and the next
         # login may take the same id. Only an unchanged token shows that this did not happen.
         digest = hashlib.sha256(self._settings.token.reveal().encode()).hexdigest()[:16]
-        self._session = f"{whoami['device_id']} {digest}" if whoami.get("device_id") else None
+        self._session = f"{device} {digest}" if device else None
         return Identity(self._me)
 
     @hookimpl
@@ -136,10 +147,19 @@ class MatrixChannel:
         return Prepared(data=self._session, nonce=call.id, repeat_safe_for=window)
 
     @hookimpl
-    async def send(self, call: Call) -> Sent:
-        if call.maybe_posted and not call.part.is_copy and call.prepared.data != self._session:
-            detail = "it was first tried with another access token, so a repeat could show twice"
-            raise not_posted(detail, FailureKind.CONFLICT)
+    async def send(self, call: Call, context: Context) -> Sent:
+        if call.maybe_posted and not call.part.is_copy:
+            if call.prepared.data != self._session:
+                detail = (
+                    "it was first tried with another access token, so a repeat could show twice"
+                )
+                raise not_posted(detail, FailureKind.CONFLICT)
+            # A transaction id need only hold for one type of event.
+            with before_posting():
+                if await self._outbound.changes_endpoint(call):
+                    verdict = await self.reconcile_unknown_send(call, context)
+                    if isinstance(verdict, Sent):
+                        return verdict
         return Sent(await self._outbound.send(call))
 
     @hookimpl
@@ -165,7 +185,9 @@ class MatrixChannel:
 
     @hookimpl
     async def receive(self, inbox: Inbox, context: Context) -> None:
-        await Sync(self._settings, self._client, inbox, context, self._me).run()
+        await Sync(
+            self._settings, self._client, self._rooms, self._encryption, inbox, context, self._me
+        ).run()
 
     @hookimpl
     def is_addressed(self, event: Event) -> bool:
@@ -173,4 +195,10 @@ class MatrixChannel:
 
     @hookimpl
     def fetch_media(self, media: Media, context: Context) -> AsyncIterator[bytes]:
-        return Client(self._settings, context).download(*media.ref)
+        settings, (server, media_id, *sealed) = self._settings, media.ref
+        content = Client(settings, context).download(server, media_id)
+        if not sealed:
+            return content
+        from .encryption.files import decrypt
+
+        return decrypt(content, sealed[0], settings.passphrase, settings.max_attachment_bytes)

@@ -1,10 +1,10 @@
 """The client-server API. Each method makes one request, or one for each page."""
 
 import json
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator, Awaitable, Collection
 from urllib.parse import quote
 
-from msglife_core.sdk import Context, FailureKind, File, Json, PlatformError, Refusal
+from msglife_core.sdk import Context, FailureKind, Json, PlatformError, Refusal
 from msglife_core.sdk.http import Api, Response, Upload
 
 from .errors import REFUSED_FOR_GOOD, error_for
@@ -12,6 +12,7 @@ from .settings import Settings
 
 _PAGE_SIZE = 100
 _PAGES_OF_EDITS = 10
+_LATEST = 5
 
 
 class Client:
@@ -20,7 +21,6 @@ class Client:
     def __init__(self, settings: Settings, context: Context) -> None:
         url, token = f"{settings.homeserver}/_matrix", settings.token.reveal()
         self._api = Api(context.http, url, timeout=settings.timeout, bearer=token)
-        self._context = context
 
     async def request(
         self,
@@ -41,17 +41,32 @@ class Client:
         """The event, or None if there is none that the bot may see."""
         return await _unless_refused(self.request("GET", "rooms", room, "event", event_id))
 
-    async def may_read(self, user: str, room: str, event_id: str) -> bool:
-        """Whether somebody who is in the room now is shown this event."""
+    async def state_of(self, room: str) -> list[Json]:
+        path = f"/client/v3/rooms/{quote(room, safe='')}/state"
+        return list(_answer(await self._api.request("GET", path), list))
+
+    async def keys_of(self, users: Collection[str]) -> Json:
+        wanted: Json = {user: [] for user in users}
+        return await self.request("POST", "keys", "query", body={"device_keys": wanted})
+
+    async def latest_from(self, room: str, sender: str, type: str) -> list[Json]:
+        only = json.dumps({"senders": [sender], "types": [type]})
+        query: dict[str, str | int] = {"dir": "b", "limit": _LATEST, "filter": only}
+        return list((await self.request("GET", "rooms", room, "messages", query=query))["chunk"])
+
+    async def may_read(
+        self, user: str, room: str, event_id: str, *, is_encrypted: bool = False
+    ) -> bool:
+        """Whether somebody who is in the room now is shown this event, and was given its key."""
         rule = await _unless_refused(self._state_at(room, event_id, "m.room.history_visibility"))
         if rule is None:
             return False
         visibility = rule.get("history_visibility", "shared")
-        if visibility in ("shared", "world_readable"):
+        if visibility in ("shared", "world_readable") and not is_encrypted:
             return True
         member = await _unless_refused(self._state_at(room, event_id, "m.room.member", user))
         membership = (member or {}).get("membership")
-        return membership == "join" or (membership, visibility) == ("invite", "invited")
+        return membership == "join" or (membership == "invite" and visibility != "joined")
 
     async def _state_at(self, room: str, event_id: str, type: str, key: str = "") -> Json:
         """The content of a piece of the room's state as it was at an event, if there was one."""
@@ -92,10 +107,9 @@ class Client:
                 return
             query["from"] = page["end"]
 
-    async def upload(self, file: File) -> str:
-        content = Upload(self._context.read(file), file.size, file.name, file.media_type)
+    async def upload(self, content: Upload) -> str:
         response = await self._api.request(
-            "POST", "/media/v3/upload", data=content, params={"filename": file.name}
+            "POST", "/media/v3/upload", data=content, params={"filename": content.name}
         )
         return required(_answer(response), "content_uri")
 
@@ -118,9 +132,9 @@ async def _unless_refused(request: Awaitable[Json]) -> Json:
         raise
 
 
-def _answer(response: Response) -> Json:
+def _answer(response: Response, shape: type = dict) -> Json:
     if response.status != 200:
         raise error_for(response)
-    if not isinstance(answer := response.json(), dict):
-        raise PlatformError(FailureKind.UNKNOWN, "the homeserver's answer is not an object")
+    if not isinstance(answer := response.json(), shape):
+        raise PlatformError(FailureKind.UNKNOWN, "the homeserver's answer has the wrong shape")
     return answer

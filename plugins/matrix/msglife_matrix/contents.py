@@ -7,6 +7,7 @@ from msglife_core.sdk import Call, InvalidMessage, Json, MediaKind, Operation, P
 from . import ids
 from .render import to_content
 
+ENCRYPTED = "m.room.encrypted"
 TRANSACTION = "dev.msglife.transaction"
 """Names the part. The server's own `transaction_id` is shown only to the sending device."""
 ORIGIN = "dev.msglife.origin"
@@ -21,9 +22,10 @@ MSGTYPES = {
     MediaKind.VOICE: "m.audio",
 }
 
-# An event may have 65,536 bytes. The rest is for what the server adds, relations and tags,
-# a file's description, and the stand-in text of an edit.
-MAX_TEXT_BYTES = 56_000
+# An event may have 65,536 bytes, and encryption, which any room may turn on, adds a third. The
+# rest is for what the server adds, relations and tags, a file's description, and the stand-in
+# text of an edit.
+MAX_TEXT_BYTES = 41_000
 _MAX_BYTES_WITH_NATIVE = 58_000
 _STAND_IN_LENGTH = 400
 _LONGEST_REACTION = 500
@@ -68,17 +70,18 @@ def validate(part: Part) -> None:
             )
 
 
-def message(call: Call, content_uri: str | None = None, *, unfurl: bool = False) -> Json:
+def message(call: Call, upload: Json = None, *, unfurl: bool = False) -> Json:
+    """`upload` says where the part's file is: under `url`, or encrypted under `file`."""
     part = call.part
     content = {"msgtype": "m.notice" if part.silent else "m.text", **call.body, **_previews(unfurl)}
-    if content_uri:
+    if upload:
         (file,) = part.files
         content |= {
             "msgtype": MSGTYPES[file.kind],
             # A body that differs from the file's name is its caption.
             "body": content["body"] or file.name,
             "filename": file.name,
-            "url": content_uri,
+            **upload,
             "info": {"mimetype": file.media_type, "size": file.size},
         }
         if file.kind is MediaKind.VOICE:
@@ -120,6 +123,15 @@ def reaction(part: Part) -> Json:
     return {
         "m.relates_to": {"rel_type": "m.annotation", "event_id": part.target, "key": part.emoji}
     }
+
+
+def in_the_clear(content: Json) -> Json:
+    """What goes beside the ciphertext.
+
+    Servers need the relation. The tag is the transaction id, which the bot's server has anyway,
+    and lets a send be found again without its key.
+    """
+    return {key: content[key] for key in ("m.relates_to", TRANSACTION) if key in content}
 
 
 def _previews(unfurl: bool) -> Json:

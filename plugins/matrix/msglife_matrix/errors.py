@@ -52,6 +52,22 @@ _UNKNOWN_RELATION = "relation to unknown event"
 REFUSED_FOR_GOOD = (FailureKind.PERMISSION, FailureKind.NOT_FOUND, FailureKind.INVALID_PAYLOAD)
 
 
+class Undecryptable(Exception):
+    """Its message says why, as `Event.unreadable` does."""
+
+
+class MissingKey(Undecryptable):
+    """The key to this index of the event's session has not come, so far."""
+
+    def __init__(self, index: int) -> None:
+        super().__init__("its key has not come")
+        self.index = index
+
+
+class NoReader(Exception):
+    """No other member of the room could decrypt a message that was sent now."""
+
+
 def error_for(response: Response) -> Refusal:
     """For an answer other than 200. Its `code` is the `errcode`."""
     status, answer = response.status, response.json_object()

@@ -3,7 +3,7 @@
 from msglife_core.sdk import Call, Context, OwnMessage, Sent, Unresolved, Verdict, match_history
 
 from .client import Client
-from .contents import TRANSACTION
+from .contents import ENCRYPTED, TRANSACTION
 from .inbound import sent_at
 
 _CLOCK_SLACK = 60
@@ -11,7 +11,7 @@ _MAX_MESSAGES = 10_000
 
 
 async def reconcile(call: Call, room: str, me: str, client: Client, context: Context) -> Verdict:
-    only_ours = {"senders": [me], "types": ["m.room.message"]}
+    only_ours = {"senders": [me], "types": ["m.room.message", ENCRYPTED]}
     deleted, seen = [], 0
     async for page in client.pages(room, only_ours, {"dir": "b"}):
         now = context.clock.now()

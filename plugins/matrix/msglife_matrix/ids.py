@@ -18,6 +18,7 @@ CONTENT_URI = re.compile(rf"mxc://({_SERVER})/([A-Za-z0-9_-]+)")
 _ROOM = re.compile(r"![!-~]+")
 _ALIAS = re.compile(rf"#[^\s:]+:{_SERVER}")
 _EVENT = re.compile(r"\$[!-~]+")
+_KEY = re.compile(r"[A-Za-z0-9+/]{43}")
 
 
 def is_user(text: object) -> TypeGuard[str]:
@@ -30,6 +31,11 @@ def is_room(text: object) -> TypeGuard[str]:
 
 def is_event(text: object) -> TypeGuard[str]:
     return _is(_EVENT, text)
+
+
+def is_key(text: object) -> TypeGuard[str]:
+    """A public key, which is also what names a Megolm session."""
+    return _is(_KEY, text)
 
 
 def canonical(conversation: str) -> str:

@@ -10,16 +10,24 @@ from .errors import REFUSED_FOR_GOOD
 _KEY = "invitation "
 _TRY_AGAIN_AFTER = 60
 _MOST_OPEN = 1000
-_CANNOT_ENCRYPT = "This bot does not support end-to-end encryption. Invite it to a room without."
+_CANNOT_ENCRYPT = "This bot is not set up for end-to-end encryption. Invite it to a room without."
 
 
 class Invitations:
     """The open invitations. Those from a user or to a room in `welcome` are accepted."""
 
-    def __init__(self, client: Client, context: Context, welcome: Collection[str]) -> None:
+    def __init__(
+        self,
+        client: Client,
+        context: Context,
+        welcome: Collection[str],
+        *,
+        can_encrypt: bool = False,
+    ) -> None:
         self._client = client
         self._context = context
         self._welcome = set(welcome)
+        self._can_encrypt = can_encrypt
         self._warn_of_failure, self._warn_of_declining = RareWarning(), RareWarning()
         self._not_before: dict[str, float] = {}
 
@@ -68,12 +76,13 @@ class Invitations:
         return not self._welcome.isdisjoint(("*", room, invitation["inviter"]))
 
     async def _answer(self, room: str, invitation: Json) -> None:
-        if invitation["is_encrypted"]:
+        if invitation["is_encrypted"] and not self._can_encrypt:
             await self._client.request(
                 "POST", "rooms", room, "leave", body={"reason": _CANNOT_ENCRYPT}
             )
             self._warn_of_declining(
-                "The invitation to %r was declined: the room is encrypted.", room
+                "The invitation to %r was declined: an encrypted room needs a passphrase.",
+                room,
             )
         else:
             await self._client.request("POST", "join", room, body={})

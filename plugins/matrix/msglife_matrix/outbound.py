@@ -1,50 +1,85 @@
 """Posting events, each under a transaction id that makes a repeat harmless."""
 
+from __future__ import annotations
+
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
 from msglife_core.sdk import (
     Call,
-    Clock,
+    Context,
     FailureKind,
     Json,
     PlatformError,
     before_posting,
     not_posted,
 )
+from msglife_core.sdk.http import Upload
 
 from . import contents
 from .client import Client, required
+from .contents import ENCRYPTED
+from .decrypting import decrypted
+from .errors import NoReader, Undecryptable
 from .rooms import Rooms
+
+if TYPE_CHECKING:
+    from .encryption.machine import Encryption
 
 TYPING_INTERVAL = 4
 _TYPING_LASTS = 6
 _PATIENCE_WITH_TYPING = 2
 _REMEMBERED_UPLOADS = 256
+_CANNOT_ENCRYPT = (
+    "the room is end-to-end encrypted; give the account a passphrase, "
+    "and install msglife-matrix's `encryption` extra"
+)
+_NO_READER = (
+    "nobody else in the room could decrypt it: they have no device that is verified and has "
+    "one-time keys left"
+)
 
 
 class Outbound:
     """Sends, edits, deletes, reacts and shows typing."""
 
     def __init__(
-        self, client: Client, rooms: Rooms, clock: Clock, me: str, *, unfurl: bool
+        self,
+        client: Client,
+        rooms: Rooms,
+        encryption: Encryption | None,
+        context: Context,
+        me: str,
+        *,
+        unfurl: bool,
     ) -> None:
         self._client = client
         self._rooms = rooms
-        self._clock = clock
+        self._encryption = encryption
+        self._context = context
+        self._clock = context.clock
         self._me = me
         self._unfurl = unfurl
-        self._uploads = LRUCache[str, str](_REMEMBERED_UPLOADS)
+        self._uploads = LRUCache[tuple[str, bool], Json](_REMEMBERED_UPLOADS)
         self._typing_until: dict[str, float] = {}
 
     async def send(self, call: Call) -> str:
         with before_posting():
             room = await self._room(call)
-            content_uri = await self._upload(room, call) if call.part.files else None
+            upload = await self._upload(room, call) if call.part.files else None
         await self._stop_typing(room, call)
-        content = contents.message(call, content_uri, unfurl=self._unfurl)
-        return await self._post(call, room, "m.room.message", content)
+        content = contents.message(call, upload, unfurl=self._unfurl)
+        return await self._post(call, room, "m.room.message", content, upload)
+
+    async def changes_endpoint(self, call: Call) -> bool:
+        """Whether a repeat will be encrypted, though an earlier attempt may not have been."""
+        if not self._encryption:
+            return False
+        room = await self._room(call)
+        is_encrypted = await self._rooms.is_encrypted(room)
+        return is_encrypted and self._rooms.seemed_plain_at(room, call.first_attempt_at)
 
     async def edit(self, call: Call) -> None:
         # A server answers 200 to edits that no client will show.
@@ -55,6 +90,8 @@ class Outbound:
             raise not_posted("only the bot's own messages can be edited", FailureKind.PERMISSION)
         if not original["content"]:
             raise not_posted("the message has been deleted", FailureKind.NOT_FOUND)
+        if original["type"] == ENCRYPTED:
+            original = await self._decrypted(room, original)
         await self._stop_typing(room, call)
         content = contents.replacement(call, original["content"], unfurl=self._unfurl)
         await self._post(call, room, "m.room.message", content)
@@ -80,7 +117,7 @@ class Outbound:
 
     async def show_typing(self, conversation: str) -> None:
         room = await self._rooms.find(conversation, as_before=True)
-        await self._rooms.ensure_unencrypted(room)
+        await self._encryption_for(room)
         self._typing_until[room] = self._clock.monotonic() + _TYPING_LASTS
         await self._set_typing(room, {"typing": True, "timeout": _TYPING_LASTS * 1000})
 
@@ -100,21 +137,54 @@ class Outbound:
             "PUT", "rooms", room, "typing", self._me, body=body, timeout=_PATIENCE_WITH_TYPING
         )
 
-    async def _upload(self, room: str, call: Call) -> str:
+    async def _encryption_for(self, room: str) -> Encryption | None:
+        """A server takes plain text for an encrypted room, so the refusal has to be ours."""
+        return await self._started() if await self._rooms.is_encrypted(room) else None
+
+    async def _started(self) -> Encryption:
+        if not self._encryption:
+            raise not_posted(_CANNOT_ENCRYPT, FailureKind.PERMISSION)
+        await self._encryption.start()
+        return self._encryption
+
+    async def _decrypted(self, room: str, event: Json) -> Json:
+        with before_posting():
+            encryption = await self._started()
+        try:
+            return decrypted(encryption, room, event)[0]
+        except Undecryptable:
+            detail = "the bot no longer has the key to the message"
+            raise not_posted(detail, FailureKind.NOT_FOUND) from None
+
+    async def _upload(self, room: str, call: Call) -> Json:
         """Once for all attempts of this process, since a server keeps every copy."""
-        if call.id not in self._uploads:
-            await self._rooms.ensure_unencrypted(room)
-            self._uploads[call.id] = await self._client.upload(call.part.files[0])
-        return self._uploads[call.id]
+        encryption, (file,) = await self._encryption_for(room), call.part.files
+        if not (upload := self._uploads.get((call.id, bool(encryption)))):
+            if encryption:
+                upload = {"file": await encryption.upload(file)}
+            else:
+                content = Upload(self._context.read(file), file.size, file.name, file.media_type)
+                upload = {"url": await self._client.upload(content)}
+            self._uploads[call.id, bool(encryption)] = upload
+        return upload
 
     async def _target(self, room: str, call: Call) -> Json:
         if event := await self._client.event(room, call.part.target or ""):
             return event
         raise not_posted("the room has no such message that the bot can see", FailureKind.NOT_FOUND)
 
-    async def _post(self, call: Call, room: str, type: str, content: Json) -> str:
-        with before_posting():
-            await self._rooms.ensure_unencrypted(room)
+    async def _post(
+        self, call: Call, room: str, type: str, content: Json, upload: Json = None
+    ) -> str:
+        try:
+            with before_posting():
+                if encryption := await self._encryption_for(room):
+                    if upload and "url" in upload:
+                        raise not_posted("the room was encrypted while its file was uploaded")
+                    ciphertext = await encryption.megolm.encrypt(room, type, content)
+                    type, content = ENCRYPTED, ciphertext | contents.in_the_clear(content)
+        except NoReader:
+            raise not_posted(_NO_READER, scope=call.conversation) from None
         return await self._put(room, "send", type, call.id, content)
 
     async def _put(self, room: str, verb: str, what: str, transaction: str, content: Json) -> str:

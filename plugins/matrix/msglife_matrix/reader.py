@@ -9,7 +9,10 @@ from msglife_core.sdk import Context, Event, Json, PlatformError, RareWarning, S
 
 from . import inbound
 from .client import Client
-from .contents import TRANSACTION
+from .contents import ENCRYPTED, TRANSACTION
+from .decrypting import Decrypter
+from .errors import Undecryptable
+from .rooms import Rooms
 
 ADDRESSED = "dev.msglife.addressed"
 """Added to `Event.raw`, because finding out takes calls that `is_addressed` cannot make."""
@@ -21,6 +24,8 @@ class Reader:
 
     _client: Client
     _context: Context
+    _rooms: Rooms
+    _decrypter: Decrypter | None
     _me: str
     _require_mention: bool
     _warn_of_encryption: RareWarning = Factory(RareWarning)
@@ -41,33 +46,70 @@ class Reader:
     ) -> list[Event]:
         names = inbound.display_names([*members, *timeline])
         events: list[Event] = []
+        for late in self._decrypter.due(room) if self._decrypter else ():
+            raw = await self._look_up(self._client.event, room, late["event_id"]) or _gone(late)
+            read = await self._read(room, raw, {late["sender"]: late["name"]}, now, is_group)
+            # Under its own id, even if it is unreadable, or it would wait for ever.
+            events += (evolve(each, id=late["event_id"], conversation=room) for each in read)
         for raw in timeline:
-            with reading(raw, events):
-                if raw["sender"] == self._me:
-                    continue
-                if change := inbound.change_in(raw, room):
-                    events.append(change)
-                else:
-                    name = names.get(raw["sender"], "")
-                    event = inbound.to_event(raw, room, self._me, name=name, now=now)
-                    events.append(await self._complete(evolve(event, is_group=is_group)))
+            events += await self._read(room, raw, names, now, is_group)
         return events
 
-    async def _complete(self, event: Event) -> Event:
-        room = event.conversation
-        if event.raw["type"] == "m.room.encrypted":
+    def note_journalled(self, events: list[Event]) -> None:
+        if self._decrypter:
+            for event in events:
+                self._decrypter.stop_waiting(event.conversation, event.id)
+
+    async def _read(
+        self, room: str, raw: Json, names: dict[str, str], now: float, is_group: bool
+    ) -> list[Event]:
+        events: list[Event] = []
+        with reading(raw, events):
+            if raw["sender"] == self._me or raw["type"] == "m.room.encryption":
+                return []
+            if change := inbound.change_in(raw, room):
+                return [change]
+            if event := await self._message(room, raw, names.get(raw["sender"], ""), now):
+                return [await self._complete(evolve(event, is_group=is_group))]
+        return events
+
+    async def _message(self, room: str, raw: Json, name: str, now: float) -> Event | None:
+        """None while it waits for its key."""
+        event = inbound.to_event(raw, room, self._me, name=name, now=now)
+        if raw["type"] != ENCRYPTED:
+            # A server can write any member's name on a message in the clear.
+            is_doubtful = self._decrypter and self._rooms.was_encrypted_before(room, raw)
+            return _vouched(event, not is_doubtful)
+        if not raw["content"]:
+            return event
+        if not self._decrypter:
             self._warn_of_encryption(
-                "Account %s cannot read messages in %r: they are end-to-end encrypted, "
-                "which msglife does not support.",
+                "Account %s cannot read messages in %r: they are end-to-end encrypted. Give it a "
+                "passphrase, and install msglife-matrix's `encryption` extra.",
                 self._context.account,
                 room,
             )
             return _refused(event, "it is end-to-end encrypted")
+        try:
+            read = await self._decrypter.read(room, raw, name, skips_failures=self.skips_failures)
+        except Undecryptable as error:
+            return _refused(event, str(error))
+        if not read:
+            return None
+        plain, is_verified = read
+        return _vouched(inbound.to_event(plain, room, self._me, name=name, now=now), is_verified)
+
+    async def _complete(self, event: Event) -> Event:
+        room = event.conversation
+        if event.unreadable:
+            return event
         if replaced := inbound.relation_of(event.raw).replaces:
             # A server lets anybody claim to edit any message, and an edit names no thread.
             original = await self._look_up(self._client.event, room, replaced)
             if not original or original["sender"] != event.sender.id or not original["content"]:
                 return _refused(event, "it edits a message that is gone, or is somebody else's")
+            if original["type"] == ENCRYPTED and not event.sender.is_verified:
+                return _refused(event, "it edits an encrypted message, and is not verified")
             relation = inbound.relation_of(original)
             event = evolve(event, thread=relation.thread, reply_to=relation.reply_to)
         if inbound.is_notice(event.raw) or not (event.text or event.media):
@@ -82,10 +124,17 @@ class Reader:
         """A server lets anybody answer any id, also one from a time that is hidden from them."""
         if not event.reply_to:
             return ""
-        may_read = partial(self._client.may_read, event.sender.id)
-        if answered and (
-            answered["sender"] == event.sender.id
-            or await self._look_up(may_read, event.conversation, event.reply_to)
+        is_encrypted = bool(answered) and answered["type"] == ENCRYPTED
+        may_read = partial(self._client.may_read, event.sender.id, is_encrypted=is_encrypted)
+        if is_encrypted and self._decrypter and event.sender.is_verified:
+            answered = self._decrypter.look_at(event.conversation, answered)
+        if (
+            answered
+            and answered["type"] != ENCRYPTED
+            and (
+                answered["sender"] == event.sender.id
+                or await self._look_up(may_read, event.conversation, event.reply_to)
+            )
         ):
             return inbound.summary(answered)
         # Left empty, it would be filled from the store.
@@ -120,6 +169,16 @@ class Reader:
                 "Event %r in %r cannot be read, and is taken as absent: %s", event_id, room, error
             )
             return None
+
+
+def _gone(late: Json) -> Json:
+    """Stands for an event that waited for its key, and that the server no longer shows."""
+    at = late["since"] * 1000
+    return {**late, "type": ENCRYPTED, "content": {}, "origin_server_ts": at}
+
+
+def _vouched(event: Event, is_verified: bool) -> Event:
+    return evolve(event, sender=evolve(event.sender, is_verified=is_verified))
 
 
 def _refused(event: Event, why: str) -> Event:

@@ -1,15 +1,18 @@
-"""Finding the room behind an address, and refusing one that is encrypted."""
+"""Finding the room behind an address, and whether it is encrypted."""
 
-from msglife_core.sdk import Context, FailureKind, Refusal, not_posted
+import math
+
+from msglife_core.sdk import Context, Json, Refusal
 
 from .client import Client, required
 
 _ALIAS = "alias "
+_ENCRYPTED = "encrypted "
 _ALIAS_TRUSTED_FOR = 300
 
 
 class Rooms:
-    """Stores the room that each alias last led to."""
+    """Stores the room that each alias last led to, and the rooms that are encrypted."""
 
     def __init__(self, client: Client, context: Context) -> None:
         self._client = client
@@ -30,19 +33,37 @@ class Rooms:
         self._trusted_until[conversation] = now + _ALIAS_TRUSTED_FOR
         return room
 
-    async def ensure_unencrypted(self, room: str) -> None:
-        """A server takes plain text for an encrypted room, so the refusal has to be ours.
+    async def is_encrypted(self, room: str) -> bool:
+        """Encryption can be turned on at any moment and never off, so only a yes is kept."""
+        if _ENCRYPTED + room not in self._context.state:
+            try:
+                await self._client.request("GET", "rooms", room, "state", "m.room.encryption", "")
+            except Refusal as error:
+                if error.code == "M_NOT_FOUND":
+                    return False
+                raise
+            self._note_encrypted(room, self._context.clock.now() * 1000)
+        return True
 
-        Encryption can be turned on at any moment, so no earlier answer is trusted.
-        """
-        try:
-            await self._client.request("GET", "rooms", room, "state", "m.room.encryption", "")
-        except Refusal as error:
-            if error.code == "M_NOT_FOUND":
-                return
-            raise
-        raise not_posted(
-            "the room is end-to-end encrypted, which msglife does not support; "
-            "use a room without encryption",
-            FailureKind.PERMISSION,
-        )
+    def note_state(self, room: str, events: list[Json]) -> None:
+        for event in events:
+            match event:
+                case {"type": "m.room.encryption", "state_key": "", "origin_server_ts": int(at)}:
+                    self._note_encrypted(room, at)
+
+    def was_encrypted_before(self, room: str, event: Json) -> bool:
+        known = self._context.state.get(_ENCRYPTED + room)
+        return bool(known and known["since_ms"] < event["origin_server_ts"])
+
+    def seemed_plain_at(self, room: str, moment: float) -> bool:
+        """Whether a room that is encrypted now may have been taken for plain then."""
+        return bool(moment <= self._context.state[_ENCRYPTED + room]["learnt_at"])
+
+    def forget(self, room: str) -> None:
+        self._context.state.pop(_ENCRYPTED + room, None)
+
+    def _note_encrypted(self, room: str, since_ms: float) -> None:
+        state = self._context.state
+        known = state.get(_ENCRYPTED + room, {"learnt_at": self._context.clock.now()})
+        if since_ms < known.get("since_ms", math.inf):
+            state[_ENCRYPTED + room] = {**known, "since_ms": since_ms}

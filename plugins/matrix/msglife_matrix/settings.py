@@ -1,6 +1,8 @@
 """What a Matrix account can be configured with."""
 
 import re
+from functools import reduce
+from operator import xor
 from typing import Any
 
 from attrs import Attribute, field, frozen
@@ -10,9 +12,23 @@ from msglife_core.sdk import Secret, http_url
 
 from . import ids
 
+_SHORTEST_PASSPHRASE = 16
+_RECOVERY_KEY_DIGITS = 48
+_BASE58 = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"
+
 
 def _base_url(url: str) -> str:
     return url.partition("/_matrix")[0].rstrip("/")
+
+
+def recovery_key_bytes(written: Secret) -> bytes | None:
+    """The key within Matrix's base58 form of it, or None if that is mistyped."""
+    digits = "".join(written.reveal().split())
+    if len(digits) != _RECOVERY_KEY_DIGITS or not set(digits) <= set(_BASE58):
+        return None
+    number = reduce(lambda number, digit: number * 58 + _BASE58.index(digit), digits, 0)
+    data = number.to_bytes(36)
+    return data[3:-1] if data.startswith(b"\0\x8b\1") and not reduce(xor, data) else None
 
 
 @frozen(kw_only=True)
@@ -23,6 +39,12 @@ class Settings:
     """The access token of a device that only this account uses."""
     homeserver: str = field(default="", converter=_base_url)
     """Where the client API is served. Only the process that delivers needs it."""
+    passphrase: Secret = field(factory=Secret)
+    """Turns encryption on. The device's keys are stored under it."""
+    recovery_key: Secret = field(factory=Secret)
+    """Opens the user's cross-signing keys, if another client made them."""
+    trust_unsigned_devices: bool = False
+    """Talk also with the devices that a user who has cross-signing has not verified."""
     require_mention: bool = True
     """In a room of more than two, handle only what is addressed to the bot."""
     unfurl: bool = False
@@ -44,6 +66,16 @@ class Settings:
     def _is_bare(self, _: "Attribute[Any]", token: Secret) -> None:
         if not re.fullmatch(r"[!-~]*", token.reveal()):
             raise ValueError('token must be the access token alone, with no "Bearer" or spaces.')
+
+    @passphrase.validator
+    def _is_long(self, _: "Attribute[Any]", passphrase: Secret) -> None:
+        if passphrase and len(passphrase.reveal()) < _SHORTEST_PASSPHRASE:
+            raise ValueError(f"passphrase needs at least {_SHORTEST_PASSPHRASE} characters.")
+
+    @recovery_key.validator
+    def _is_recovery_key(self, _: "Attribute[Any]", key: Secret) -> None:
+        if key and not recovery_key_bytes(key):
+            raise ValueError("recovery_key is mistyped; it is 12 groups of 4 that start with Es.")
 
     @homeserver.validator
     def _is_url(self, setting: "Attribute[Any]", url: str) -> None:

@@ -1,7 +1,10 @@
 """Following `/sync`. All that its stored token covers is in the journal or in the backlog."""
 
+from __future__ import annotations
+
 import json
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import anyio
 from anyio.abc import TaskGroup
@@ -10,11 +13,16 @@ from msglife_core.sdk import Context, Event, FailureKind, Inbox, Json, PlatformE
 
 from .backlog import BEHIND, Backlog, Stretch
 from .client import Client, required
+from .decrypting import Decrypter
 from .errors import log
 from .invitations import Invitations
 from .reader import Reader
+from .rooms import Rooms
 from .settings import Settings
-from .timelines import MEMBERS, TIMELINE, Timelines
+from .timelines import MEMBERS, STATE, TIMELINE, Timelines
+
+if TYPE_CHECKING:
+    from .encryption.machine import Encryption
 
 TIMELINE_LIMIT = 50
 
@@ -30,7 +38,7 @@ _FILTER = json.dumps(
         "account_data": _NOTHING,
         "room": {
             "timeline": {**TIMELINE, "limit": TIMELINE_LIMIT},
-            "state": {"types": ["m.room.member"], **MEMBERS},
+            "state": {"types": STATE, **MEMBERS},
             "ephemeral": _NOTHING,
             "account_data": _NOTHING,
         },
@@ -43,20 +51,35 @@ class Sync:
     """The loop that polls and answers invitations. What takes long is left to the `Backlog`."""
 
     def __init__(
-        self, settings: Settings, client: Client, inbox: Inbox, context: Context, me: str
+        self,
+        settings: Settings,
+        client: Client,
+        rooms: Rooms,
+        encryption: Encryption | None,
+        inbox: Inbox,
+        context: Context,
+        me: str,
     ) -> None:
         self._settings = settings
         self._client = client
         self._inbox = inbox
         self._context = context
         self._me = me
-        self._reader = Reader(client, context, me, settings.require_mention)
+        self._rooms = rooms
+        self._encryption = encryption
+        self._decrypter = decrypter = Decrypter(encryption, context) if encryption else None
+        self._reader = Reader(client, context, rooms, decrypter, me, settings.require_mention)
         self._timelines = Timelines(client, context.clock, me)
         self._backlog = Backlog(self._timelines, self._reader, inbox, context)
-        self._invitations = Invitations(client, context, settings.accept_invites)
+        self._invitations = Invitations(
+            client, context, settings.accept_invites, can_encrypt=bool(encryption)
+        )
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
+            if self._encryption:
+                await self._encryption.start()
+                tasks.start_soon(self._encryption.keep_up)
             self._backlog.read_in(tasks, list(self._context.state))
             # The first answer comes at once, to show that the source is alive.
             wait = 0.0
@@ -83,10 +106,16 @@ class Sync:
         state = self._invitations.changes(rooms, self._me)
         outside = (*rooms.get("leave", ()), *rooms.get("invite", ()))
         state |= {prefix + room: None for room in outside for prefix in (_ROOM, BEHIND)}
+        joined = rooms.get("join", {})
+        for room in outside:
+            self._forget(room)
+        if self._encryption and self._decrypter:
+            self._encryption.take(answer)
+            joined = {room: {} for room in self._decrypter.rooms_due()} | joined
         events: list[Event] = []
         async with self._backlog.lock:
             deadline = anyio.current_time() + _LONGEST_WAIT
-            for room, update in rooms.get("join", {}).items():
+            for room, update in joined.items():
                 known = self._context.state.get(_ROOM + room)
                 state[_ROOM + room] = counts = _member_counts(known, update)
                 is_group = not 0 < sum(counts.values()) <= 2
@@ -102,7 +131,13 @@ class Sync:
             if token != since:
                 state[_CURSOR] = {"since": token, "at": now}
             await self._inbox.accept(events, state=state)
+        self._reader.note_journalled(events)
         self._backlog.read_in(tasks, list(state))
+
+    def _forget(self, room: str) -> None:
+        self._rooms.forget(room)
+        if self._decrypter:
+            self._decrypter.forget(room)
 
     async def _read_by(
         self, deadline: float, room: str, update: Json, stretch: Stretch, now: float
@@ -110,6 +145,7 @@ class Sync:
         """None if the room has a gap, or if what it must look up fails or is late."""
         timeline = update.get("timeline", {})
         recent, members = timeline.get("events", []), update.get("state", {}).get("events", [])
+        self._rooms.note_state(room, [*members, *recent])
         before = timeline.get("prev_batch") if timeline.get("limited") else None
         if room in self._backlog or (stretch.since and before):
             return None

@@ -10,13 +10,15 @@ from msglife_core.sdk import Clock, Json, RareWarning, Refusal
 
 from . import bodies
 from .client import Client
+from .contents import ENCRYPTED
 from .errors import REFUSED_FOR_GOOD
 from .inbound import is_older
 
 MEMBERS = {"lazy_load_members": True, "include_redundant_members": True}
 """Each stretch then comes with its senders' names, and nobody else's."""
+STATE = ("m.room.member", "m.room.encryption")
 TIMELINE = {
-    "types": [*bodies.TYPES, "m.room.member", "m.room.encrypted", "m.room.redaction"],
+    "types": [*bodies.TYPES, *STATE, ENCRYPTED, "m.room.redaction"],
     **MEMBERS,
 }
 

@@ -28,6 +28,12 @@ def server():
         yield server
 
 
+@pytest.fixture(autouse=True)
+def quick_secret_storage(monkeypatch):
+    """Each test's new bot would spend half a second on stretching its passphrase."""
+    monkeypatch.setattr("msglife_matrix.encryption.secret_storage._ITERATIONS", 1000)
+
+
 @pytest.fixture
 async def matrix(clock, server):
     async with MatrixSimulator(clock, server).running() as simulator:
@@ -47,6 +53,16 @@ def to(room):
 @pytest.fixture
 def bot():
     return Bot()
+
+
+@pytest.fixture
+def listen(bot):
+    """A handler that does not answer, which spares the server."""
+
+    async def listen(turn):
+        bot.turns.append(turn)
+
+    return listen
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Real processes under SIGKILL. `MSGLIFE_KILLS=50` makes these long, and runs both."""
+"""Real processes under SIGKILL. `MSGLIFE_KILLS=50` makes these long, and runs all."""
 
 import os
 from collections import Counter
@@ -19,17 +19,20 @@ pytestmark = pytest.mark.timeout(1800)
 long = pytest.mark.skipif("MSGLIFE_KILLS" not in os.environ, reason="Set MSGLIFE_KILLS to run it.")
 
 
+@pytest.mark.parametrize("encrypted", [False, True], ids=["plain", "encrypted"])
 @pytest.mark.parametrize(
     "streamed", [False, pytest.param(True, marks=long)], ids=["whole", "streamed"]
 )
-async def test_kills_and_dropped_answers_lose_and_repeat_nothing(server, streamed):
-    matrix = MatrixSimulator(server=server)
+async def test_kills_and_dropped_answers_lose_and_repeat_nothing(server, streamed, encrypted):
+    matrix = MatrixSimulator(server=server, encrypted=encrypted)
     report = await run_campaign(matrix, kills=3, seed=1, faults=ODDS, streamed=streamed)
 
     sends = Counter(url.name for _, url in matrix.requests if "/send/" in url.path)
     print(
         f"{report}\n{len(sends)} transactions, {sends.total() - len(sends)} repeated requests, "
-        f"{matrix.lost_answers} answers dropped by the proxy"
+        f"{matrix.lost_answers} answers dropped by the proxy, {len(matrix.ciphertexts)} ciphertexts"
     )
+    assert not matrix.breaches
+    assert len(matrix.ciphertexts) >= (report.questions if encrypted else 0)
     assert not report.findings
     assert (report.marked, report.held) == (0, 0)

@@ -38,16 +38,6 @@ def asked(matrix, pattern):
     return sum(bool(re.search(pattern, str(url))) for _, url in matrix.requests)
 
 
-@pytest.fixture
-def listen(bot):
-    """A handler that does not answer, which spares the server."""
-
-    async def listen(turn):
-        bot.turns.append(turn)
-
-    return listen
-
-
 async def test_a_first_start_answers_no_history(serve, matrix, room, bot, until):
     await matrix.person.write(room, "long ago")
     await anyio.sleep(1)

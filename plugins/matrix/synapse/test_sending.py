@@ -21,7 +21,7 @@ async def test_the_fullest_message_can_be_edited_into_another(start_host, matrix
         edited = await host.edit(to, id_of(sent), "\\" * len(full))
 
     assert edited.status == "sent"
-    assert len(full) > 27_000
+    assert len(full) > 20_000
     assert matrix.chats.texts(room) == ["\\" * len(full), '"' * (30_000 - len(full))]
 
 

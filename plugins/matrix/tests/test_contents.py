@@ -9,6 +9,8 @@ from msglife_matrix.render import to_content
 LONGEST_ID = "$" + "e" * 254
 # What a federating server adds: ids, hashes, a signature, and up to 30 references to events.
 ENVELOPE = 3000
+# Padding, a MAC, a signature, and the names of the session and the device.
+MEGOLM_FRAME = 300
 
 
 def call(text="hi", **fields):
@@ -21,7 +23,7 @@ def size(content):
 
 
 @pytest.mark.parametrize("unit", ["a", "😀", '"', "\x01", ">"])
-def test_whatever_fits_does_so_as_a_caption_and_as_an_edit(unit):
+def test_whatever_fits_does_so_as_an_encrypted_edit_of_a_caption(unit):
     count = 70_000
     while not contents.fits(call(unit * count).body):
         count -= 100
@@ -29,10 +31,14 @@ def test_whatever_fits_does_so_as_a_caption_and_as_an_edit(unit):
     fullest = call(
         unit * count, files=(file,), thread=LONGEST_ID, target=LONGEST_ID, origin="o" * 50
     )
-    message = contents.message(fullest, f"mxc://{'s' * 255}/{'m' * 255}")
+    upload = {"file": {"url": f"mxc://{'s' * 255}/{'m' * 255}", "key, iv and hash": "k" * 250}}
+    message = contents.message(fullest, upload)
+    edit = contents.replacement(fullest, message)
+    inside = {"room_id": LONGEST_ID, "type": "m.room.message", "content": edit}
+    encrypted = (size(inside) + MEGOLM_FRAME) * 4 / 3 + size(contents.in_the_clear(edit))
 
-    assert size(message) > 50_000
-    assert size(contents.replacement(fullest, message)) + ENVELOPE <= 65_536
+    assert size(message) > 39_000
+    assert encrypted + ENVELOPE <= 65_536
 
 
 def test_a_message_in_a_thread_is_a_reply_only_if_it_names_one():

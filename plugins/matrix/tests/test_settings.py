@@ -24,6 +24,8 @@ def test_the_homeserver_may_be_written_with_the_apis_path(suffix):
         ({"token": "Bearer syt_token"}, "access token alone"),
         ({"accept_invites": ("ada",)}, "accept_invites lists 'ada'"),
         ({"messages_per_second": 0}, "messages_per_second"),
+        ({"passphrase": Secret("hunter2")}, "at least 16 characters"),
+        ({"recovery_key": Secret("EsTc " * 12)}, "recovery_key is mistyped"),
     ],
 )
 def test_a_wrong_setting_is_named(wrong, complaint):

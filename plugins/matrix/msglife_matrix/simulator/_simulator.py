@@ -23,6 +23,8 @@ from ._view import View
 
 _WRITE = re.compile(r"/_matrix/client/v3/rooms/([^/]+)/(send|redact|typing)/")
 _HEADERS = ("Authorization", "Content-Type", "Retry-After")
+_PASSPHRASE = "a passphrase for loopback"
+_ENCRYPTION = {"type": "m.room.encryption", "content": {"algorithm": "m.megolm.v1.aes-sha2"}}
 _REFUSALS = {
     Fault.RATE_LIMIT: (429, "M_LIMIT_EXCEEDED", "Too Many Requests"),
     Fault.AUTH: (401, "M_UNKNOWN_TOKEN", "Invalid access token passed."),
@@ -37,6 +39,8 @@ class MatrixSimulator(HttpSimulator):
 
     `chats` is read back from the server as the person, after each write of the bot and each
     `say`. Call `refresh` to see anything else.
+
+    With `encrypted`, so is each new room, the account has a passphrase, and people use matrix-nio.
     """
 
     native_example: ClassVar[Mapping[str, Json]] = {"org.example.ticket": {"number": 7}}
@@ -49,7 +53,9 @@ class MatrixSimulator(HttpSimulator):
     bot: User
     person: User
 
-    def __init__(self, clock: Clock | None = None, server: Synapse | None = None) -> None:
+    def __init__(
+        self, clock: Clock | None = None, server: Synapse | None = None, *, encrypted: bool = False
+    ) -> None:
         super().__init__(clock)
         self.requests: list[tuple[str, URL]] = []
         """The method and URL of all that the bot asked."""
@@ -57,8 +63,14 @@ class MatrixSimulator(HttpSimulator):
         """The fate of any request whose URL matches one of these patterns."""
         self.lost_answers = 0
         """Writes that the server carried out, and whose answer the proxy dropped."""
+        self.breaches: list[str] = []
+        """The bot's events in encrypted rooms that are plain, unreadable, or reuse an index."""
+        self.ciphertexts: dict[tuple[str, int], str] = {}
+        """All that the bot tried to post, by Megolm session and index."""
+        self._is_encrypted = encrypted
         self._shared_server = server
         self._third_members: dict[str, User] = {}
+        self._clients: list[Any] = []
         self._watched: set[str] = set()
         self._delivered_by: dict[str, list[str]] = {}
 
@@ -71,8 +83,9 @@ class MatrixSimulator(HttpSimulator):
                 self.server.url, connector=aiohttp.TCPConnector(limit=0)
             )
             stack.push_async_callback(self._hang_up)
-            self.bot, self.person = await self.new_user("Bot"), await self.new_user("Person")
-            self._view = View(self.chats, self.person, self.bot)
+            self.bot = await User(self._http).register(self.server, "Bot")
+            self.person = await self.new_user("Person")
+            self._view = View(self.chats, self.person, self.bot, self.breaches)
             await stack.enter_async_context(super().serving())
             yield
 
@@ -83,13 +96,20 @@ class MatrixSimulator(HttpSimulator):
             "token": self.bot.token,
             "message_burst": 1000,
             "messages_per_second": 1000,
+            **({"passphrase": _PASSPHRASE} if self._is_encrypted else {}),
         }
 
     async def new_user(self, name: str, *, admin: bool = False) -> User:
-        return await User(self._http).register(self.server, name, admin=admin)
+        return await self._equipped(await User(self._http).register(self.server, name, admin=admin))
+
+    async def new_device(self, user: User) -> User:
+        """Another login of a person's."""
+        return await self._equipped(await User(self._http).log_in(user.id))
 
     async def new_room(self, **options: Json) -> str:
         """A room of the person's, which the bot has not joined. `options` are `createRoom`'s."""
+        if self._is_encrypted:
+            options.setdefault("initial_state", [_ENCRYPTION])
         room = await self.person.create_room(**options)
         self._watched.add(room)
         return room
@@ -144,11 +164,10 @@ class MatrixSimulator(HttpSimulator):
         if others:
             raise NotImplementedError
         media_type = mimetypes.guess_type(name)[0] or ""
-        uploaded = await self.person.call("POST", "/_matrix/media/v3/upload", content)
         extra = {
             "msgtype": "m.image" if media_type.startswith("image/") else "m.file",
             "filename": name,
-            "url": uploaded["content_uri"],
+            **await self.person.upload(content),
             "info": {"mimetype": media_type, "size": len(content)},
         }
         id = await self.person.write(conversation, caption, extra)
@@ -185,8 +204,27 @@ class MatrixSimulator(HttpSimulator):
         assert message
         return message
 
+    async def _equipped(self, user: User) -> User:
+        if self._is_encrypted:
+            from ._nio import NioDevice
+
+            user.nio = NioDevice(self.server.url, user.id, user.device, user.token)
+            self._clients.append(user.nio.client)
+            await user.nio.sync()
+        return user
+
+    def _note_index(self, content: Json) -> None:
+        from vodozemac import MegolmMessage
+
+        ciphertext = content["ciphertext"]
+        place = content["session_id"], MegolmMessage.from_base64(ciphertext).message_index()
+        if self.ciphertexts.setdefault(place, ciphertext) != ciphertext:
+            self.breaches.append(f"index {place[1]} of session {place[0]} is used again")
+
     async def _hang_up(self) -> None:
         with anyio.CancelScope(shield=True):
+            for client in self._clients:
+                await client.close()
             await self._http.close()
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
@@ -194,6 +232,8 @@ class MatrixSimulator(HttpSimulator):
         body, room, injection = await request.read(), None, None
         if write := _WRITE.match(request.path):
             operation = _operation(write[2], json.loads(body))
+            if "/send/m.room.encrypted/" in request.path:
+                self._note_index(json.loads(body))
             injection = self.faults.draw(operation, write[1])
             room = None if operation is Operation.TYPING else write[1]
         for pattern, fault in self.broken.items():

@@ -15,7 +15,9 @@ _PAGE_SIZE = 500
 class View:
     """Keeps `chats` as `reader` sees the rooms."""
 
-    def __init__(self, chats: Chats, reader: User, bot: User) -> None:
+    def __init__(self, chats: Chats, reader: User, bot: User, breaches: list[str]) -> None:
+        self._breaches = breaches
+        self._encrypted: set[str] = set()
         self._chats = chats
         self._reader = reader
         self._bot = bot
@@ -33,11 +35,29 @@ class View:
                     **self._positions.get(room, {}),
                 )
                 for event in page["chunk"]:
-                    await self._apply(room, event)
+                    await self._apply(room, await self._opened(room, event))
                 if "end" in page:
                     self._positions[room] = {"from": page["end"]}
                 if len(page["chunk"]) < _PAGE_SIZE:
                     return
+
+    async def _opened(self, room: str, event: Json) -> Json:
+        """Decrypted if need be. What the bot should not have posted is noted."""
+        type, content, breach = event["type"], event["content"], None
+        if type == "m.room.encryption":
+            self._encrypted.add(room)
+        elif type == "m.room.encrypted" and content and self._reader.nio:
+            try:
+                event = await self._reader.nio.decrypt(room, event)
+            except ValueError as error:
+                breach = f"cannot be decrypted: {error}"
+            if "url" in event["content"]:
+                breach = "has a file in the clear"
+        elif room in self._encrypted and type in ("m.room.message", "m.reaction"):
+            breach = "is in the clear"
+        if breach and event["sender"] == self._bot.id:
+            self._breaches.append(f"{event['event_id']} {breach}")
+        return event
 
     async def _apply(self, room: str, event: Json) -> None:
         content = event["content"]
@@ -60,10 +80,9 @@ class View:
         content = event["content"]
         answered = {} if relation.get("is_falling_back") else relation.get("m.in_reply_to", {})
         files = []
-        if content.get("url", "").startswith("mxc://localhost/"):
-            path = f"/_matrix/client/v1/media/download/{content['url'].removeprefix('mxc://')}"
+        if content.get("file", content).get("url", "").startswith("mxc://localhost/"):
             name = content.get("filename", content["body"])
-            files.append((name, await self._reader.call("GET", path)))
+            files.append((name, await self._reader.download(content)))
         return ChatMessage(
             id=event["event_id"],
             conversation=room,
@@ -83,7 +102,8 @@ class View:
 
 def _words(content: Json) -> str:
     body: str = content["body"]
-    return "" if "url" in content and content.get("filename", body) == body else body
+    has_file = "url" in content or "file" in content
+    return "" if has_file and content.get("filename", body) == body else body
 
 
 def _pings(content: Json) -> bool:

@@ -1,0 +1,1 @@
+"""End-to-end encryption. Only `machine` and what it imports need the `encryption` extra."""
