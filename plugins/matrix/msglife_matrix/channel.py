@@ -23,6 +23,7 @@ from msglife_core.sdk import (
     Profile,
     Rate,
     RichText,
+    Sender,
     Sent,
     Verdict,
     before_posting,
@@ -74,6 +75,9 @@ class MatrixChannel:
                 Capability.REPLY_TO,
                 Capability.THREAD,
                 Capability.ORIGIN_TAG,
+                Capability.REACTION_EVENTS,
+                Capability.DELETED_EVENTS,
+                Capability.MEMBERSHIP_EVENTS,
             ),
             fallbacks=(Capability.NATIVE_QUOTE, Capability.POLL, Capability.BUTTONS),
             ack_policies=(AckPolicy.AFTER_RECEIVE_RECORD,),
@@ -94,6 +98,10 @@ class MatrixChannel:
     @hookimpl
     def resolve_sender(self, sender: str) -> str:
         return ids.user(sender)
+
+    @hookimpl
+    def mention(self, person: Sender) -> str:
+        return person.id
 
     @hookimpl
     def encode(self, text: RichText, mentions: bool) -> Json:

@@ -80,28 +80,6 @@ def to_event(event: Json, room: str, me: str, *, name: str, now: float) -> Event
     )
 
 
-def change_in(event: Json, room: str) -> Event | None:
-    """A deletion or a change of membership, as an event that core records as dropped.
-
-    As an edit that leaves nothing, a deletion keeps the words out of quotes and history. A
-    server passes one on only from the message's author or a moderator.
-    """
-    if event["type"] not in ("m.room.member", "m.room.redaction"):
-        return None
-    deleted = None
-    if event["type"] == "m.room.redaction" and "state_key" not in event:
-        # Room version 11 moved it into the content, where in older rooms nothing checks it.
-        deleted = get(event, "redacts", str) or get(event["content"], "redacts", str)
-    return Event(
-        id=event["event_id"],
-        conversation=room,
-        sender=Sender(event["sender"]),
-        kind=EventKind.EDIT if deleted else EventKind.MESSAGE,
-        message_id=deleted or None,
-        raw=event,
-    )
-
-
 def summary(event: Json) -> str:
     """The words of a message that another answers, as last edited. A file is named."""
     content = event["content"]

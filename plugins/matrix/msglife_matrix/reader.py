@@ -5,9 +5,20 @@ from functools import partial
 
 from attrs import Factory, evolve, frozen
 
-from msglife_core.sdk import Context, Event, Json, PlatformError, RareWarning, Sent, reading, words
+from msglife_core.sdk import (
+    Context,
+    Event,
+    EventKind,
+    Json,
+    PlatformError,
+    RareWarning,
+    Sender,
+    Sent,
+    reading,
+    words,
+)
 
-from . import inbound
+from . import changes, inbound
 from .client import Client
 from .contents import ENCRYPTED, TRANSACTION
 from .decrypting import Decrypter
@@ -28,6 +39,8 @@ class Reader:
     _decrypter: Decrypter | None
     _me: str
     _require_mention: bool
+    _requested: frozenset[EventKind]
+    _redactions: changes.Redactions
     _warn_of_encryption: RareWarning = Factory(RareWarning)
     _warn_of_absence: RareWarning = Factory(RareWarning)
     skips_failures: bool = False
@@ -47,10 +60,7 @@ class Reader:
         names = inbound.display_names([*members, *timeline])
         events: list[Event] = []
         for late in self._decrypter.due(room) if self._decrypter else ():
-            raw = await self._look_up(self._client.event, room, late["event_id"]) or _gone(late)
-            read = await self._read(room, raw, {late["sender"]: late["name"]}, now, is_group)
-            # Under its own id, even if it is unreadable, or it would wait for ever.
-            events += (evolve(each, id=late["event_id"], conversation=room) for each in read)
+            events += await self._read_late(room, late, now, is_group)
         for raw in timeline:
             events += await self._read(room, raw, names, now, is_group)
         return events
@@ -60,26 +70,40 @@ class Reader:
             for event in events:
                 self._decrypter.stop_waiting(event.conversation, event.id)
 
+    async def _read_late(self, room: str, late: Json, now: float, is_group: bool) -> list[Event]:
+        id, sender = late["event_id"], late["sender"]
+        if not (raw := await self._look_up(self._client.event, room, id)):
+            why = "it waited for its key, and the server no longer shows it"
+            return [Event(id=id, conversation=room, sender=Sender(sender), unreadable=why)]
+        read = await self._read(room, raw, {sender: late["name"]}, now, is_group)
+        # Under its own id even if it is malformed, or it would wait for ever.
+        return [evolve(event, id=id, conversation=room) for event in read]
+
     async def _read(
         self, room: str, raw: Json, names: dict[str, str], now: float, is_group: bool
     ) -> list[Event]:
         events: list[Event] = []
         with reading(raw, events):
+            name = names.get(raw["sender"], "")
+            if raw["type"] == "m.room.member" and "state_key" in raw:
+                change = changes.membership(raw, room, self._me, name, now)
+                return [] if change.sender.id == self._me else [evolve(change, is_group=is_group)]
             if raw["sender"] == self._me or raw["type"] == "m.room.encryption":
                 return []
-            if change := inbound.change_in(raw, room):
-                return [change]
-            if event := await self._message(room, raw, names.get(raw["sender"], ""), now):
+            if raw["type"] == "m.room.redaction":
+                return [evolve(self._redactions.read(raw, room, now), is_group=is_group)]
+            if event := await self._message(room, raw, name, now):
                 return [await self._complete(evolve(event, is_group=is_group))]
         return events
 
     async def _message(self, room: str, raw: Json, name: str, now: float) -> Event | None:
         """None while it waits for its key."""
-        event = inbound.to_event(raw, room, self._me, name=name, now=now)
+        event = self._to_event(room, raw, name, now)
         if raw["type"] != ENCRYPTED:
-            # A server can write any member's name on a message in the clear.
+            # A server can write any member's name on a message in the clear. Clients encrypt
+            # no reaction, though.
             is_doubtful = self._decrypter and self._rooms.was_encrypted_before(room, raw)
-            return _vouched(event, not is_doubtful)
+            return _vouched(event, raw["type"] == changes.REACTION or not is_doubtful)
         if not raw["content"]:
             return event
         if not self._decrypter:
@@ -97,12 +121,27 @@ class Reader:
         if not read:
             return None
         plain, is_verified = read
-        return _vouched(inbound.to_event(plain, room, self._me, name=name, now=now), is_verified)
+        return _vouched(self._to_event(room, plain, name, now), is_verified)
+
+    def _to_event(self, room: str, raw: Json, name: str, now: float) -> Event:
+        if raw["type"] == changes.REACTION:
+            return changes.reaction(raw, room, Sender(raw["sender"], name), now)
+        return inbound.to_event(raw, room, self._me, name=name, now=now)
+
+    async def _placed(self, reaction: Event) -> Event:
+        if EventKind.REACTION in self._requested:
+            room, id = reaction.conversation, reaction.message_id or ""
+            if target := await self._look_up(self._client.event, room, id):
+                reaction = evolve(reaction, thread=inbound.relation_of(target).thread)
+            self._redactions.remember(reaction)
+        return reaction
 
     async def _complete(self, event: Event) -> Event:
         room = event.conversation
         if event.unreadable:
             return event
+        if event.kind is EventKind.REACTION:
+            return await self._placed(event)
         if replaced := inbound.relation_of(event.raw).replaces:
             # A server lets anybody claim to edit any message, and an edit names no thread.
             original = await self._look_up(self._client.event, room, replaced)
@@ -169,12 +208,6 @@ class Reader:
                 "Event %r in %r cannot be read, and is taken as absent: %s", event_id, room, error
             )
             return None
-
-
-def _gone(late: Json) -> Json:
-    """Stands for an event that waited for its key, and that the server no longer shows."""
-    at = late["since"] * 1000
-    return {**late, "type": ENCRYPTED, "content": {}, "origin_server_ts": at}
 
 
 def _vouched(event: Event, is_verified: bool) -> Event:

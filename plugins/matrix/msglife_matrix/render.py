@@ -2,7 +2,7 @@
 
 import re
 from html import escape
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from msglife_core.sdk import Json, Node, RichText, Style
 from msglife_core.sdk.text import with_links, with_spoilers
@@ -24,13 +24,16 @@ _EVERYONE = re.compile(r"(?<![\w@])@room(?![\w=/+-]|[.:]\w)")
 
 def to_content(text: RichText, mentions: bool) -> dict[str, Json]:
     # Without `m.mentions`, servers search the body for names and for @room.
-    content = {"body": text.plain(), "m.mentions": _mentioned(text) if mentions else {}}
+    content: Json = {"body": text.plain(), "m.mentions": _mentioned(text) if mentions else {}}
+    if named := [span.value for span in text.spans if span.style is Style.MENTION]:
+        mentioned = content["m.mentions"]
+        mentioned["user_ids"] = list(dict.fromkeys([*named, *mentioned.get("user_ids", ())]))
     # Clients find URLs themselves, but some take CJK punctuation for part of one.
     text = with_links(with_spoilers(text), only_run_on=True)
     # Clients strip a quote from the top of a reply's plain body, taking it for the original.
     if text.spans or text.text.startswith(">"):
         content |= {"format": "org.matrix.custom.html", "formatted_body": _html(text.tree())}
-    return content
+    return dict(content)
 
 
 def _mentioned(text: RichText) -> Json:
@@ -73,6 +76,9 @@ def _element(node: Node) -> str:
     inner = _html(node.children)
     if node.style is Style.LINK:
         return f'<a href="{escape(node.value)}">{inner}</a>'
+    if node.style is Style.MENTION:
+        link = ids.PERMALINK + quote(node.value, safe="@:")
+        return f'<a href="{link}">{inner}</a>'
     if node.style is Style.SPOILER:
         return f"<span data-mx-spoiler>{inner}</span>"
     tag = f"h{node.value}" if node.style is Style.HEADING else _TAGS[node.style]

@@ -12,6 +12,7 @@ from anyio.abc import TaskGroup
 from msglife_core.sdk import Context, Event, FailureKind, Inbox, Json, PlatformError, Refusal
 
 from .backlog import BEHIND, Backlog, Stretch
+from .changes import Redactions, is_membership_of
 from .client import Client, required
 from .decrypting import Decrypter
 from .errors import log
@@ -19,7 +20,7 @@ from .invitations import Invitations
 from .reader import Reader
 from .rooms import Rooms
 from .settings import Settings
-from .timelines import MEMBERS, STATE, TIMELINE, Timelines
+from .timelines import MEMBERS, STATE, Timelines, timeline_filter
 
 if TYPE_CHECKING:
     from .encryption.machine import Encryption
@@ -32,19 +33,6 @@ _OVERLAP = 300
 # All of a sync's rooms together wait no longer than this for what they must look up.
 _LONGEST_WAIT = 2
 _NOTHING = {"not_types": ["*"]}
-_FILTER = json.dumps(
-    {
-        "presence": _NOTHING,
-        "account_data": _NOTHING,
-        "room": {
-            "timeline": {**TIMELINE, "limit": TIMELINE_LIMIT},
-            "state": {"types": STATE, **MEMBERS},
-            "ephemeral": _NOTHING,
-            "account_data": _NOTHING,
-        },
-    },
-    separators=(",", ":"),
-)
 
 
 class Sync:
@@ -68,8 +56,19 @@ class Sync:
         self._rooms = rooms
         self._encryption = encryption
         self._decrypter = decrypter = Decrypter(encryption, context) if encryption else None
-        self._reader = Reader(client, context, rooms, decrypter, me, settings.require_mention)
-        self._timelines = Timelines(client, context.clock, me)
+        self._reader = Reader(
+            client,
+            context,
+            rooms,
+            decrypter,
+            me,
+            settings.require_mention,
+            inbox.requested_kinds,
+            Redactions(context),
+        )
+        timeline = timeline_filter(inbox.requested_kinds)
+        self._filter = _sync_filter(timeline)
+        self._timelines = Timelines(client, context.clock, me, timeline)
         self._backlog = Backlog(self._timelines, self._reader, inbox, context)
         self._invitations = Invitations(
             client, context, settings.accept_invites, can_encrypt=bool(encryption)
@@ -112,14 +111,15 @@ class Sync:
         if self._encryption and self._decrypter:
             self._encryption.take(answer)
             joined = {room: {} for room in self._decrypter.rooms_due()} | joined
-        events: list[Event] = []
+        events = await self._removals(rooms.get("leave", {}), now)
         async with self._backlog.lock:
             deadline = anyio.current_time() + _LONGEST_WAIT
             for room, update in joined.items():
                 known = self._context.state.get(_ROOM + room)
                 state[_ROOM + room] = counts = _member_counts(known, update)
-                is_group = not 0 < sum(counts.values()) <= 2
-                stretch = Stretch(None if known is None else since, token, horizon, is_group)
+                stretch = Stretch(
+                    None if known is None else since, token, horizon, _is_group(counts)
+                )
                 found = await self._read_by(deadline, room, update, stretch, now)
                 if found is None:
                     state |= self._backlog.adding(room, stretch)
@@ -133,6 +133,18 @@ class Sync:
             await self._inbox.accept(events, state=state)
         self._reader.note_journalled(events)
         self._backlog.read_in(tasks, list(state))
+
+    async def _removals(self, left: Json, now: float) -> list[Event]:
+        """Of a room that the bot was in, only its removal is read."""
+        events = []
+        for room, update in left.items():
+            if (counts := self._context.state.get(_ROOM + room)) is not None:
+                timeline = update.get("timeline", {}).get("events", [])
+                own = [event for event in timeline if is_membership_of(event, self._me)]
+                events += await self._reader.read(
+                    room, own, timeline, now, is_group=_is_group(counts)
+                )
+        return events
 
     def _forget(self, room: str) -> None:
         self._rooms.forget(room)
@@ -161,11 +173,15 @@ class Sync:
         return events
 
     async def _poll(self, since: str | None, wait: float) -> Json:
-        query: dict[str, str | int] = {"filter": _FILTER, "timeout": int(wait * 1000)}
+        query: dict[str, str | int] = {"filter": self._filter, "timeout": int(wait * 1000)}
         if since:
             query["since"] = since
         timeout = wait + self._settings.timeout
         return await self._client.request("GET", "sync", query=query, timeout=timeout)
+
+
+def _is_group(counts: dict[str, int]) -> bool:
+    return not 0 < sum(counts.values()) <= 2
 
 
 def _member_counts(known: Json, update: Json) -> dict[str, int]:
@@ -173,3 +189,14 @@ def _member_counts(known: Json, update: Json) -> dict[str, int]:
     summary = update.get("summary", {})
     keys = ("m.joined_member_count", "m.invited_member_count")
     return {**(known or {}), **{key: summary[key] for key in keys if key in summary}}
+
+
+def _sync_filter(timeline: Json) -> str:
+    room = {
+        "timeline": {**timeline, "limit": TIMELINE_LIMIT},
+        "state": {"types": STATE, **MEMBERS},
+        "ephemeral": _NOTHING,
+        "account_data": _NOTHING,
+    }
+    everything = {"presence": _NOTHING, "account_data": _NOTHING, "room": room}
+    return json.dumps(everything, separators=(",", ":"))

@@ -1,14 +1,15 @@
 """The parts of a room's timeline that a sync leaves out."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection
 from contextlib import aclosing
 from itertools import takewhile
 
 from attrs import Factory, frozen
 
-from msglife_core.sdk import Clock, Json, RareWarning, Refusal
+from msglife_core.sdk import Clock, EventKind, Json, RareWarning, Refusal
 
 from . import bodies
+from .changes import REACTION, is_membership_of
 from .client import Client
 from .contents import ENCRYPTED
 from .errors import REFUSED_FOR_GOOD
@@ -17,10 +18,11 @@ from .inbound import is_older
 MEMBERS = {"lazy_load_members": True, "include_redundant_members": True}
 """Each stretch then comes with its senders' names, and nobody else's."""
 STATE = ("m.room.member", "m.room.encryption")
-TIMELINE = {
-    "types": [*bodies.TYPES, *STATE, ENCRYPTED, "m.room.redaction"],
-    **MEMBERS,
-}
+
+
+def timeline_filter(requested: Collection[EventKind]) -> Json:
+    reactions = [REACTION] if EventKind.REACTION in requested else []
+    return {"types": [*bodies.TYPES, *STATE, ENCRYPTED, "m.room.redaction", *reactions], **MEMBERS}
 
 
 @frozen
@@ -30,6 +32,7 @@ class Timelines:
     _client: Client
     _clock: Clock
     _me: str
+    _filter: Json
     _warn: RareWarning = Factory(RareWarning)
 
     def between(self, room: str, since: str, until: str) -> AsyncGenerator[Json, None]:
@@ -64,7 +67,7 @@ class Timelines:
 
     async def _pages(self, room: str, query: dict[str, str | int]) -> AsyncGenerator[Json, None]:
         try:
-            async for page in self._client.pages(room, TIMELINE, query):
+            async for page in self._client.pages(room, self._filter, query):
                 yield page
         except Refusal as error:
             if error.failure.kind not in REFUSED_FOR_GOOD:
@@ -80,6 +83,4 @@ def _is_arrival(event: Json, me: str) -> bool:
             "unsigned": {"prev_content": {"membership": "invite" | "join"}},
         }:
             return False
-        case {"type": "m.room.member", "state_key": user}:
-            return bool(user == me)
-    return False
+    return is_membership_of(event, me)

@@ -5,7 +5,7 @@ import anyio
 import pytest
 
 from msglife_core.sdk import FAILURE_NOTICE
-from msglife_core.testing import Fault, crash
+from msglife_core.testing import Fault, crash, serving
 from msglife_matrix.sync import TIMELINE_LIMIT
 
 ENCRYPTED = [{"type": "m.room.encryption", "content": {"algorithm": "m.megolm.v1.aes-sha2"}}]
@@ -333,6 +333,30 @@ async def test_a_change_of_membership_is_recorded(serve, matrix, room, bot, unti
         await until(lambda: bot.dropped)
 
     assert bot.dropped == [("", "no_content")]
+
+
+async def test_who_comes_and_goes_and_what_a_moderator_removes(
+    start_host, serve, matrix, room, bot, listen, until
+):
+    async with serve():
+        pass
+    person, guest = matrix.person, await matrix.new_user("Guest")
+    kinds = ["membership", "deleted", "reaction"]
+    async with start_host(matrix) as host, serving(host, listen, events=kinds):
+        await guest.join(room)
+        await guest.call("PUT", f"profile/{guest.id}/displayname", {"displayname": "Renamed"})
+        spam = await guest.write(room, "spam", mentioning(matrix.bot))
+        await until(lambda: len(bot.turns) == 2)
+        await person.redact(room, spam)
+        await person.call("POST", f"rooms/{room}/ban", {"user_id": guest.id})
+        await until(lambda: len(bot.turns) == 4)
+
+    assert [(t.kind, t.sender.id, t.member and t.member.id, t.is_removal) for t in bot.turns] == [
+        ("membership", guest.id, guest.id, False),
+        ("message", guest.id, None, False),
+        ("deleted", guest.id, None, False),
+        ("membership", person.id, guest.id, True),
+    ]
 
 
 async def test_an_attachment_is_fetched_when_it_is_read(serve, matrix, room, until):

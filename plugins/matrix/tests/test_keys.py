@@ -12,13 +12,14 @@ from vodozemac import Account, Curve25519PublicKey, GroupSession
 from msglife_core.sdk import Clock, Secret
 from msglife_matrix import Settings
 from msglife_matrix.decrypting import Decrypter
-from msglife_matrix.encryption import room_keys, stored
+from msglife_matrix.encryption import room_keys
 from msglife_matrix.encryption.device import MEGOLM, OLM, OwnDevice
 from msglife_matrix.encryption.machine import Encryption
 from msglife_matrix.encryption.secret_storage import SecretStorage
 from msglife_matrix.encryption.signatures import signed, to_base64
 from msglife_matrix.encryption.vault import Vault
 from msglife_matrix.errors import Undecryptable
+from msglife_matrix.records import Records
 
 BOT, ADA, EVE, ROOM = "@bot:example.org", "@ada:example.org", "@eve:example.org", "!room"
 
@@ -209,9 +210,9 @@ async def test_no_secret_is_stored_in_the_clear(bot, ada):
 
 
 def test_a_flood_of_keys_displaces_its_senders_own(monkeypatch):
-    monkeypatch.setattr(stored, "_MOST_RECORDS", 100)
+    monkeypatch.setattr("msglife_matrix.records._MOST_RECORDS", 100)
     context = new_context()
-    records = stored.Records(context, "room")
+    records = Records(context, "room")
     for number in range(30):
         records.put(f"old {number}", {}, source=f"@{number % 3}")
     for number in range(1000):

@@ -7,8 +7,8 @@ from vodozemac import Account, Curve25519PublicKey, PreKeyMessage, Session
 from msglife_core.sdk import Context, Json
 
 from ..client import Client
+from .names import DEVICE
 from .signatures import signed
-from .stored import DEVICE
 from .vault import Vault
 
 OLM = "m.olm.v1.curve25519-aes-sha2"

@@ -9,8 +9,9 @@ from msglife_core.sdk import Context, Json, not_posted
 
 from ..client import Client
 from ..errors import log
+from ..records import Records
+from .names import PREFIX
 from .signatures import is_signed
-from .stored import Records
 
 
 @frozen
@@ -39,7 +40,7 @@ class Directory:
     def __init__(self, client: Client, context: Context, *, trusts_all: bool) -> None:
         self._client = client
         self._trusts_all = trusts_all
-        self._identities = Records(context, "identity")
+        self._identities = Records(context, f"{PREFIX}identity")
 
     async def devices_of(self, users: Collection[str]) -> list[Device]:
         answer, devices = await self._client.keys_of(users), []

@@ -25,11 +25,11 @@ from .cross_signing import cross_sign
 from .device import OLM, OwnDevice
 from .directory import Directory, read_device, self_signing_key
 from .megolm import Megolm
+from .names import DEVICE, PREFIX, VAULT
 from .olm import BrokenSession, Olm
 from .room_keys import RoomKeys
 from .secret_storage import SecretStorage
 from .signatures import digest
-from .stored import DEVICE, PREFIX, VAULT
 from .vault import Vault
 
 _HEARD = f"{PREFIX}heard"

@@ -14,12 +14,13 @@ from msglife_core.sdk import Context, Json, RareWarning
 from ..client import Client
 from ..contents import ENCRYPTED
 from ..errors import NoReader, log
+from ..records import Records
 from .audience import Audience, audience_of
 from .device import MEGOLM, OwnDevice
 from .directory import Device, Directory
+from .names import PREFIX
 from .olm import Olm
 from .room_keys import RoomKeys
-from .stored import Records
 from .vault import Vault
 
 _ROOMS_CHECKED = 10_000
@@ -67,7 +68,7 @@ class Megolm:
         self._directory = directory
         self._olm = olm
         self._room_keys = room_keys
-        self._sessions = Records(context, "megolm")
+        self._sessions = Records(context, f"{PREFIX}megolm")
         # A room's id and its alias are two conversations, whose sends may overlap.
         self._locks = WeakValueDictionary[str, asyncio.Lock]()
         self._checked = LRUCache[str, bool](_ROOMS_CHECKED)

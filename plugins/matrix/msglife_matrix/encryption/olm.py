@@ -16,10 +16,11 @@ from msglife_core.sdk import Context, Json, parse_json
 from ..client import Client
 from ..contents import ENCRYPTED
 from ..errors import Undecryptable
+from ..records import Records
 from .device import OLM, ONE_TIME_KEY, OwnDevice
 from .directory import Device, read_device
+from .names import PREFIX
 from .signatures import canonical, from_base64, is_signed, to_base64
-from .stored import Records
 from .vault import Vault
 
 _SESSIONS_FOR_EACH_DEVICE = 5
@@ -52,7 +53,7 @@ class Olm:
         self._context = context
         self._vault = vault
         self._device = device
-        self._peers = Records(context, "olm")
+        self._peers = Records(context, f"{PREFIX}olm")
 
     def renewals_by(self, device: Device) -> int:
         """How often the device has said that it could not read what was sent to it."""

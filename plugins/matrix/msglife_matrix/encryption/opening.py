@@ -8,7 +8,7 @@ from msglife_core.sdk import ConfigError, Context
 
 from ..client import Client
 from ..settings import Settings
-from .stored import VAULT
+from .names import VAULT
 
 if TYPE_CHECKING:
     from .machine import Encryption

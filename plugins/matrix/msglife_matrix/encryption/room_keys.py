@@ -6,11 +6,12 @@ from msglife_core.sdk import Context, Json, parse_json
 
 from .. import ids
 from ..errors import MissingKey, Undecryptable
+from ..records import Records
 from .device import MEGOLM, OwnDevice
 from .directory import Directory
+from .names import PREFIX
 from .olm import Received
 from .signatures import canonical, digest
-from .stored import Records
 from .vault import Vault
 
 _INDEXES_REMEMBERED = 1000
@@ -26,7 +27,7 @@ class RoomKeys:
         self._vault = vault
         self._device = device
         self._directory = directory
-        self._sessions = Records(context, "room")
+        self._sessions = Records(context, f"{PREFIX}room")
 
     def has(self, room: str, session_id: str, index: int) -> bool:
         record = self._sessions.get(f"{room} {session_id}")

@@ -10,6 +10,8 @@ from vodozemac import Ed25519PublicKey, Ed25519Signature
 
 from msglife_core.sdk import Json
 
+_LONGEST_CACHED = 1024
+
 
 def to_base64(data: bytes) -> str:
     return base64.b64encode(data).decode().rstrip("=")
@@ -39,7 +41,9 @@ def signed(value: Json, user: str, key_id: str, sign: Callable[[bytes], str]) ->
 def is_signed(value: Json, user: str, key_id: str, key: str) -> bool:
     try:
         signature = value["signatures"][user][f"ed25519:{key_id}"]
-        return _verifies(key, canonical(_bare(value)), signature)
+        message = canonical(_bare(value))
+        verifies = _verifies if len(message) <= _LONGEST_CACHED else _verifies.__wrapped__
+        return verifies(key, message, signature)
     except (KeyError, TypeError, ValueError, RecursionError):
         return False
 

@@ -71,6 +71,7 @@ class MatrixSimulator(HttpSimulator):
         self._shared_server = server
         self._third_members: dict[str, User] = {}
         self._clients: list[Any] = []
+        self._reactions: dict[tuple[str, str], str] = {}
         self._watched: set[str] = set()
         self._delivered_by: dict[str, list[str]] = {}
 
@@ -123,9 +124,10 @@ class MatrixSimulator(HttpSimulator):
         return await self.new_conversation()
 
     async def new_group(self) -> str:
-        room = await self.new_conversation()
+        room = await self.new_room()
         self._third_members[room] = await self.new_user("Another")
         await self._third_members[room].join(room)
+        await self.bot.join(room)
         return room
 
     async def new_thread(self, conversation: str) -> str:
@@ -184,6 +186,28 @@ class MatrixSimulator(HttpSimulator):
         }
         await self.person.write(message.conversation, f"* {text}", extra)
         await self.refresh(message.conversation)
+
+    async def leave_reaction(
+        self, message: ChatMessage, emoji: str, *, remove: bool = False
+    ) -> None:
+        room = message.conversation
+        if remove:
+            await self.person.redact(room, self._reactions.pop((message.id, emoji)))
+        else:
+            relation = {"rel_type": "m.annotation", "event_id": message.id, "key": emoji}
+            id = await self.person.post(room, {"m.relates_to": relation}, "m.reaction")
+            self._reactions[message.id, emoji] = id
+
+    async def change_membership(self, group: str, *, remove: bool = False) -> None:
+        """The bot's user accepts at once, having left first if it was there."""
+        bot = {"user_id": self.bot.id}
+        if remove:
+            await self.person.call("POST", f"rooms/{group}/kick", bot)
+            return
+        if group in (await self.bot.call("GET", "joined_rooms"))["joined_rooms"]:
+            await self.bot.call("POST", f"rooms/{group}/leave", {})
+        await self.person.call("POST", f"rooms/{group}/invite", bot)
+        await self.bot.join(group)
 
     async def refresh(self, conversation: str) -> None:
         await self._view.refresh(conversation)

@@ -94,6 +94,7 @@ class View:
             reply_to=answered.get("event_id"),
             silent=content["msgtype"] == "m.notice",
             pinged=_pings(content),
+            mentioned=_mentioned(content),
             files=files,
             origin=content.get("dev.msglife.origin"),
             wire=content,
@@ -104,6 +105,11 @@ def _words(content: Json) -> str:
     body: str = content["body"]
     has_file = "url" in content or "file" in content
     return "" if has_file and content.get("filename", body) == body else body
+
+
+def _mentioned(content: Json) -> set[str]:
+    mentions = content.get("m.mentions", {})
+    return {*mentions.get("user_ids", ()), *(["@room"] if mentions.get("room") else [])}
 
 
 def _pings(content: Json) -> bool:

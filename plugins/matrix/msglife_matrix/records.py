@@ -1,12 +1,8 @@
-"""Where keys are kept in the channel's state, and how their number stays bounded."""
+"""Records in the channel's state, whose number stays bounded."""
 
 from collections import Counter
 
 from msglife_core.sdk import Context, Json
-
-PREFIX = "key "
-VAULT = f"{PREFIX}vault"
-DEVICE = f"{PREFIX}device"
 
 _MOST_RECORDS = 20_000
 _SHARE_EVICTED = 0.02
@@ -16,12 +12,12 @@ class Records:
     """The stored records of one kind, each of which came from some user or room: its source.
 
     When there are too many, the least recently used of the sources that have most are dropped,
-    so that whoever floods the bot with keys displaces their own.
+    so that whoever floods the bot displaces their own.
     """
 
     def __init__(self, context: Context, kind: str) -> None:
         self._context = context
-        self._prefix = f"{PREFIX}{kind} "
+        self._prefix = f"{kind} "
         self._count: int | None = None
 
     def get(self, name: str) -> Json:
