@@ -168,7 +168,7 @@ class MatrixChannel:
                     verdict = await self.reconcile_unknown_send(call, context)
                     if isinstance(verdict, Sent):
                         return verdict
-        return Sent(await self._outbound.send(call))
+        return await self._outbound.send(call)
 
     @hookimpl
     async def edit(self, call: Call) -> None:

@@ -5,18 +5,16 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from cachetools import LRUCache
-
 from msglife_core.sdk import (
     Call,
     Context,
     FailureKind,
     Json,
     PlatformError,
+    Sent,
     before_posting,
     not_posted,
 )
-from msglife_core.sdk.http import Upload
 
 from . import contents
 from .client import Client, required
@@ -24,6 +22,7 @@ from .contents import ENCRYPTED
 from .decrypting import decrypted
 from .errors import NoReader, Undecryptable
 from .rooms import Rooms
+from .uploads import Uploaded, Uploads
 
 if TYPE_CHECKING:
     from .encryption.machine import Encryption
@@ -31,7 +30,6 @@ if TYPE_CHECKING:
 TYPING_INTERVAL = 4
 _TYPING_LASTS = 6
 _PATIENCE_WITH_TYPING = 2
-_REMEMBERED_UPLOADS = 256
 _CANNOT_ENCRYPT = (
     "the room is end-to-end encrypted; give the account a passphrase, "
     "and install msglife-matrix's `encryption` extra"
@@ -58,20 +56,37 @@ class Outbound:
         self._client = client
         self._rooms = rooms
         self._encryption = encryption
-        self._context = context
         self._clock = context.clock
         self._me = me
         self._unfurl = unfurl
-        self._uploads = LRUCache[tuple[str, bool], Json](_REMEMBERED_UPLOADS)
+        self._uploads = Uploads(client, context)
         self._typing_until: dict[str, float] = {}
 
-    async def send(self, call: Call) -> str:
+    async def send(self, call: Call) -> Sent:
+        try:
+            return await self._send(call)
+        except PlatformError as error:
+            failure = error.failure
+            if failure.kind is FailureKind.PERMISSION and await self._is_outside(call):
+                raise not_posted(failure.detail, failure.kind, recipient_gone=True) from None
+            raise
+
+    async def _send(self, call: Call) -> Sent:
         with before_posting():
-            room = await self._room(call)
-            upload = await self._upload(room, call) if call.part.files else None
+            room, upload = await self._room(call), None
+            if call.part.files:
+                upload = await self._uploads.of(call, await self._encryption_for(room))
         await self._stop_typing(room, call)
-        content = contents.message(call, upload, unfurl=self._unfurl)
-        return await self._post(call, room, "m.room.message", content, upload)
+        content = contents.message(call, upload and upload.content, unfurl=self._unfurl)
+        id = await self._post(call, room, "m.room.message", content, upload)
+        return Sent(id, upload_ids=[upload.id] if upload else [])
+
+    async def _is_outside(self, call: Call) -> bool:
+        """A server refuses with one code whether the bot is out of the room or only muted."""
+        with suppress(PlatformError):
+            room = await self._room(call)
+            return room not in (await self._client.request("GET", "joined_rooms"))["joined_rooms"]
+        return False
 
     async def changes_endpoint(self, call: Call) -> bool:
         """Whether a repeat will be encrypted, though an earlier attempt may not have been."""
@@ -156,30 +171,18 @@ class Outbound:
             detail = "the bot no longer has the key to the message"
             raise not_posted(detail, FailureKind.NOT_FOUND) from None
 
-    async def _upload(self, room: str, call: Call) -> Json:
-        """Once for all attempts of this process, since a server keeps every copy."""
-        encryption, (file,) = await self._encryption_for(room), call.part.files
-        if not (upload := self._uploads.get((call.id, bool(encryption)))):
-            if encryption:
-                upload = {"file": await encryption.upload(file)}
-            else:
-                content = Upload(self._context.read(file), file.size, file.name, file.media_type)
-                upload = {"url": await self._client.upload(content)}
-            self._uploads[call.id, bool(encryption)] = upload
-        return upload
-
     async def _target(self, room: str, call: Call) -> Json:
         if event := await self._client.event(room, call.part.target or ""):
             return event
         raise not_posted("the room has no such message that the bot can see", FailureKind.NOT_FOUND)
 
     async def _post(
-        self, call: Call, room: str, type: str, content: Json, upload: Json = None
+        self, call: Call, room: str, type: str, content: Json, upload: Uploaded | None = None
     ) -> str:
         try:
             with before_posting():
                 if encryption := await self._encryption_for(room):
-                    if upload and "url" in upload:
+                    if upload and upload.is_plain:
                         raise not_posted("the room was encrypted while its file was uploaded")
                     ciphertext = await encryption.megolm.encrypt(room, type, content)
                     type, content = ENCRYPTED, ciphertext | contents.in_the_clear(content)

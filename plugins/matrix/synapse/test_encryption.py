@@ -160,6 +160,27 @@ class TestSending:
         assert b"secret" not in await matrix.person.download({"url": shown.wire["file"]["url"]})
         assert not [url for _, url in matrix.requests if "secret.png" in str(url)]
 
+    @pytest.mark.parametrize("is_first_plain", [False, True])
+    async def test_a_broadcast_shares_an_upload_only_among_rooms_of_a_kind(
+        self, start_host, matrix, msglife_store, clock, is_first_plain
+    ):
+        plain = [await matrix.new_conversation(initial_state=[]) for _ in range(2)]
+        encrypted = [await matrix.new_conversation() for _ in range(2)]
+        first, rest = (plain, encrypted) if is_first_plain else (encrypted, plain)
+        photo = Message(attachments=Attachment(b"pixels", name="sale.png"))
+        async with start_host(matrix) as host:
+            for rooms in (first, rest):
+                sale = await host.broadcast([f"bot:{room}" for room in rooms], photo, key="sale")
+                await clock.run(sale.wait(), within=600)
+
+        shown = {room: matrix.chats.from_bot(room)[0] for room in (*plain, *encrypted)}
+        assert all(message.files == [("sale.png", b"pixels")] for message in shown.values())
+        assert ["file" in message.wire for message in shown.values()] == [False, False, True, True]
+        assert len({shown[room].wire.get("file", shown[room].wire)["url"] for room in first}) == 1
+        files = (path for path in msglife_store.parent.rglob("*") if path.is_file())
+        stored = b"".join(path.read_bytes() for path in files)
+        assert shown[encrypted[0]].wire["file"]["key"]["k"].encode() not in stored
+
     async def test_the_fullest_edit_still_fits_an_event(self, start_host, matrix, room, to):
         root = await matrix.new_thread(room)
         file = Attachment(b"1", name="\U0001f600" * 60)

@@ -50,6 +50,19 @@ async def test_a_file_is_uploaded_once_for_all_attempts(start_host, matrix, room
     assert sum(url.name == "upload" for _, url in matrix.requests) == 1
 
 
+@pytest.mark.parametrize("removal", ["kick", "ban"])
+async def test_a_room_that_removed_the_bot_is_gone_and_one_that_muted_it_is_not(
+    start_host, matrix, room, to, removal
+):
+    muted = await matrix.new_conversation(power_level_content_override={"events_default": 50})
+    await matrix.person.call("POST", f"rooms/{room}/{removal}", {"user_id": matrix.bot.id})
+    async with start_host(matrix) as host:
+        failures = [(await host.send(each, "hi")).failure for each in (to, f"bot:{muted}")]
+
+    assert [failure.kind for failure in failures] == ["permission", "permission"]
+    assert [failure.recipient_gone for failure in failures] == [True, False]
+
+
 async def test_a_failed_upload_leaves_no_doubt(start_host, matrix, room, to, clock):
     matrix.broken["/upload"] = Fault.POST_THEN_HANG_UP
     async with start_host(matrix) as host:
