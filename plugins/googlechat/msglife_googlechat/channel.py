@@ -24,6 +24,7 @@ from msglife_core.sdk import (
     Profile,
     Rate,
     RichText,
+    Sender,
     Sent,
     Verdict,
     WebhookRequest,
@@ -76,6 +77,10 @@ class GoogleChatChannel:
                 Capability.PAYLOAD,
                 Capability.SILENT,
                 Capability.THREAD,
+                Capability.PRIVATE_REPLY,
+                Capability.SLASH_COMMANDS,
+                Capability.MEMBERSHIP_EVENTS,
+                Capability.OTHER_EVENTS,
             },
             fallbacks={
                 Capability.BUTTONS,
@@ -105,6 +110,10 @@ class GoogleChatChannel:
     @hookimpl
     def resolve_sender(self, sender: str) -> str:
         return names.sender(sender)
+
+    @hookimpl
+    def mention(self, person: Sender) -> str:
+        return f"<{person.id}>"
 
     @hookimpl
     def encode(self, text: RichText, mentions: bool) -> str:

@@ -54,9 +54,7 @@ def quotation_in(message: Json) -> tuple[str | None, str]:
 
 def click_of(event: Interaction) -> str:
     """The value of a `Button`. For a native card, its function, parameters and inputs."""
-    action = event.details.get("action") or {}
-    parameters = {item["key"]: item.get("value", "") for item in action.get("parameters", ())}
-    parameters |= event.common.get("parameters") or {}
+    action, parameters = event.details.get("action") or {}, event.parameters
     if VALUE_PARAMETER in parameters:
         return str(parameters[VALUE_PARAMETER])
     function = (

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from attrs import evolve
@@ -16,8 +16,13 @@ from .interaction import CREDENTIALS, Interaction
 def events_of(payloads: Iterable[Json], *, reply_in_thread: bool) -> list[Event]:
     """In the order in which they happened, which Pub/Sub does not keep."""
 
-    def read(payload: Json) -> Event:
-        return _event(Interaction.of(payload), reply_in_thread)
+    def read(payload: Json) -> Iterator[Event]:
+        interaction = Interaction.of(payload)
+        event = _envelope(interaction, reply_in_thread)
+        if interaction.type in ("ADDED_TO_SPACE", "REMOVED_FROM_SPACE"):
+            yield from _membership(event, interaction)
+        else:
+            yield _event(event, interaction)
 
     events = read_events(read, payloads, secrets=CREDENTIALS)
     return sorted(events, key=lambda event: event.sent_at or 0)
@@ -28,7 +33,7 @@ def is_addressed(event: Event) -> bool:
     interaction = Interaction.of(event.raw)
     message = interaction.message
     is_link_preview = interaction.type == "MESSAGE" and "matchedUrl" in message
-    return not is_link_preview or "slashCommand" in message or bool(content.apps_mentioned(message))
+    return not is_link_preview or bool(content.apps_mentioned(message))
 
 
 def seconds_of(timestamp: Json) -> float | None:
@@ -40,9 +45,21 @@ def seconds_of(timestamp: Json) -> float | None:
     return None
 
 
-def _event(interaction: Interaction, reply_in_thread: bool) -> Event:
-    event, message = _envelope(interaction, reply_in_thread), interaction.message
-    command = interaction.details.get("appCommandMetadata") or {}
+def _membership(event: Event, interaction: Interaction) -> list[Event]:
+    """A mention or a command can add the app, and then comes with that news."""
+    said = [_with_message(event, interaction)] if interaction.message else []
+    news = evolve(
+        event,
+        kind=EventKind.MEMBERSHIP,
+        is_removal=interaction.type == "REMOVED_FROM_SPACE",
+        is_private=False,
+        sent_at=said[0].sent_at if said else event.sent_at,
+    )
+    return [news, *said]
+
+
+def _event(event: Event, interaction: Interaction) -> Event:
+    message, command = interaction.message, interaction.details.get("appCommandMetadata") or {}
     match interaction.type, command.get("appCommandType"):
         case "CARD_CLICKED", _ if interaction.details.get("dialogEventType") != "CANCEL_DIALOG":
             text = content.click_of(interaction)
@@ -58,15 +75,14 @@ def _event(interaction: Interaction, reply_in_thread: bool) -> Event:
             )
         case "APP_COMMAND", type if type == "QUICK_COMMAND" or not message:
             return evolve(event, text=_command(command))
-        case "MESSAGE", _:
-            return _with_message(event, message)
-        case "APP_COMMAND" | "ADDED_TO_SPACE", _ if message:
-            return _with_message(event, message)
-    return event
+        case "MESSAGE" | "APP_COMMAND", _:
+            return _with_message(event, interaction)
+    name = interaction.details.get("dialogEventType") or interaction.type
+    return evolve(event, kind=EventKind.OTHER, text=name)
 
 
 def _envelope(interaction: Interaction, reply_in_thread: bool) -> Event:
-    """An event with no content yet. Left so, it is recorded as dropped."""
+    """An event with no content yet."""
     space, message = interaction.space, interaction.message
     user = interaction.user or message["sender"]
     is_direct = not space or space.get("singleUserBotDm") or space.get("type") == "DM"
@@ -77,8 +93,10 @@ def _envelope(interaction: Interaction, reply_in_thread: bool) -> Event:
         id=hashlib.sha256(json.dumps(essence, sort_keys=True).encode()).hexdigest()[:32],
         conversation=space.get("name") or user["name"],
         sender=Sender(user["name"], user.get("displayName", ""), is_bot=user.get("type") == "BOT"),
-        thread=_thread(interaction, reply_in_thread),
+        # A command that others cannot see begins no thread.
+        thread=_thread(interaction, reply_in_thread and not interaction.is_command),
         is_group=not is_direct,
+        is_private=interaction.is_private and not is_direct,
         sent_at=seconds_of(interaction.time),
         raw=interaction.raw,
     )
@@ -96,7 +114,8 @@ def _thread(interaction: Interaction, reply_in_thread: bool) -> str | None:
     return None
 
 
-def _with_message(event: Event, message: Json) -> Event:
+def _with_message(event: Event, interaction: Interaction) -> Event:
+    message = interaction.message
     reply_to, quoted = content.quotation_in(message)
     return evolve(
         event,
@@ -107,6 +126,7 @@ def _with_message(event: Event, message: Json) -> Event:
         media=content.media_of(message),
         reply_to=reply_to,
         quoted=quoted,
+        is_command=interaction.is_command and event.is_group,
         sent_at=seconds_of(message.get("createTime")) or event.sent_at,
     )
 

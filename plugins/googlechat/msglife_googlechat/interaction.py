@@ -4,6 +4,8 @@ from attrs import frozen
 
 from msglife_core.sdk import Json
 
+from .payloads import PRIVATE_PARAMETER
+
 CREDENTIALS = (
     "token",
     "authorizationEventObject",
@@ -58,6 +60,25 @@ class Interaction:
     @property
     def message(self) -> Json:
         return self.details.get("message") or {}
+
+    @property
+    def is_command(self) -> bool:
+        """Nobody but its sender and the app sees a command."""
+        is_in_message = self.type != "CARD_CLICKED" and "slashCommand" in self.message
+        return self.type == "APP_COMMAND" or is_in_message
+
+    @property
+    def is_private(self) -> bool:
+        # Google does not say that a clicked message comes whole, so our buttons say it too.
+        is_marked = PRIVATE_PARAMETER in self.parameters or "privateMessageViewer" in self.message
+        return is_marked or self.is_command
+
+    @property
+    def parameters(self) -> dict[str, Json]:
+        """Of a click."""
+        listed = (self.details.get("action") or {}).get("parameters", ())
+        parameters = {item["key"]: item.get("value", "") for item in listed}
+        return parameters | dict(self.common.get("parameters") or {})
 
     @property
     def space(self) -> Json:

@@ -15,6 +15,7 @@ from msglife_core.sdk import (
     before_posting,
     not_posted,
 )
+from msglife_core.sdk.http import Response
 
 from . import names, payloads
 from .client import Client
@@ -66,19 +67,10 @@ class Courier:
     async def edit(self, call: Call) -> None:
         body = payloads.message(call.part, call.body, self._function)
         params = {"updateMask": payloads.update_mask(body)}
-        response = await self._client.request("PATCH", _target(call), body, params)
-        if response.status != 200:
-            refused = Refused.of(response)
-            if refused.may_mean_absence:
-                raise not_posted(str(refused), FailureKind.NOT_FOUND)
-            raise refused.error()
+        _require_changed(await self._client.request("PATCH", _target(call), body, params))
 
     async def delete(self, call: Call) -> None:
-        response = await self._client.request("DELETE", _target(call))
-        if response.status != 200:
-            refused = Refused.of(response)
-            if not (call.maybe_posted and refused.may_mean_absence):
-                raise refused.error()
+        _require_changed(await self._client.request("DELETE", _target(call)))
 
     async def find(self, call: Call) -> Sent | Unresolved:
         """Absence proves nothing: the message may have been deleted, or be out of reach."""
@@ -123,6 +115,14 @@ class Courier:
                 FailureKind.NOT_FOUND,
                 recipient_gone=True,
             )
+        raise refused.error()
+
+
+def _require_changed(response: Response) -> None:
+    if response.status != 200:
+        refused = Refused.of(response)
+        if refused.may_mean_absence:
+            raise not_posted(str(refused), FailureKind.NOT_FOUND)
         raise refused.error()
 
 

@@ -8,6 +8,7 @@ from . import names, render
 
 MOST_FILES = 10
 VALUE_PARAMETER = "msglife_value"
+PRIVATE_PARAMETER = "msglife_private"
 
 # Of Chat's 32,000 bytes, this leaves some for the thread's name and a duplicate's mark.
 _MESSAGE_BYTES = 31_700
@@ -30,11 +31,13 @@ def message(part: Part, markdown: str, function: str) -> dict[str, Json]:
     # Not in a card, so that an edit can replace the buttons and leave the cards.
     if part.buttons:
         body["accessoryWidgets"] = [
-            {"buttonList": {"buttons": [_button(button, function) for button in row]}}
+            {"buttonList": {"buttons": [_button(button, part, function) for button in row]}}
             for row in part.buttons
         ]
     for name, value in part.native.items():
         body[name] = [*body.get(name, ()), *value] if name in _LISTS else value
+    if part.only_for:
+        body["privateMessageViewer"] = {"name": part.only_for}
     return body
 
 
@@ -75,8 +78,13 @@ def _file(file: File) -> Json:
     return {"decoratedText": {"text": render.card_text(file.name), "startIcon": icon, **opens}}
 
 
-def _button(button: Button, function: str) -> Json:
-    action = {"function": function, "parameters": [{"key": VALUE_PARAMETER, "value": button.value}]}
+def _button(button: Button, part: Part, function: str) -> Json:
+    parameters = {
+        VALUE_PARAMETER: button.value,
+        **({PRIVATE_PARAMETER: "1"} if part.only_for else {}),
+    }
+    listed = [{"key": key, "value": value} for key, value in parameters.items()]
+    action = {"function": function, "parameters": listed}
     on_click = {"openLink": {"url": button.url}} if button.url else {"action": action}
     return {"text": render.card_text(button.label), "onClick": on_click}
 

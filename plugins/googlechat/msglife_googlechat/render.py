@@ -106,6 +106,8 @@ def _piece(run: Run, mentions: bool, *, before: str, after: str) -> str:
 
 
 def _unstyled(run: Run, mentions: bool) -> str:
+    if run.person:
+        return _mention(run.person)
     is_code = Style.CODE in run.styles
     if run.url == run.text and not is_code and _AUTOLINK.fullmatch(run.text):
         return f"<{run.url}>"
@@ -131,11 +133,13 @@ def _backticks_around(code: str, *, at_least: int) -> str:
 def _escaped(text: str, mentions: bool) -> str:
     pieces = _MENTION.split(text) if mentions else [text]
     return "".join(
-        f'<chat-user data-user="{piece}">'
-        if index % 2
-        else _SPECIAL.sub(r"\\\g<0>", _without_tags(piece))
+        _mention(piece) if index % 2 else _SPECIAL.sub(r"\\\g<0>", _without_tags(piece))
         for index, piece in enumerate(pieces)
     )
+
+
+def _mention(user: str) -> str:
+    return f'<chat-user data-user="{user}">'
 
 
 def _without_tags(text: str) -> str:

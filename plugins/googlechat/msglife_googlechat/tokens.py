@@ -72,7 +72,7 @@ class Tokens:
         )
         match response.status, response.json_object():
             case 200, {"access_token": str(value), "expires_in": int(life)}:
-                context.conceal(value)
+                context.conceal(value, is_brief=True)
                 return Token(value, life, now, monotonic)
         raise _refusal(response, key)
 

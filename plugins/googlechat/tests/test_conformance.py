@@ -7,6 +7,7 @@ from msglife_core.testing import ConformanceSuite, Guarantee
 
 # What a webhook or an add-on changes. `MSGLIFE_WHOLE_KIT=1` runs every check for those too.
 RECEIVING = ("webhook", "click", "event", "journal", "ack_policy", "content_is_put", "group")
+RECEIVING += ("membership", "command", "private")
 
 
 class TestPubSub(ConformanceSuite):

@@ -4,7 +4,7 @@ import pytest
 
 from msglife_core import Message
 from msglife_core.sdk import DropReason, EventKind, PlatformError
-from msglife_core.testing import crash
+from msglife_core.testing import crash, serving
 from msglife_googlechat.simulator import APP, PERSON
 
 both_shapes = pytest.mark.parametrize("options", [{}, {"add_on": True}], ids=["plain", "add-on"])
@@ -141,7 +141,8 @@ async def test_notices_start_no_turn(google, bot, witness, chat):
     google.deliver(google.event("CARD_CLICKED", chat, {"dialogEventType": "CANCEL_DIALOG"}))
     await bot.take()
 
-    assert (bot.heard, witness.dropped) == ([], [("", DropReason.NO_CONTENT)] * 4)
+    names = ["", "", "WIDGET_UPDATED", "CANCEL_DIALOG"]
+    assert (bot.heard, witness.dropped) == ([], [(n, DropReason.NO_CONTENT) for n in names])
 
 
 @pytest.mark.parametrize(
@@ -260,3 +261,66 @@ async def test_a_question_at_the_top_of_a_space_is_answered_by_a_click(
         await clock.until(lambda: google.chats.texts(space), within=5)
         await google.click(google.chats.from_bot(space)[0], "Approve")
         await clock.until(lambda: google.chats.texts(chat) == ["Approve"], within=5)
+
+
+@both_shapes
+@pytest.mark.parametrize("type", ["SLASH_COMMAND", "QUICK_COMMAND", "MESSAGE_ACTION"])
+async def test_a_command_in_a_space_is_answered_privately(google, bot, type):
+    space = await google.new_group()
+    details = {"appCommandMetadata": {"appCommandId": 1, "appCommandType": type}}
+    if type != "QUICK_COMMAND":
+        details["message"] = google.spaces.post(space, PERSON, {"text": "/salary"}, None).wire
+    await bot.take(google.deliver(google.event("APP_COMMAND", space, details)))
+
+    assert [m.only_for for m in google.chats.from_bot(space)] == [PERSON["name"]]
+
+
+async def test_a_private_exchange_stays_private_after_its_turn(google, start_host, unstarted_bot):
+    bot, remembered, space = unstarted_bot, [], await google.new_group()
+
+    async def answer(turn):
+        remembered.extend(past.text for past in await turn.history())
+        return Message("Anything else?", buttons=["More"])
+
+    async with start_host(google, handler=answer, reply_in_thread=False, pace=False) as bot.host:
+        await bot.take(await google.use_command(space, "salary"))
+        [first] = google.chats.from_bot(space)
+        del first.wire["privateMessageViewer"]
+        await bot.take(await google.click(first, "More"))
+
+    assert [m.only_for for m in google.chats.from_bot(space)] == [PERSON["name"]] * 2
+    assert remembered == []
+
+
+async def test_a_command_stops_its_senders_turn_in_a_thread(google, start_host, clock):
+    space, steps = await google.new_group(), []
+
+    async def think(turn):
+        if turn.text != "/stop":
+            steps.append("began")
+            try:
+                await clock.sleep(200)
+            finally:
+                steps.append("ended")
+
+    async with start_host(google) as host, serving(host, think, interrupt="/stop"):
+        await google.say(space, "think")
+        await clock.until(lambda: steps, within=5)
+        await google.use_command(space, "stop")
+        await clock.until(lambda: "ended" in steps, within=5)
+
+
+@both_shapes
+async def test_notices_come_to_a_handler_that_asks(google, start_host, unstarted_bot):
+    bot, space = unstarted_bot, await google.new_group()
+    first = google.spaces.post(space, PERSON, {"text": "welcome"}, None).wire
+    async with (
+        start_host(google, reply_in_thread=False) as bot.host,
+        serving(bot.host, bot.answer, events=["membership", "other"]),
+    ):
+        google.deliver(google.event("ADDED_TO_SPACE", space, {"message": first}))
+        google.deliver(google.event("CARD_CLICKED", space, {"dialogEventType": "CANCEL_DIALOG"}))
+        await bot.take()
+
+    seen = [(turn.kind, turn.text) for turn in bot.turns]
+    assert seen == [("membership", ""), ("message", "welcome"), ("other", "CANCEL_DIALOG")]

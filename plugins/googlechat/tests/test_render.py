@@ -25,7 +25,7 @@ TAGS[Style.CODE] = "code"
 def test_literal_text_shows_as_typed_and_pings_nobody(text):
     shown = read_markdown(to_markdown(RichText(text), mentions=False))
 
-    assert (shown.text, shown.pings) == (text.strip("\n"), False)
+    assert (shown.text, shown.mentioned) == (text.strip("\n"), set())
     assert set().union(*shown.styles) <= {"a"}
 
 
@@ -41,7 +41,7 @@ def test_each_style_covers_its_own_characters_and_no_others(stretches):
 
     shown = read_markdown(to_markdown(RichText(text, tuple(spans)), mentions=False))
 
-    assert (shown.text, shown.pings) == (text.strip("\n"), False)
+    assert (shown.text, shown.mentioned) == (text.strip("\n"), set())
     looks = zip(shown.text, shown.styles, strict=True)
     assert [styles - {"a"} for c, styles in looks if not c.isspace()] == expected
 
@@ -54,7 +54,7 @@ def test_nothing_breaks_out_of_a_code_block(code, is_quoted):
 
     shown = read_markdown(to_markdown(text, mentions=True))
 
-    assert (shown.text, shown.pings) == (code, False)
+    assert (shown.text, shown.mentioned) == (code, set())
     assert all("pre" in styles for styles in shown.styles)
 
 
@@ -84,7 +84,7 @@ async def test_ordinary_markdown_stays_ordinary(google, sender, chat, to, source
 def test_no_form_of_mention_survives_anywhere(tag, style):
     text = RichText.styled(tag, style, f"https://example.org/{tag}")
 
-    assert not read_markdown(to_markdown(text, mentions=False)).pings
+    assert not read_markdown(to_markdown(text, mentions=False)).mentioned
 
 
 def test_an_allowed_mention_is_written_as_markdown_has_it():

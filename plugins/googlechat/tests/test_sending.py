@@ -194,3 +194,11 @@ async def test_writes_to_one_space_are_a_second_apart(google, start_host, clock,
 
     first, _, last = google.chats.from_bot(chat)
     assert last.at - first.at >= 1.9
+
+
+async def test_deleting_a_message_that_is_gone_says_so(google, sender, chat, to, clock):
+    sent = await sender.send(to, "hello")
+    google.remove(*google.chats.from_bot(chat))
+    result = await clock.run(sender.delete(to, sent.receipt.primary_id))
+
+    assert result.failure.kind == "not_found"

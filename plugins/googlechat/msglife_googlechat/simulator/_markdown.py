@@ -9,6 +9,7 @@ from markdown_it.token import Token
 
 # Google does not say what keeps a mention from notifying, so here nothing does.
 _MENTION = re.compile(r"<(?:users/|chat-user\b)[^>]*>", re.IGNORECASE)
+_USER = re.compile(r"users/\w+")
 
 
 class _Parser(MarkdownIt):
@@ -26,7 +27,7 @@ class Shown:
     """Markdown as it looks."""
 
     text: str = ""
-    pings: bool = False
+    mentioned: set[str] = Factory(set)
     links: list[str] = Factory(list)
     styles: list[frozenset[str]] = Factory(list)
     """For each character of `text`, the HTML names of its styles."""
@@ -39,7 +40,8 @@ class Shown:
 
 def read_markdown(source: str) -> Shown:
     """Markup is resolved, and tags, list markers and rules show as nothing."""
-    shown, around = Shown(pings=bool(_MENTION.search(source))), []
+    mentioned = {found[0] if (found := _USER.search(m)) else m for m in _MENTION.findall(source)}
+    shown, around = Shown(mentioned=mentioned), []
     is_first = True
     for block in _PARSER.parse(source):
         if block.type == "blockquote_open":

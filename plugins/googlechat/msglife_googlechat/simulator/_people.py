@@ -159,6 +159,21 @@ class GoogleChatSimulator(ChatApi):
             details["action"] = {"actionMethodName": action["function"], "parameters": parameters}
         return self.deliver(self.event("CARD_CLICKED", message.conversation, details, common))
 
+    async def change_membership(self, group: str, *, remove: bool = False) -> WebhookRequest | None:
+        return self.deliver(self.event("REMOVED_FROM_SPACE" if remove else "ADDED_TO_SPACE", group))
+
+    async def do_something_else(self, conversation: str) -> WebhookRequest | None:
+        return self.deliver(self.event("WIDGET_UPDATED", conversation))
+
+    async def use_command(
+        self, conversation: str, name: str, arguments: str = "", *, private: bool = False
+    ) -> WebhookRequest | None:
+        """In a space, nobody else ever sees it."""
+        text, fields = f"/{name} {arguments}".strip(), {"slashCommand": {"commandId": "1"}}
+        said = self.post(conversation, text, mention=False, fields=fields)
+        said.only_for = said.sender
+        return self.webhook_for(said)
+
     def redeliver(self, message: ChatMessage) -> None:
         self.acknowledged.discard(message.id)
         self._publish(self._events[message.id], message.id)

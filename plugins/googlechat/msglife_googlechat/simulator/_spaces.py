@@ -64,6 +64,7 @@ class Spaces:
             at=self._clock.now(),
             thread=thread,
             silent=wire.get("silent", False),
+            only_for=wire.get("privateMessageViewer", {}).get("name"),
             wire=wire,
         )
         if message.from_bot:
@@ -74,7 +75,8 @@ class Spaces:
 def show(message: ChatMessage) -> None:
     """Bring what a reader sees of the app's message into line with its resource."""
     shown = read_markdown(message.wire.get("text", ""))
-    message.text, message.pinged = shown.text, message.pinged or shown.pings
+    message.text, message.mentioned = shown.text, message.mentioned | shown.mentioned
+    message.pinged = bool(message.mentioned)
     message.buttons = [
         Button(button["text"], url=button["onClick"].get("openLink", {}).get("url"))
         for button in buttons_of(message)
