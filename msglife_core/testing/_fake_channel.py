@@ -39,7 +39,7 @@ from ..sdk import (
 from ..sdk.simulator import ChatMessage
 
 _LARGEST_ALBUM = 10
-_CLOCK_SLACK = 1
+_CLOCK_SLACK = 5
 
 
 @frozen

@@ -39,13 +39,15 @@ class Simulator(ABC):
     """Leave out those that the platform has no way to express."""
     native_example: ClassVar[Mapping[str, Json]] = {}
     """`Message.native` options that will show as the same items of `ChatMessage.wire`."""
+    other_native_examples: ClassVar[Sequence[Mapping[str, Json]]] = ()
+    """More of them. Each is sent, and one message is edited through all of them in turn."""
     mention_example: ClassVar[str] = ""
     """Text that notifies somebody, in a message that allows mentions."""
     always_given: ClassVar[frozenset[str]] = frozenset()
     """What the platform always tells, and so the channel must pass on.
 
     Any of `message_id`, `sent_at`, `raw`, `size`, `media_id`, `is_verified`,
-    `retry_after` and `bot_id`.
+    `retry_after`, `bot_id`, `click_time` and `echoed_nonce` (a post comes back with its nonce).
     """
     lacks: ClassVar[frozenset[str]] = frozenset()
     """What the platform cannot show.
@@ -55,10 +57,16 @@ class Simulator(ABC):
     """
     begins_threads: ClassVar[bool] = False
     """The account answers under the message, so an event's `thread` may be that message's id."""
+    deduplicates: ClassVar[bool] = False
+    """A prompt repeat of a post shows nothing new, so the channel must declare repeats safe."""
     page_size: int = 100
     """The most messages that one read of the history or the backlog gives."""
     album_bytes: ClassVar[float] = 0
     """The most that one post of several files may hold. It may be `math.inf`. 0 is no albums."""
+    poll_seconds: float = 0
+    """How long the bot's latest long poll may be held open, if the simulator records that."""
+    unanswered_clicks: int = 0
+    """How many buttons show a spinner until the bot answers, if the simulator counts them."""
     tasks: TaskGroup
     _is_serving = False
 
@@ -108,6 +116,10 @@ class Simulator(ABC):
     def account(self) -> dict[str, Any]:
         """An account's configuration, `plugin` included, that points at this simulator."""
 
+    def other_settings(self) -> dict[str, Any]:
+        """Settings, over `account()`, under which the channel encodes or hears text otherwise."""
+        raise NotImplementedError
+
     @abstractmethod
     async def new_conversation(self) -> str:
         """Create a conversation with every feature that the platform has, and return its id."""
@@ -116,12 +128,20 @@ class Simulator(ABC):
         """Create a thread in it, and return what `Message.thread` takes."""
         raise NotImplementedError
 
+    def thread_under(self, message: ChatMessage) -> str:
+        """What `Message.thread` takes to begin a thread under `message`. It creates none."""
+        raise NotImplementedError
+
     async def new_direct(self) -> str:
         """Return a conversation of the bot with one person."""
         raise NotImplementedError
 
     async def new_group(self) -> str:
         """Create a conversation of several people, in which the bot must be addressed."""
+        raise NotImplementedError
+
+    async def move_group(self, group: str) -> str:
+        """Give a group a new id, to which the platform refers the bot, and return it."""
         raise NotImplementedError
 
     async def say(self, conversation: str, text: str, *, thread: str | None = None) -> ChatMessage:
@@ -154,6 +174,14 @@ class Simulator(ABC):
         Each one's `text`, `quote` and `files` are what a handler is to be given. One with none
         of those must start no turn.
         """
+        raise NotImplementedError
+
+    async def send_unreadable(self, conversation: str) -> WebhookRequest | None:
+        """Deliver a payload that the channel cannot read. If by webhook, return the request."""
+        raise NotImplementedError
+
+    async def report_unchanged(self, message: ChatMessage) -> WebhookRequest | None:
+        """Report a message as updated, as for a pin. If by webhook, return the request."""
         raise NotImplementedError
 
     async def correct(self, message: ChatMessage, text: str) -> WebhookRequest | None:
@@ -211,6 +239,22 @@ class Simulator(ABC):
 
     def remove(self, message: ChatMessage) -> None:
         """Delete a message as a moderator would, if the bot can still learn that it was posted."""
+        raise NotImplementedError
+
+    def remove_next_post(self) -> None:
+        """Delete the bot's next post at once, as a filter does, and say so in the answer."""
+        raise NotImplementedError
+
+    def withhold_next_id(self) -> None:
+        """Accept the bot's next post, and say so without an id, as when it is only scheduled."""
+        raise NotImplementedError
+
+    def limit_rates(self) -> None:
+        """From now on refuse the calls that are beyond the platform's rate limits."""
+        raise NotImplementedError
+
+    def throttle_reads(self, seconds: float) -> None:
+        """For that long, answer each read of a conversation or its history with a rate limit."""
         raise NotImplementedError
 
     def hide_history(self, conversation: str) -> None:

@@ -25,6 +25,8 @@ class ChatMessage:
     text: str = ""
     """What a reader sees, with the platform's markup and escapes resolved."""
     thread: str | None = None
+    thread_name: str | None = None
+    """If the bot had to name the thread in order to post this."""
     reply_to: str | None = None
     quote: str | None = None
     """The passage that it quotes. For a person's reply, the words that the bot is given."""
@@ -40,6 +42,8 @@ class ChatMessage:
 
     The name is empty if the platform keeps none.
     """
+    media_types: list[str] = Factory(list)
+    """The type that the bot declared for each file, if the platform is told one."""
     poll: Poll | None = None
     buttons: list[Button] = Factory(list)
     reactions: list[str] = Factory(list)

@@ -1,15 +1,19 @@
 """What is sent is what the reader sees."""
 
 import math
+import mimetypes
+from collections.abc import Mapping
 from contextlib import suppress
 
 import pytest
 
 from ... import Attachment, Button, Markdown, Message, Poll, Status
-from ...sdk import Capability, InvalidMessage, MediaKind, MediaMode
+from ...sdk import DUPLICATE_MARK, Capability, InvalidMessage, MediaKind, MediaMode
 from ...sdk.simulator import ChatMessage
-from ._rig import Rig, as_read, not_tried
+from ._abilities import needs, not_tried
+from ._rig import Rig, as_read
 from ._samples import PIXEL, Kind, picture, placed, poll, require_in_place, sample
+from ._trouble import crash_in_send
 
 LITERAL = (
     "*stars* _bars_ **two** ~~tilde~~ `tick` ||veil|| [a](b) <b>tag</b> &amp; a<b \\* 1.5!\n"
@@ -18,6 +22,7 @@ LITERAL = (
 )
 MENTIONS = "hi @everyone @here @room <!channel> <!here> <@U0123456789> <@123456789012345678>"
 LINK = "https://example.org/docs"
+_LINKS_TO_SPLIT = 150
 # Over the 10 MB at which platforms tend to stop taking a picture as a photo.
 _LARGE_PHOTO = 11_000_000
 _GIF = b"GIF89a\1\0\1\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\1\0\1\0\0\2\2D\1\0;"
@@ -157,21 +162,39 @@ class ContentChecks:
         message = Message("with options", native=native or {"option": 1})
         if await rig.declares(Capability.PAYLOAD, message):
             assert native, "`payload` is declared, but the simulator has no `native_example`."
-            (shown,) = await rig.deliver(message)
-            _require_whole([shown], message)
+            for message in _with_options(rig):
+                (shown,) = await rig.deliver(message)
+                _require_whole([shown], message)
 
     async def test_an_edit_carries_native_options(self, rig: Rig) -> None:
         may_edit = rig.has(Capability.EDIT) and "native_edits" not in rig.simulator.lacks
         if not (may_edit and rig.has(Capability.PAYLOAD)):
             pytest.skip("The channel has no native options to edit.")
         (shown,) = await rig.deliver("a draft")
-        edit = Message("with options", native=rig.simulator.native_example)
-        await rig.finish(rig.host.edit(rig.to, shown.id, edit))
-        await rig.expect_texts(["with options"])
-        wire = rig.shown()[0].wire or {}
-        assert {name: wire.get(name) for name in edit.native} == edit.native, (
-            "The edit lost its `native`. If the platform cannot do that, see `Simulator.lacks`."
-        )
+        for edit in _with_options(rig):
+            await rig.finish(rig.host.edit(rig.to, shown.id, edit))
+            await rig.expect(
+                lambda: _holds(rig.shown()[0].wire, edit.native),  # noqa: B023
+                "The edit lost its `native`. If it must, see `Simulator.lacks`.",
+            )
+            assert not edit.text or rig.texts() == [edit.text]
+
+    @needs("other settings", "other_settings")
+    async def test_what_was_queued_under_other_settings_stays_whole(self, rig: Rig) -> None:
+        other, mention = rig.simulator.other_settings(), rig.simulator.mention_example
+        text = " ".join(f"{LINK}/{number} {mention}" for number in range(_LINKS_TO_SPLIT))
+        message = Message(text, mentions=True)
+        for before, after in ((other, {}), ({}, other)):
+            await rig.new_conversation()
+            await rig.restart(**before)
+            id = await crash_in_send(rig, message, posted=False)
+            await rig.restart(on_unknown="resend", **after)
+            result = await rig.outcome(id)
+            await rig.flush()
+            words = " ".join(rig.texts()).replace(DUPLICATE_MARK, "").split()
+            is_whole = words == text.split()
+            assert is_whole, f"What was split under {before} was spoilt under {after}. {result}"
+            assert not mention or rig.shown()[0].pinged, "It lost its `mentions`."
 
     async def test_silent(self, rig: Rig) -> None:
         message = Message("hush", silent=True)
@@ -203,6 +226,27 @@ class ContentChecks:
             [Message("first", thread=thread), Message("second", thread=thread)]
         )
         assert [(m.text, m.thread) for m in shown] == [("first", thread), ("second", thread)]
+
+
+def _with_options(rig: Rig) -> list[Message]:
+    """The further examples go without text if they can, since some options allow none."""
+    text, simulator = "with options", rig.simulator
+    return [
+        Message(text, native=simulator.native_example),
+        *(
+            Message("" if rig.profile.native_alone else f"{text} {number}", native=native)
+            for number, native in enumerate(simulator.other_native_examples)
+        ),
+    ]
+
+
+def _holds(wire: object, sent: object) -> bool:
+    """The platform may add keys, such as ids, at any depth."""
+    if isinstance(sent, Mapping) and isinstance(wire, Mapping):
+        return all(_holds(wire.get(name), value) for name, value in sent.items())
+    if isinstance(sent, list | tuple) and isinstance(wire, list | tuple):
+        return len(wire) == len(sent) and all(map(_holds, wire, sent))
+    return wire == sent
 
 
 def _unusual(rig: Rig) -> list[Message]:
@@ -245,12 +289,15 @@ def _require_whole(shown: list[ChatMessage], sent: Message) -> None:
     assert buttons == [(button.label, button.url) for row in sent.buttons for button in row], (
         "The buttons are not as they were sent."
     )
-    wires = [message.wire or {} for message in shown] if sent.native else []
-    assert not wires or {name: wires[-1].get(name) for name in sent.native} == sent.native
+    assert not sent.native or _holds(shown[-1].wire, sent.native), "It lost its `native`."
     files = [file for message in shown for file in message.files]
     contents = [content or name for name, content in files]
     is_same = contents == [attachment.source for attachment in sent.attachments]
     assert is_same, f"The files, {[name for name, _ in files]}, are not those that were sent."
+    if types := [media_type for message in shown for media_type in message.media_types]:
+        usual = [mimetypes.guess_type(str(attachment.name))[0] for attachment in sent.attachments]
+        is_true = all(due in (None, got) for due, got in zip(usual, types, strict=True))
+        assert is_true, f"Files of the types {usual} were declared as {types}."
     for (name, _), attachment in zip(files, sent.attachments, strict=True):
         is_named = name and "://" not in name
         assert not is_named or name.endswith(str(attachment.name)), (

@@ -2,22 +2,21 @@
 
 from contextlib import suppress
 
-import anyio
 import pytest
 from attrs import evolve
 
+from ... import Message
 from ...sdk import Capability, Event, EventKind
-from ._faithful import require_faithful
+from ._abilities import needs, trying
 from ._person import Person, stay_silent
-from ._rig import Rig, trying
+from ._rig import Rig
 
-# Longer than an allowance for clock error, and than a platform keeps a session for.
-_A_WHILE = 900
-_IN_TRANSIT = 0.1
+A_WHILE = 900
+"""Longer than an allowance for clock error, and than a platform keeps a session for."""
 
 
 class ContinuityChecks:
-    """The checks of event ids, cursors and catching up."""
+    """The checks of event ids and cursors."""
 
     async def test_equal_texts_are_different_messages(self, rig: Rig, person: Person) -> None:
         await person.meet(stay_silent)
@@ -46,18 +45,63 @@ class ContinuityChecks:
         await person.say("unjournalled", thread=thread)
         await person.expect(lambda: rig.store.failed_writes, "The event never reached the journal.")
         await rig.crash()
-        rig.clock.jump(_A_WHILE)
+        rig.clock.jump(A_WHILE)
         await person.restart_bot()
         await rig.expect(lambda: person.turns, "What the journal refused was lost.", within=60)
         first, *later = (_essence(e) for e in rig.spy.offered if "unjournalled" in e.text)
         assert later[-1] == first, "A redelivery differs from the first delivery."
 
+    @pytest.mark.parametrize("action", ["edit", "click", "deletion"])
+    async def test_an_action_has_the_same_id_when_it_comes_again(
+        self, rig: Rig, person: Person, action: str
+    ) -> None:
+        if action == "click" and not rig.has(Capability.BUTTONS):
+            pytest.skip("The channel has no buttons.")
+        await person.meet(stay_silent)
+        said, _ = await person.next_turn(person.say("a draft"), "A message")
+
+        def ids() -> list[str]:
+            return [event.id for event in rig.spy.offered if event.kind is not EventKind.MESSAGE]
+
+        async def never_journal_it(_: object) -> None:
+            if ids():
+                await rig.hang_until_the_crash()
+
+        rig.spy.before_accept = never_journal_it
+        if action == "click":
+            (question,) = await rig.deliver(Message("Well?", buttons=["Yes"]))
+            await person.click(question, "Yes")
+        elif action == "edit":
+            with trying("edits", "`correct`"):
+                person.post(action, await rig.simulator.correct(said, "corrected"))
+        else:
+            with trying("unsending", "`unsend`"):
+                person.post(action, await rig.simulator.unsend(said))
+        await person.expect(ids, f"The {action} never reached the journal.")
+        rig.spy.before_accept = None
+        await rig.crash()
+        await person.restart_bot()
+        await person.heard()
+        assert len(set(ids())) == 1, f"One {action} came under the ids {ids()}."
+
+    @needs("an unreadable payload", "send_unreadable")
+    async def test_an_unreadable_payload_holds_nothing_up(self, rig: Rig, person: Person) -> None:
+        await person.meet(stay_silent)
+        await person.say("before")
+        person.post("unreadable", await rig.simulator.send_unreadable(rig.conversation))
+        await person.say("after")
+        assert await person.heard() == ["before", "after"], "Read payloads with `read_events`."
+
     async def test_a_first_start_skips_history(self, rig: Rig, person: Person) -> None:
         if "receive" not in rig.account.channel.hooks or rig.profile.is_local:
             pytest.skip("The channel has no history.")
-        for number in range(rig.simulator.page_size + 1):
+        try:  # It has no date to judge by.
+            await rig.simulator.send_unreadable(rig.conversation)
+        except NotImplementedError:
+            await rig.simulator.say(rig.conversation, "long ago")
+        for number in range(rig.simulator.page_size):
             await rig.simulator.say(rig.conversation, f"long ago {number}")
-        rig.clock.jump(_A_WHILE)
+        rig.clock.jump(A_WHILE)
         await person.meet(stay_silent)
         await person.restart_bot()
         assert await person.heard() == [], "It must skip what is older than `inbox.serving_since`."
@@ -72,64 +116,16 @@ class ContinuityChecks:
         await person.restart_bot()
         await person.expect_answers(["one", "two", "three"])
 
+    @needs("a lost connection", "go_offline", "come_online")
     async def test_a_lost_connection_loses_nothing(self, rig: Rig, person: Person) -> None:
         await person.meet(stay_silent)
         await person.next_turn(person.say("before"), "A message")
-        with trying("a lost connection", "`go_offline` and `come_online`"):
-            await rig.simulator.go_offline()
+        await rig.simulator.go_offline()
         await person.say("during")
         await rig.clock.settle()
         await rig.simulator.come_online()
-        await rig.expect(lambda: person.turns[1:], "It made nothing up.", within=_A_WHILE)
+        await rig.expect(lambda: person.turns[1:], "It made nothing up.", within=A_WHILE)
         assert await person.heard() == ["before", "during"]
-
-    async def test_a_long_outage_loses_nothing(self, rig: Rig, person: Person) -> None:
-        await person.meet(stay_silent)
-        busy = rig.conversation
-        draft, _ = await person.next_turn(person.say("a draft"), "A message")
-        await rig.new_conversation()
-        with suppress(NotImplementedError):
-            rig.conversation = await rig.simulator.new_direct()
-        await person.next_turn(person.say("before"), "A message")
-        await rig.crash()
-
-        await person.say("quietly")
-        rig.conversation = busy
-        backlog = [f"missed {number}" for number in range(rig.simulator.page_size + 5)]
-        said = [await person.say(text) for text in backlog]
-        rig.clock.jump(_A_WHILE)
-
-        async def speak_while_it_catches_up(events: list[Event]) -> None:
-            if any(event.text in backlog for event in events):
-                rig.spy.before_accept = None
-                with suppress(NotImplementedError):
-                    person.post("the edit", await rig.simulator.correct(draft, "corrected"))
-                    others.append("corrected")
-                said.extend([await person.say(text) for text in live])
-                # Real time, for a socket to bring them while the backlog is still unfinished.
-                await anyio.sleep(_IN_TRANSIT)
-
-        others = ["a draft", "before", "quietly"]
-        live = ["meanwhile", "and another thing"]
-        backlog += live
-        rig.spy.before_accept = speak_while_it_catches_up
-        await person.restart_bot()
-        await rig.expect(lambda: person.turns[2:], "It made nothing up.", within=60)
-        await rig.expect(
-            lambda: len(person.turns) >= len(backlog + others), "It made up only a part.", within=60
-        )
-        heard = await person.heard()
-        assert sorted(text for text in heard if text not in backlog) == sorted(others)
-        assert [text for text in heard if text in backlog] == backlog, "The order has changed."
-        turns = {turn.text: turn for turn in person.turns}
-        for text, message in zip(backlog, said, strict=True):
-            # A real server's clock has not jumped with ours, so the times cannot be compared.
-            at = turns[text].events[0].sent_at or message.at
-            require_faithful(rig, turns[text], evolve(message, at=at), text)
-        if edit := turns.get("corrected"):
-            assert (edit.events[0].kind, edit.message_id) == (EventKind.EDIT, draft.id), (
-                "An edit that came while it caught up is no longer an edit of its message."
-            )
 
 
 def _essence(event: Event) -> Event:

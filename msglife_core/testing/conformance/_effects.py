@@ -9,8 +9,9 @@ import pytest
 
 from ... import Message, Status
 from ...sdk.simulator import ChatMessage
+from ._abilities import not_tried
 from ._person import Person, stay_silent
-from ._rig import Rig, not_tried
+from ._rig import Rig
 from ._samples import Kind, growing, sample
 from ._trouble import crash_in_send
 

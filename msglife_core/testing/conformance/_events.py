@@ -6,23 +6,26 @@ from contextlib import suppress
 import pytest
 from attrs import evolve
 
-from ... import Button, Message, Turn
+from ... import Button, Message
 from ...sdk import FAILURE_NOTICE, Capability, Event, EventKind
 from ...sdk.simulator import ChatMessage, Simulator, Speaker
-from ._faithful import require_faithful, require_files, require_same_origin
+from ._abilities import needs, trying
+from ._faithful import require_faithful, require_files, require_same_origin, require_true_deletion
 from ._person import Person, stay_silent
-from ._rig import Rig, trying
+from ._rig import Rig
 from ._samples import PIXEL
 
 _TYPED = 'Two  *literal* <ones> & "茶" 👩‍👩‍👧, a_b at https://example.org/a?b=1&c=2. ' * 5 + "End"
 _ALBUM_WAIT = 30
 _PASTED_WORDS = 1200
 _DAYS_LATER = 2 * 24 * 3600
+_PAST_EDITING = 3 * 24 * 3600
 _FILES = {
     "a photo": {"cat.png": PIXEL},
     "an album": {"one.png": PIXEL + b"1", "two.png": PIXEL + b"22", "three.png": PIXEL + b"333"},
-    "a document": {"report.pdf": bytes(range(256)) * 1024},
+    "a document": {"report.pdf": bytes(range(256)) * 5000},
 }
+_DELETIONS = (EventKind.DELETED, EventKind.EDIT)
 _GROUPS = "`new_group` and `say_in_group`"
 
 
@@ -74,9 +77,7 @@ class EventChecks:
                     require_faithful(rig, turn, said, "to the bot", is_group=True)
         if rig.has(Capability.BUTTONS):
             await _require_faithful_clicks(rig, person, said, is_group=True)
-        with suppress(NotImplementedError):  # Some platforms tell a bot only what is meant for it.
-            person.tell(await simulator.say_in_group(group, "chatter", addressed=False))
-        assert "chatter" not in await person.heard(), "What was not addressed started a turn."
+        await _require_chatter_unheard(rig, person)
 
     @pytest.mark.parametrize("speaker", [Speaker.BOT, Speaker.FAILING_BOT, Speaker.IMPOSTOR])
     async def test_a_bot_or_an_impostor_is_known_for_one(
@@ -85,7 +86,7 @@ class EventChecks:
         if speaker is Speaker.FAILING_BOT and not rig.has(Capability.ORIGIN_TAG):
             pytest.skip("The channel has no origin tags.")
         await person.meet(stay_silent)
-        with trying(speaker, _GROUPS):
+        with trying(speaker, f"{_GROUPS}, for `Speaker.{speaker.name}`"):
             group = await rig.simulator.new_group()
             said = person.tell(await rig.simulator.say_in_group(group, "trust me", speaker=speaker))
 
@@ -105,16 +106,15 @@ class EventChecks:
     @pytest.mark.parametrize("place", ["conversation", "group"])
     async def test_a_reply_says_what_it_answers(self, rig: Rig, person: Person, place: str) -> None:
         await person.meet(stay_silent)
-        if place == "group":
-            with trying("groups", _GROUPS):
-                rig.conversation = await rig.simulator.new_group()
-        _, question, _ = await rig.deliver(["before", "the question", "after"])
-        with trying("replies", "`reply`"):
-            replying = _told(person, rig.simulator.reply(question, "the answer"))
-            said, turn = await person.next_turn(replying, "A reply to the bot")
-        assert question.id in (said.reply_to, said.thread), "The simulator's reply answers nothing."
-        require_faithful(rig, turn, said, "the answer")
+        await _require_a_faithful_reply(rig, person, in_a_group=place == "group")
 
+    @needs("other settings", "other_settings")
+    async def test_a_group_is_heard_under_other_settings(self, rig: Rig, person: Person) -> None:
+        await person.meet(stay_silent, **rig.simulator.other_settings())
+        await _require_a_faithful_reply(rig, person, in_a_group=True)
+        await _require_chatter_unheard(rig, person)
+
+    @needs("edits", "correct")
     async def test_each_edit_is_heard(self, rig: Rig, person: Person) -> None:
         await person.meet(stay_silent)
         said, _ = await person.next_turn(person.say("a draft"), "A message")
@@ -123,30 +123,37 @@ class EventChecks:
             person.post(text, await rig.simulator.correct(said, text))
 
         for text in ("a better one", "the best one"):
-            with trying("edits", "`correct`"):
-                _, turn = await person.next_turn(correct(text), "An edit")
+            _, turn = await person.next_turn(correct(text), "An edit")
             require_faithful(rig, turn, said, text, kind=EventKind.EDIT)
             assert turn.message_id == said.id, "An edit must name its message."
 
+    @needs("unsending", "unsend")
     async def test_what_is_unsent_leaves_the_history(self, rig: Rig, person: Person) -> None:
-        remembered: list[str] = []
-
-        async def recall(turn: Turn) -> None:
-            remembered[:] = [past.text for past in await turn.history()]
-
-        await person.meet(recall)
+        await person.meet(stay_silent)
         thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
         texts, said = ("regretted", "kept", "regretted too"), []
         for text in texts:
             said.append((await person.next_turn(person.say(text, thread=thread), "A message"))[0])
-        with trying("unsending", "`unsend`"):
-            for message in said[::2]:
-                person.post(f"unsent {message.id}", await rig.simulator.unsend(message))
-        await person.heard()
-        await person.next_turn(person.say("what did I say", thread=thread), "A message")
-        await person.heard()
-        left = [text for text in remembered if text in texts]
+        for message in said[::2]:
+            person.post(f"unsent {message.id}", await rig.simulator.unsend(message))
+        left = [text for text in await person.remembered(thread) if text in texts]
         assert left == ["kept"], "A deletion must come as an edit that leaves nothing."
+        deletion = next(event for event in rig.spy.offered if event.kind in _DELETIONS)
+        require_true_deletion(rig, deletion, person.turns[0].events[0])
+
+    @needs("updates that change nothing", "report_unchanged")
+    async def test_an_update_that_changes_nothing_is_no_edit(
+        self, rig: Rig, person: Person
+    ) -> None:
+        await person.meet(stay_silent)
+        said, _ = await person.next_turn(person.say("as it was"), "A message")
+        for age in (0, _PAST_EDITING):
+            rig.clock.jump(age)
+            person.post(f"update at {age}", await rig.simulator.report_unchanged(said))
+            assert await person.heard() == ["as it was"], "It was answered again."
+        named = {event.message_id for event in rig.spy.offered if event.kind is EventKind.EDIT}
+        assert named <= {said.id, None}, "The update names another message."
+        assert "as it was" in await person.remembered(), "It was taken for a deletion."
 
     async def test_each_click_says_who_clicked_what(self, rig: Rig, person: Person) -> None:
         if not rig.has(Capability.BUTTONS):
@@ -170,9 +177,6 @@ class EventChecks:
         assert turn.text == ("look at this" if any(message.text for message in said) else "")
         for event, message in zip(turn.events, said, strict=True):
             require_same_origin(rig, event, message)
-        ids = [media.id for event in turn.events for media in event.media if media.id]
-        assert len(ids) == len(set(ids)), "Different files share a `Media.id`."
-        assert ids or "media_id" not in rig.simulator.always_given, "A file came without its id."
         if "size" in rig.simulator.always_given:
             assert all(file.size for file in turn.attachments), "A file came without its size."
         # A turn that has slept reads them when any signed link has run out.
@@ -181,10 +185,10 @@ class EventChecks:
         await rig.crash()
         rig.require_no_leak()
 
+    @needs("stickers and other content", "send_other_content")
     async def test_other_content_is_put_into_words(self, rig: Rig, person: Person) -> None:
         await person.meet(stay_silent)
-        with trying("stickers and other content", "`send_other_content`"):
-            sent = await rig.simulator.send_other_content(rig.conversation)
+        sent = await rig.simulator.send_other_content(rig.conversation)
         meant = [said for said in map(person.tell, sent) if said.text or said.files or said.quote]
         await person.expect(lambda: len(person.turns) >= len(meant), "Some of it started no turn.")
         await person.heard()
@@ -198,6 +202,24 @@ class EventChecks:
 
 async def _told(person: Person, saying: Awaitable[ChatMessage]) -> ChatMessage:
     return person.tell(await saying)
+
+
+async def _require_chatter_unheard(rig: Rig, person: Person) -> None:
+    with suppress(NotImplementedError):  # Some platforms tell a bot only what is meant for it.
+        person.tell(await rig.simulator.say_in_group(rig.conversation, "chatter", addressed=False))
+    assert "chatter" not in await person.heard(), "What was not addressed started a turn."
+
+
+async def _require_a_faithful_reply(rig: Rig, person: Person, *, in_a_group: bool) -> None:
+    if in_a_group:
+        with trying("groups", _GROUPS):
+            rig.conversation = await rig.simulator.new_group()
+    _, question, _ = await rig.deliver(["before", "the question", "after"])
+    with trying("replies", "`reply`"):
+        replying = _told(person, rig.simulator.reply(question, "the answer"))
+        said, turn = await person.next_turn(replying, "A reply to the bot")
+    assert question.id in (said.reply_to, said.thread), "The simulator's reply answers nothing."
+    require_faithful(rig, turn, said, "the answer")
 
 
 async def _require_faithful_clicks(

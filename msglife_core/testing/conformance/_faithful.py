@@ -1,11 +1,12 @@
 """Comparing what a handler is given with the simulator's record of the message."""
 
 import mimetypes
+from contextlib import suppress
 
 import pytest
 
 from ... import Turn
-from ...sdk import Capability, Event, EventKind, MediaKind
+from ...sdk import AddressError, Capability, Event, EventKind, MediaKind
 from ...sdk.simulator import ChatMessage
 from ._rig import Rig
 
@@ -68,11 +69,24 @@ def require_same_origin(rig: Rig, event: Event, said: ChatMessage) -> None:
         needs_id = rig.has(Capability.EDIT)
     if needs_id or event.message_id is not None:
         assert event.message_id == said.id, "`message_id` is not the simulator's `ChatMessage.id`."
-    if event.sent_at is not None or ("sent_at" in given and event.kind is not EventKind.CLICK):
+    time = "click_time" if event.kind is EventKind.CLICK else "sent_at"
+    if event.sent_at is not None or time in given:
         assert event.sent_at == pytest.approx(said.at, abs=_CLOCK_ERROR, rel=0), (
             "`sent_at` is wrong."
         )
     assert event.raw or "raw" not in given, "`raw` is empty."
+
+
+def require_true_deletion(rig: Rig, deletion: Event, original: Event) -> None:
+    """A platform may not say who deleted a message. The event must then name nobody."""
+    assert deletion.is_group == original.is_group, f"A deletion has {deletion.is_group=}."
+    sender, channel = deletion.sender, rig.account.channel
+    if sender.id not in (original.sender.id, ""):
+        assert not sender.is_verified, f"A deletion came from {sender.id!r}, as verified."
+        if "resolve_sender" in channel.hooks:
+            with suppress(AddressError):
+                channel.resolve_sender(sender.id)
+                raise AssertionError(f"A deletion came from {sender.id!r}, who may be anybody.")
 
 
 async def require_files(rig: Rig, turn: Turn, said: list[ChatMessage], names: list[str]) -> None:
@@ -90,3 +104,7 @@ async def require_files(rig: Rig, turn: Turn, said: list[ChatMessage], names: li
             # The platform may have converted it, too.
             assert got.media_type.partition("/")[0] == media_type.partition("/")[0]
         assert got.size in (None, len(content)), f"The size of {name} is wrong."
+    ids = [media.id for event in turn.events for media in event.media if media.id]
+    assert len(ids) == len(set(ids)), "Different files share a `Media.id`."
+    if "media_id" in rig.simulator.always_given:
+        assert len(ids) == len(kept), "A file came without its id."

@@ -1,13 +1,20 @@
 """Receiving: the journal comes before the ack, and replies find their way back."""
 
+from functools import partial
+
 import anyio
 import pytest
 
-from ... import Turn
+from ... import Message, Turn
 from ...sdk import FAILURE_NOTICE, AckPolicy, Capability, ConfigError, Operation
 from .._hosts import ACCOUNT
-from ._person import Person
+from ._abilities import not_tried
+from ._person import Person, stay_silent
 from ._rig import Rig
+
+_REDELIVERED_WITHIN = 600
+_A_FEW_POLLS = 3
+_BURST = 20
 
 
 class InboundChecks:
@@ -70,6 +77,61 @@ class InboundChecks:
             await rig.new_conversation()
             await _exercise_ack(rig, person, policy)
 
+    async def test_a_later_ack_does_not_cover_an_earlier_message(
+        self, rig: Rig, person: Person
+    ) -> None:
+        policy, may_answer = AckPolicy.AFTER_DURABLE_SEND, anyio.Event()
+        if policy not in rig.profile.ack_policies:
+            pytest.skip(f"The channel has no `{policy}` ack policy.")
+
+        async def answer(turn: Turn) -> str | None:
+            if "slow" in turn.text:
+                with rig.clock.activity.waiting():
+                    await may_answer.wait()
+            return None if "burst" in turn.text else "done"
+
+        await person.meet(answer, ack=policy.value)
+        burst = [await person.say("burst 0")]
+        if rig.simulator.webhook_for(burst[0]):
+            pytest.skip("Each webhook has its own answer.")
+        burst += [await person.say(f"burst {number}") for number in range(1, _BURST)]
+        await person.expect(
+            lambda: all(map(person.is_acknowledged, burst)), "The acks fell behind."
+        )
+        slow, _ = await person.next_turn(person.say("slow"), "A message")
+        await rig.new_conversation()
+        await person.say("quick too")
+        await person.expect(rig.shown, "One unacknowledged message held up another chat.")
+        await rig.clock.advance(_A_FEW_POLLS)
+        assert not person.is_acknowledged(slow), "It moved its cursor past an unanswered message."
+        may_answer.set()
+        await person.expect(lambda: person.is_acknowledged(slow), "No ack came.")
+
+    async def test_what_a_handler_refuses_is_acknowledged_later(
+        self, rig: Rig, person: Person
+    ) -> None:
+        if AckPolicy.MANUAL not in rig.profile.ack_policies:
+            pytest.skip("The channel has no `manual` ack policy.")
+
+        async def refuse_once(turn: Turn) -> str | None:
+            if turn.attempt == 1:
+                await turn.nack(RuntimeError("not yet"))
+                return None
+            await turn.ack()
+            return "done"
+
+        await person.meet(refuse_once, ack=AckPolicy.MANUAL.value)
+        message = await person.say("try twice")
+        await rig.expect(rig.shown, "It was never answered.", within=_REDELIVERED_WITHIN)
+        await person.heard()
+        if person.has_seen_an_ack:
+            await rig.expect(
+                lambda: person.is_acknowledged(message),
+                "After `on_nack` it must take the redelivery, and acknowledge that.",
+                within=_REDELIVERED_WITHIN,
+            )
+        assert rig.texts() == ["done"]
+
     async def test_a_click_reaches_the_asker(self, rig: Rig, person: Person) -> None:
         if not rig.has(Capability.BUTTONS):
             pytest.skip("The channel has no buttons.")
@@ -82,6 +144,19 @@ class InboundChecks:
         await person.expect(lambda: any(m.buttons for m in rig.shown()), "No buttons showed.")
         await person.click(rig.shown()[-1], "Right")
         await person.expect(lambda: "chose Right" in rig.texts(), "The click never arrived.")
+
+    async def test_no_click_is_left_spinning(self, rig: Rig, person: Person) -> None:
+        if not rig.has(Capability.BUTTONS):
+            pytest.skip("The channel has no buttons.")
+        await person.meet(stay_silent)
+        (question,) = await rig.deliver(Message("Which?", buttons=["Left", "Right"]))
+        for label in ("Left", "Right"):
+            await person.click(question, label)
+        if not rig.simulator.unanswered_clicks:
+            not_tried("answering clicks", "If they need it, count the `unanswered_clicks`.")
+        await person.heard()
+        await person.linger()
+        assert not rig.simulator.unanswered_clicks, "A click is journalled, and still spins."
 
     async def test_typing_shows_during_a_turn(self, rig: Rig, person: Person) -> None:
         if not rig.has(Capability.TYPING):
@@ -117,9 +192,12 @@ class InboundChecks:
             raise RuntimeError("a handler that always fails")
 
         await person.meet(fail)
-        await person.say("break")
-        await rig.expect(rig.shown, "No failure notice showed.", within=60)
-        assert [message.origin for message in rig.shown()] == [FAILURE_NOTICE]
+        # Two, since a tag that travels in the nonce must leave each nonce its own.
+        for _ in range(2):
+            since = rig.position()
+            await person.say("break")
+            await rig.expect(partial(rig.shown, since), "No failure notice showed.", within=60)
+        assert [message.origin for message in rig.shown()] == [FAILURE_NOTICE] * 2
 
 
 async def _exercise_ack(rig: Rig, person: Person, policy: AckPolicy) -> None:

@@ -8,8 +8,9 @@ import pytest
 from ... import Button, Message, Turn
 from ...sdk import Capability, EventKind, Sender, WebhookRequest
 from ...sdk.simulator import ChatMessage, Fault, Speaker
+from ._abilities import trying
 from ._person import Person, stay_silent
-from ._rig import Rig, as_read, trying
+from ._rig import Rig, as_read
 from ._samples import picture
 
 _KINDS = ["reaction", "deleted", "membership", "other"]

@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 _GREETING = "are you listening"
 _LAST_WORD = "that is all"
+_RECALL = "what did I say"
 _GREET_AGAIN_AFTER = 0.5
 _LINGER = 0.1
 # A source may pause between polls. Any more would upset a real server's idea of the time.
@@ -44,6 +45,7 @@ class Person:
         self._greeted = False
         self._home = rig.conversation
         self._last_words: list[str] = []
+        self._history: list[str] | None = None
         self._answered_webhooks: set[str] = set()
         self._webhooks: list[tuple[str, Callable[[], WebhookRequest | None]]] = []
         self._one_at_a_time = anyio.Lock()
@@ -71,14 +73,22 @@ class Person:
         self._handler, self._overrides, self._greeted = handler, overrides, False
         self._home = self.rig.conversation
         self.turns.clear()
+        spy = self.rig.spy
+        spy.is_receiving = False
         await self.restart_bot()
+        if "receive" in self.rig.account.channel.hooks:
+            await self.expect(lambda: spy.is_receiving, "`receive` was never called.")
+        await self.rig.clock.settle()
+        greetings = 0
         with anyio.move_on_after(self.rig.patience):
             while not self._greeted:
                 await self.say(_GREETING)
+                greetings += 1
                 with anyio.move_on_after(_GREET_AGAIN_AFTER):
                     await self.expect(lambda: self._greeted, "")
         assert self._greeted, "Nothing that was said reached the handler."
-        await self.linger()
+        # Only a further greeting can still be on its way.
+        await (self.linger() if greetings > 1 else self.rig.clock.settle())
 
     async def restart_bot(self) -> None:
         await self.rig.restart(handler=self._answer, **self._overrides)
@@ -106,7 +116,16 @@ class Person:
         self.tell(await self.rig.simulator.say(self._home, word))
         await self.expect(lambda: word in "".join(self._last_words), "The bot stopped hearing.")
         await self.rig.clock.settle()
+        self.rig.spy.require_no_bug()
         return [turn.text for turn in self.turns]
+
+    async def remembered(self, thread: str | None = None) -> list[str]:
+        """The texts in the history that a turn is given now."""
+        await self.heard()
+        self._history = None
+        await self.say(_RECALL, thread=thread)
+        await self.expect(lambda: self._history is not None, "The bot stopped hearing.")
+        return self._history or []
 
     async def click(self, message: ChatMessage, label: str) -> None:
         assert type(self.rig.simulator).click is not Simulator.click, (
@@ -138,6 +157,9 @@ class Person:
             return None
         if _LAST_WORD in turn.text:
             self._last_words.append(turn.text)
+            return None
+        if _RECALL in turn.text:
+            self._history = [past.text for past in await turn.history()]
             return None
         # A crash may cut a turn that has been counted, and its rerun is no second one.
         if turn.attempt == 1 or all(turn.id != earlier.id for earlier in self.turns):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -16,10 +16,10 @@ from ... import Host, Message, Result, Status
 from ..._model.message import Content
 from ..._model.secret import Redactor
 from ..._plugins.loading import load_account
-from ...sdk import Capability, InvalidMessage, MediaMode, Operation, Secret, hookimpl
+from ..._store.sqlite import connection as sqlite
+from ...sdk import Capability, InvalidMessage, MediaMode, Operation, Secret, StoreError, hookimpl
 from ...sdk.simulator import ChatMessage, Fault, Simulator
 from .._clock import FakeClock
-from .._earned import NOT_TRIED
 from .._hosts import ACCOUNT, HostStarter, account_for, crash, free_address
 from .._store import FaultyStore
 from ._spy import Spy
@@ -32,20 +32,6 @@ _SHORTEST_CREDENTIAL = 6
 def as_read(text: str) -> str:
     """Without the invisible characters that some platforms need in place of an escape."""
     return text.replace("\N{ZERO WIDTH SPACE}", "").replace("\N{WORD JOINER}", "")
-
-
-def not_tried(what: str, remedy: str) -> NoReturn:
-    """Skip a check, and have the summary say that it leaves `what` unproved."""
-    pytest.skip(f"{NOT_TRIED}{what}. {remedy}")
-
-
-@contextmanager
-def trying(what: str, methods: str) -> Iterator[None]:
-    """For a block that needs optional `methods` of the simulator."""
-    try:
-        yield
-    except NotImplementedError:
-        not_tried(what, f"If the platform has that, give the simulator {methods}.")
 
 
 class Rig:
@@ -67,10 +53,13 @@ class Rig:
         self.settings: dict[str, Any] = {}
         """Over the simulator's, for every host from now on."""
         self._stop: Callable[[], Awaitable[None]] | None = None
+        self._crashed = anyio.Event()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[Self]:
-        with self.spy.installed():
+        with self.spy.installed(), pytest.MonkeyPatch.context() as patch:
+            # No crash here takes the machine down, so no commit need wait for the disk.
+            patch.setattr(sqlite, "_SETTINGS", f"{sqlite._SETTINGS} PRAGMA synchronous = OFF;")
             async with self.simulator.running():
                 self.account = load_account(ACCOUNT, account_for(self.simulator, {}))
                 self.profile = self.account.channel.profile
@@ -169,8 +158,15 @@ class Rig:
         if self._stop:
             await crash(self.host)
         await self._leave()
+        self._crashed.set()
+        self._crashed = anyio.Event()
         self.store.heal()
         self.simulator.faults.clear()
+
+    async def hang_until_the_crash(self) -> NoReturn:
+        """For a spy's inbox, since a crash does not cancel the task that carries a webhook."""
+        await self._crashed.wait()
+        raise StoreError("The host has crashed.")
 
     async def _leave(self) -> None:
         if stop := self._stop:

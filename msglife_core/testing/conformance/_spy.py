@@ -11,10 +11,13 @@ import pytest
 from attrs import evolve, frozen
 
 from ..._plugins.channel import Channel
-from ..._plugins.guard import HookFailed
+from ..._plugins.guard import HookFailed, first_cause
 from ...sdk import Call, Context, Event, FailureKind, Inbox, PlatformError, Prepared, Unresolved
 
 T = TypeVar("T")
+
+# A lost connection may be raised as it comes, but no platform causes these.
+_BUGS = (AttributeError, LookupError, NameError, TypeError, ValueError)
 
 
 def no_answer() -> HookFailed:
@@ -37,14 +40,20 @@ class _WatchedInbox:
     """An inbox that also tells of the events that it is offered."""
 
     _inbox: Inbox
-    _note: Callable[[list[Event]], Awaitable[object]]
+    _spy: Spy
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._inbox, name)
 
     async def accept(self, events: Sequence[Event], **options: Any) -> object:
-        await self._note(events := list(events))
-        return await self._inbox.accept(events, **options)
+        spy, events = self._spy, list(events)
+        spy.offered += events
+        if spy.before_accept:
+            await spy.before_accept(events)
+        received = await self._inbox.accept(events, **options)
+        if spy.after_accept:
+            await spy.after_accept()
+        return received
 
 
 class Spy:
@@ -61,11 +70,17 @@ class Spy:
         """Answer `Unresolved` in the channel's place."""
         self.reconciles_longer_by: float = 0
         """Seconds to add to `Profile.reconcile_for`, in each host that starts from now on."""
+        self.clock_was_ahead_by: float = 0
+        """Seconds to add to the `first_attempt_at` that reconciling is given."""
+        self.is_receiving = False
+        """`receive` has been called."""
+        self.receive_errors: list[BaseException] = []
         self.muted: Collection[str] = ()
         """Hooks that core is not to reach."""
         self.offered: list[Event] = []
         """Every event that a channel gave its inbox, journalled or not."""
         self.before_accept: Callable[[list[Event]], Awaitable[object]] | None = None
+        self.after_accept: Callable[[], Awaitable[object]] | None = None
         self.before_call: Callable[[Call], Awaitable[object]] | None = None
         self.after_call: Callable[[Ending], Awaitable[object]] | None = None
         self._endings: list[Ending] = []
@@ -77,6 +92,12 @@ class Spy:
 
     def failures(self) -> list[Ending]:
         return [ending for ending in self._endings if isinstance(ending.error, Exception)]
+
+    def require_no_bug(self) -> None:
+        """Core recovers from a hook that trips over its own data, and so would hide it."""
+        errors = [*self.receive_errors, *(ending.error for ending in self._endings)]
+        if bug := next((error for error in errors if isinstance(error, _BUGS)), None):
+            raise AssertionError(f"A hook raised {bug!r}.") from bug
 
     async def next_end(self) -> None:
         await self._ended.wait()
@@ -107,16 +128,22 @@ class Spy:
         async def spy_on_prepare(*arguments: Any) -> Prepared | None:
             return self._vet(await prepare(*arguments))
 
-        async def spy_on_reconcile(*arguments: Any) -> object:
+        async def spy_on_reconcile(channel: Channel, call: Call, context: Context) -> object:
             if self.defers_reconciling:
                 return Unresolved()
-            return await self._watch("reconcile_unknown_send", reconcile(*arguments))
+            call = evolve(call, first_attempt_at=call.first_attempt_at + self.clock_was_ahead_by)
+            return await self._watch("reconcile_unknown_send", reconcile(channel, call, context))
 
         async def spy_on_draft(*arguments: Any) -> bool:
             return not self.withholds_drafts and await draft(*arguments)
 
-        def spy_on_receive(channel: Channel, inbox: Inbox, context: Context) -> object:
-            return receive(channel, self._watching(inbox), context)
+        async def spy_on_receive(channel: Channel, inbox: Inbox, context: Context) -> None:
+            self.is_receiving = True
+            try:
+                await receive(channel, self._watching(inbox), context)
+            except HookFailed as failed:
+                self.receive_errors.append(first_cause(failed.cause))
+                raise
 
         def spy_on_webhook(
             channel: Channel, request: Any, inbox: Inbox, context: Context
@@ -139,12 +166,7 @@ class Spy:
             yield
 
     def _watching(self, inbox: Inbox) -> Any:
-        return _WatchedInbox(inbox, self._note_offer)
-
-    async def _note_offer(self, events: list[Event]) -> None:
-        self.offered += events
-        if self.before_accept:
-            await self.before_accept(events)
+        return _WatchedInbox(inbox, self)
 
     def _watched(self, hook: str, method: Callable[..., Awaitable[object]]) -> object:
         async def watched(*args: object, **named: object) -> object:

@@ -8,6 +8,8 @@ import pytest
 
 from ...sdk.simulator import Simulator
 from .._clock import FakeClock
+from ._abilities import require_abilities
+from ._catching_up import CatchingUpChecks
 from ._content import ContentChecks
 from ._continuity import ContinuityChecks
 from ._doubt import DoubtChecks
@@ -19,8 +21,10 @@ from ._interactions import InteractionChecks
 from ._native_previews import NativePreviewChecks
 from ._operations import OperationChecks
 from ._person import Person
+from ._places import PlaceChecks
 from ._refusals import RefusalChecks
 from ._rig import Rig
+from ._timing import TimingChecks
 from ._varied_doubt import VariedDoubtChecks
 
 
@@ -28,7 +32,9 @@ from ._varied_doubt import VariedDoubtChecks
 class ConformanceSuite(
     ContentChecks,
     OperationChecks,
+    PlaceChecks,
     RefusalChecks,
+    TimingChecks,
     DoubtChecks,
     VariedDoubtChecks,
     InboundChecks,
@@ -36,6 +42,7 @@ class ConformanceSuite(
     InteractionChecks,
     NativePreviewChecks,
     ContinuityChecks,
+    CatchingUpChecks,
     EffectChecks,
 ):
     """Subclass it as `TestSomething`, with a `simulator` fixture.
@@ -52,8 +59,9 @@ class ConformanceSuite(
 
     @pytest.fixture
     async def rig(
-        self, simulator: Simulator, clock: FakeClock, tmp_path: Path
+        self, request: pytest.FixtureRequest, simulator: Simulator, clock: FakeClock, tmp_path: Path
     ) -> AsyncIterator[Rig]:
+        require_abilities(request, simulator)
         async with Rig(simulator, clock, tmp_path).running() as rig:
             yield rig
 

@@ -170,6 +170,9 @@ async def _post_from_elsewhere(rig: Rig, doubts: Sequence[_Doubt], *, posted: bo
             alike = sample(rig, doubt.trial.kind, variant=1)
             assert alike
             posts = [evolve(alike, thread=message.thread, reply_to=message.reply_to)]
+            # Of a send in several calls only the last is in doubt, and these may repeat it exactly.
+            if not posted and len(doubt.trial.requests) == 1:
+                posts += _nearly(message)
             if message.thread and not posted:
                 posts.append(evolve(message, thread=None, reply_to=None, quote=None))
             if posted and doubt is doubts[0]:
@@ -179,6 +182,14 @@ async def _post_from_elsewhere(rig: Rig, doubts: Sequence[_Doubt], *, posted: bo
     if posted and rig.account.channel.receives:
         for number in range(rig.simulator.page_size):
             await rig.simulator.say(doubts[0].trial.conversation, f"crowd {number}")
+
+
+def _nearly(message: Message) -> list[Message]:
+    """The same words, with fewer of the files or with other options."""
+    files, poll = message.attachments, message.poll
+    if len(files) > 1:
+        return [evolve(message, attachments=fewer) for fewer in (files[:1], files[1:], ())]
+    return [evolve(message, poll=evolve(poll, options=("Yes", "No")))] if poll else []
 
 
 async def _judge(

@@ -14,7 +14,8 @@ import pytest
 
 from msglife_core.testing.conformance._rig import Rig
 
-# Real seconds to wait for what a mutant never shows. A failure counts only if it repeats.
+# Real seconds to wait for what a mutant never shows. A busy machine can take longer to show it,
+# so a failure counts only if it repeats with the suite's own patience.
 PATIENCE = 3
 PLUGINS = ("anyio.pytest_plugin", "pytest_timeout", "msglife_core.testing.plugin")
 OPTIONS = [
@@ -90,9 +91,9 @@ def checks_by_line(adapter):
 def first_failure(adapter, mutant, checks):
     """The first of `checks` that the mutant fails twice running."""
 
-    def run(checks):
+    def run(checks, patience):
         warnings.simplefilter("ignore", SyntaxWarning)
-        Rig.patience, code, get_code = PATIENCE, mutant.code(), SourceFileLoader.get_code
+        Rig.patience, code, get_code = patience, mutant.code(), SourceFileLoader.get_code
         SourceFileLoader.get_code = lambda loader, name: (
             code if loader.path == str(mutant.path) else get_code(loader, name)
         )
@@ -100,8 +101,8 @@ def first_failure(adapter, mutant, checks):
         assert watch.failed or status == pytest.ExitCode.OK, f"{mutant} could not be run."
         return watch.failed
 
-    while checks and (failed := _in_a_fork(run, checks)):
-        if _in_a_fork(run, [failed]):
+    while checks and (failed := _in_a_fork(run, checks, PATIENCE)):
+        if _in_a_fork(run, [failed], Rig.patience):
             return failed
         checks = checks[checks.index(failed) + 1 :]
     return None

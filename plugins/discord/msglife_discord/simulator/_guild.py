@@ -12,7 +12,7 @@ from ._forms import Refusal
 _EPOCH_MS = 1_420_070_400_000
 _TEXT, _DIRECT, _PUBLIC_THREAD = 0, 1, 11
 _READ_MESSAGE_HISTORY = 1 << 16
-_EVERYDAY_PERMISSIONS = sum(1 << bit for bit in (6, 10, 11, 14, 15, 16, 35, 38, 49))
+_EVERYDAY_PERMISSIONS = sum(1 << bit for bit in (6, 10, 11, 14, 15, 35, 38, 49))
 
 
 def timestamp(seconds: float) -> str:
@@ -132,7 +132,7 @@ class Guild:
             **dict.fromkeys(("hoist", "mentionable"), False),
         }
         everyone = {"id": self.id, "name": "@everyone", "permissions": str(_EVERYDAY_PERMISSIONS)}
-        bot = {"id": self.bot_role, "name": "bot", "permissions": "0"}
+        bot = {"id": self.bot_role, "name": "bot", "permissions": str(_READ_MESSAGE_HISTORY)}
         return [
             {**common, **everyone, "position": 0, "managed": False},
             {**common, **bot, "position": 1, "managed": True, "tags": {"bot_id": self.bot["id"]}},

@@ -23,6 +23,7 @@ from ._markup import previewed_links, visible_text
 
 _DEFAULT, _PINNED, _REPLY = 0, 6, 19
 _FORWARD = 1
+_NONCE_SHOWS_FOR = 5
 _SUPPRESS_EMBEDS, _SUPPRESS_NOTIFICATIONS, _HAS_SNAPSHOT = 1 << 2, 1 << 12, 1 << 14
 _WITH_LINKS = ("attachments", "embeds", "components", "message_snapshots")
 _IN_A_SNAPSHOT = (
@@ -46,6 +47,8 @@ class Messages:
         self._chats = chats
         self._clock = clock
         self._nonces: dict[tuple[str, str], ChatMessage] = {}
+        self._embeds: dict[str, list[Json]] = {}
+        """By message, whether they show or are suppressed."""
 
     def post(self, channel: Channel, author: Json, form: Json, files: Files = ()) -> ChatMessage:
         check_message(form, files)
@@ -76,6 +79,8 @@ class Messages:
             files=[(name.replace(" ", "_"), content) for name, content in files],
             origin=origin_of(form.get("nonce")),
         )
+        if channel.parent and channel.id in channel.parent.messages:
+            message.thread_name = channel.name
         message.wire = self._new_wire(message, channel, author, form, answered)
         if poll := form.get("poll"):
             options = [answer["poll_media"]["text"] for answer in poll["answers"]]
@@ -136,10 +141,16 @@ class Messages:
         self._gateway.publish("MESSAGE_DELETE_BULK", {"ids": ids, **self.place(channel)})
 
     def describe(self, message: ChatMessage) -> Json:
-        """As history gives it: with fresh links, and with no nonce and no server."""
+        """With fresh links, and with no nonce and no server."""
         wire = message.wire
         signed = {name: self._cdn.signed(wire[name]) for name in _WITH_LINKS if wire.get(name)}
-        return {**wire, **signed, **({"embeds": []} if wire["flags"] & _SUPPRESS_EMBEDS else {})}
+        return {**wire, **signed}
+
+    def recall(self, message: ChatMessage) -> Json:
+        """Discord's history does not reliably have a nonce. Here it has for a moment."""
+        is_fresh = self._clock.now() - message.at < _NONCE_SHOWS_FOR
+        nonces = [nonce for (_, nonce), its in self._nonces.items() if is_fresh and its is message]
+        return {**self.describe(message), **({"nonce": nonces[0]} if nonces else {})}
 
     def place(self, channel: Channel) -> Json:
         return {
@@ -222,7 +233,10 @@ class Messages:
             wire["content"] = (form["content"] or "").strip()
         if "embeds" in form:
             embeds = [{"type": "rich", **embed} for embed in form["embeds"] or ()]
-            wire["embeds"] = claim_uploads(embeds, wire["attachments"])
+            self._embeds[message.id] = claim_uploads(embeds, wire["attachments"])
+        wire["embeds"] = (
+            [] if wire["flags"] & _SUPPRESS_EMBEDS else self._embeds.get(message.id, [])
+        )
         if "components" in form:
             wire["components"] = claim_uploads([*(form["components"] or ())], wire["attachments"])
             for number, component in enumerate(each_component(wire["components"]), 1):

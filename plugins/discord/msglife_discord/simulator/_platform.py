@@ -24,6 +24,7 @@ class Request:
     query: dict[str, str]
     form: Json
     files: Files
+    media_types: list[str]
     answer: Json = None
 
 
@@ -46,6 +47,7 @@ class Platform(HttpSimulator):
         self.messages = Messages(self.guild, self.gateway, self.cdn, self.chats, self.clock)
         self.limits = Limits(self.clock) if rate_limits else None
         self.history_is_down = False
+        self.reads_throttled_until = 0.0
         self.block: Json = None
         """The body of the 403 that answers every request: a JSON object, or a page of HTML."""
         self.requests: list[Request] = []

@@ -13,9 +13,11 @@ from msglife_core.sdk import Json, Operation
 from ._forms import MAX_REQUEST_BYTES, Files, Refusal, invalid
 from ._gateway import without_content
 from ._guild import Channel
+from ._limits import too_many_requests
 from ._platform import Platform, Request
 
 _CLICK_SECONDS = 3
+_LONGEST_THROTTLE = 30
 _USER_AGENT = re.compile(r"DiscordBot \(https?://\S+,? \S+\)")
 
 _Handler = Callable[[Request], Json]
@@ -94,6 +96,9 @@ class Rest:
         self, http: web.Request, request: Request, handler: _Handler, operation: Operation | None
     ) -> web.StreamResponse:
         channel_id = request.path.get("channel_id", "")
+        throttled_for = self._platform.reads_throttled_until - self._platform.clock.now()
+        if request.method == "GET" and channel_id and throttled_for > 0:
+            return too_many_requests(min(throttled_for, _LONGEST_THROTTLE))
         response: web.StreamResponse | None = None
         headers: dict[str, str] = {}
         if (limits := self._platform.limits) and "interaction_token" not in request.path:
@@ -167,7 +172,7 @@ class Rest:
             m for m in channel.messages.values() if not m.deleted and after < int(m.id) < before
         ]
         page = found[:limit] if "after" in query else found[-limit:]
-        return [self._readable(channel, self._messages.describe(m)) for m in reversed(page)]
+        return [self._readable(channel, self._messages.recall(m)) for m in reversed(page)]
 
     def _message(self, request: Request) -> Json:
         channel = self._channel(request)
@@ -184,6 +189,7 @@ class Rest:
     def _post(self, request: Request) -> Json:
         form = request.form
         message = self._messages.post(self._channel(request), self._guild.bot, form, request.files)
+        message.media_types = request.media_types
         nonce = {} if form.get("nonce") is None else {"nonce": form["nonce"]}
         return {**self._messages.describe(message), **nonce}
 
@@ -221,6 +227,7 @@ class Rest:
         if click.acknowledged:
             raise Refusal(400, 40060, "Interaction has already been acknowledged")
         click.acknowledged = True
+        self._platform.unanswered_clicks -= 1
 
 
 def _answer(handler: _Handler, request: Request) -> web.Response:
@@ -233,26 +240,29 @@ def _answer(handler: _Handler, request: Request) -> web.Response:
     return web.json_response(answer, status=201 if request.route.endswith("/threads") else 200)
 
 
-async def _body(http: web.Request) -> tuple[Json, Files]:
+async def _body(http: web.Request) -> tuple[Json, Files, list[str]]:
     if (http.content_length or 0) > MAX_REQUEST_BYTES:
         await http.read()
         raise Refusal(413, 40005, "Request entity too large")
     if http.content_type != "multipart/form-data":
-        return _parse(await http.read()) if http.can_read_body else None, ()
+        return _parse(await http.read()) if http.can_read_body else None, (), []
     form: Json = {}
-    files = {}
+    files, media_types = {}, []
     for name, value in (await http.post()).items():
         if isinstance(value, web.FileField):
             with value.file:
                 files[name] = (value.filename, value.file.read())
+            media_types.append(value.content_type)
         elif name == "payload_json":
             form = _parse(value)
     for attachment in form.get("attachments") or ():
         field = f"files[{attachment['id']}]"
         if field not in files:
             raise invalid("attachments", "Attachment data not found")
+        if attachment.get("filename") == "":
+            raise invalid("attachments.filename", "Must be between 1 and 1024 in length.")
         files[field] = (attachment.get("filename") or files[field][0], files[field][1])
-    return form, list(files.values())
+    return form, list(files.values()), media_types
 
 
 def _parse(text: str | bytes | bytearray) -> Json:

@@ -9,9 +9,9 @@ from aiohttp import web
 from msglife_core.sdk import Json
 from msglife_core.sdk.simulator import ChatMessage, Fault, Injection, Speaker
 
-from ._forms import MAX_FILE_BYTES, MAX_REQUEST_BYTES, Files, Refusal, invalid
+from ._forms import COMPONENTS_V2, MAX_FILE_BYTES, MAX_REQUEST_BYTES, Files, Refusal, invalid
 from ._guild import Channel
-from ._limits import too_many_requests
+from ._limits import Limits, too_many_requests
 from ._platform import Click, Platform
 from ._rest import Rest
 
@@ -31,14 +31,23 @@ class DiscordSimulator(Platform):
     """
 
     native_example: ClassVar[Mapping[str, Json]] = {"embeds": [{"type": "rich", "title": "Report"}]}
+    other_native_examples = (
+        {"components": [{"type": 1, "components": [{"type": 5, "custom_id": "whom"}]}]},
+        {"flags": COMPONENTS_V2, "components": [{"type": 10, "content": "Report"}]},
+    )
     album_bytes = MAX_REQUEST_BYTES
+    deduplicates = True
     mention_example = "@everyone"
     always_given = frozenset(
-        {"message_id", "sent_at", "raw", "size", "is_verified", "retry_after", "bot_id"}
-    )
+        {"message_id", "sent_at", "raw", "size", "media_id", "is_verified", "retry_after", "bot_id"}
+    ) | {"click_time", "echoed_nonce"}
 
     def account(self) -> dict[str, Any]:
         return {"plugin": "discord", "token": self.gateway.token, "api_url": f"{self.url}/api/v10"}
+
+    def other_settings(self) -> dict[str, Any]:
+        self.gateway.allows_message_content = True
+        return {"unfurl": True, "message_content": True}
 
     def add_routes(self, router: web.UrlDispatcher) -> None:
         Rest(self).add_routes(router)
@@ -56,6 +65,9 @@ class DiscordSimulator(Platform):
     async def new_thread(self, conversation: str) -> str:
         thread = Channel(id=self.guild.new_id(), parent=self.guild.channel(conversation))
         return str(self.create_channel(thread)["id"])
+
+    def thread_under(self, message: ChatMessage) -> str:
+        return message.id
 
     async def new_direct(self) -> str:
         return self.direct_conversation
@@ -110,6 +122,8 @@ class DiscordSimulator(Platform):
             thread=message.thread,
             mention=False,
             message_reference={"message_id": message.id},
+            # Without the intent, the bot can read a reply only if it pings.
+            allowed_mentions={"replied_user": not self.gateway.allows_message_content},
         )
         said.quote = message.wire["content"]
         return said
@@ -134,6 +148,12 @@ class DiscordSimulator(Platform):
         self.pin(forward)
         return [sticker, poll, original, forward]
 
+    async def send_unreadable(self, conversation: str) -> None:
+        await self.say(conversation, "", components=[{"type": 1, "components": [{"type": 10}]}])
+
+    async def report_unchanged(self, message: ChatMessage) -> None:
+        self.pin(message)
+
     async def correct(self, message: ChatMessage, text: str) -> None:
         channel = self.channel(message.thread or message.conversation)
         form = {"content": self._addressed(channel, text)}
@@ -144,6 +164,12 @@ class DiscordSimulator(Platform):
 
     def remove(self, message: ChatMessage) -> None:
         self.messages.delete(self.channel(message.thread or message.conversation), message.id)
+
+    def limit_rates(self) -> None:
+        self.limits = Limits(self.clock)
+
+    def throttle_reads(self, seconds: float) -> None:
+        self.reads_throttled_until = self.clock.now() + seconds
 
     def hide_history(self, conversation: str) -> None:
         self.channel(conversation).history_readable = False
@@ -157,6 +183,7 @@ class DiscordSimulator(Platform):
         member = {**self.guild.describe_member(self.guild.person), "permissions": "0"}
         token = secrets.token_urlsafe(32)
         self.clicks[token] = Click(self.clock.now())
+        self.unanswered_clicks += 1
         interaction = {
             "id": self.guild.new_id(),
             "application_id": self.guild.bot["id"],

@@ -53,6 +53,7 @@ class BotApiServer(HttpSimulator):
         self._flood_control = flood_control
         self._local_dir = local_dir
         self._timeouts: deque[tuple[float, int]] = deque()
+        self._after_next_post: Callable[[Json], Json] | None = None
         self._recent_calls: defaultdict[str, deque[float]] = defaultdict(deque)
         self._scripts: defaultdict[str, deque[web.Response | None]] = defaultdict(deque)
         self._chat_methods = ChatMethods(self._world).table()
@@ -83,6 +84,19 @@ class BotApiServer(HttpSimulator):
     def post_then_rate_limit(self, *, retry_after: int, after: float = 0) -> None:
         """Carry out the next send, and `after` seconds later answer 429, as a timeout can."""
         self._timeouts.append((after, retry_after))
+
+    def remove_next_post(self) -> None:
+        def remove(posted: Json) -> Json:
+            self.chats.history(str(posted["chat"]["id"]))[-1].deleted = True
+            raise Refused("sent message was immediately deleted and can't be returned")
+
+        self._after_next_post = remove
+
+    def withhold_next_id(self) -> None:
+        self._after_next_post = lambda posted: posted | {"message_id": 0}
+
+    def limit_rates(self) -> None:
+        self._flood_control = True
 
     def clear_script(self) -> None:
         self._scripts.clear()
@@ -127,8 +141,12 @@ class BotApiServer(HttpSimulator):
                 act(params)
                 await self.clock.sleep(seconds)
                 raise Refused.for_flooding(retry_after)
+            if operation is Operation.SEND and (answer := self._after_next_post):
+                self._after_next_post = None
+                return success(answer(act(params)))
             return await self.perform(request, operation, chat, partial(self._answer, act, params))
         if method == "getUpdates":
+            self.poll_seconds = params.get("timeout", 0)
             return success(await self.updates.get_updates(params))
         if method in self._other_methods:
             return success(self._other_methods[method](params))
@@ -166,6 +184,7 @@ class BotApiServer(HttpSimulator):
         if len(text := params.get("text", "")) > _LONGEST_TOAST:
             raise Refused("MESSAGE_TOO_LONG")
         self.answered_clicks.append(query := params["callback_query_id"])
+        self.unanswered_clicks = max(self.unanswered_clicks - 1, 0)
         if text:
             self.toasts.append((self._clickers[query], text))
         return True

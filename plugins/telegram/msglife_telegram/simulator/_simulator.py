@@ -125,6 +125,9 @@ class TelegramSimulator(BotApiServer):
         await self.post(new, {"migrate_from_chat_id": int(group)})
         return new
 
+    async def move_group(self, group: str) -> str:
+        return await self.upgrade(group)
+
     def block(self, conversation: str) -> None:
         chat = self._world.chats[conversation]
         kicked = f"bot was kicked from the {chat.type} chat"
@@ -178,6 +181,14 @@ class TelegramSimulator(BotApiServer):
             said.append(await self.post(group, f"/stop@{bot} now"))
             said[-1].text = words
         return said
+
+    async def send_unreadable(self, conversation: str) -> WebhookRequest | None:
+        bare = {"chat": self._world.chats[conversation].wire}
+        return self._request_for(self.updates.add("message", bare, lane=conversation))
+
+    async def report_unchanged(self, message: ChatMessage) -> WebhookRequest | None:
+        await self.touch(message)
+        return self._request_for(self._last_edit)
 
     async def correct(self, message: ChatMessage, text: str) -> WebhookRequest | None:
         await self.rewrite(message, self._addressed(message.conversation, text))
@@ -258,6 +269,8 @@ class TelegramSimulator(BotApiServer):
             "data": button.value,
         }
         self._clickers[str(query["id"])] = str(sender["id"])
+        # The answer to a webhook that the caller carries never comes back here.
+        self.unanswered_clicks += not self._public_url
         update = self.updates.add("callback_query", query, lane=f"clicks of {sender['id']}")
         return self._request_for(update)
 

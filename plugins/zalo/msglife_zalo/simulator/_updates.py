@@ -154,6 +154,7 @@ class Updates(HttpSimulator):
         return self.webhook({"event_name": "webhook.test", "message": message | {"text": "test"}})
 
     async def _next_update(self, seconds: float) -> Json:
+        self.poll_seconds = seconds
         if not self._waiting and self.repeats_updates and self._last_polled:
             return self._last_polled
         with anyio.move_on_after(seconds):

@@ -1,0 +1,61 @@
+"""Skipping what a simulator cannot serve, and saying what it would take."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import NoReturn, ParamSpec
+
+import pytest
+
+from ...sdk.simulator import Simulator
+from .._earned import NOT_TRIED
+
+P = ParamSpec("P")
+_Check = Callable[P, Awaitable[None]]
+
+
+def not_tried(what: str, remedy: str) -> NoReturn:
+    """Skip a check, and have the summary say that it leaves `what` unproved."""
+    pytest.skip(f"{NOT_TRIED}{what}. {remedy}")
+
+
+@contextmanager
+def trying(what: str, methods: str) -> Iterator[None]:
+    """For a block that needs optional `methods` of the simulator."""
+    try:
+        yield
+    except NotImplementedError:
+        not_tried(what, f"If the platform has that, give the simulator {methods}.")
+
+
+def needs(what: str, *methods: str) -> Callable[[_Check[P]], _Check[P]]:
+    """For a whole check that needs optional `methods`, so that it is skipped at no cost."""
+
+    def decorate(check: _Check[P]) -> _Check[P]:
+        @wraps(check)
+        async def tried(*arguments: P.args, **fixtures: P.kwargs) -> None:
+            with trying(what, _spelt(methods)):
+                await check(*arguments, **fixtures)
+
+        vars(tried)["needs"] = what, methods
+        return tried
+
+    return decorate
+
+
+def require_abilities(request: pytest.FixtureRequest, simulator: Simulator) -> None:
+    """Skip a check whose `needs` are not met, before a host is started for it."""
+    what, methods = getattr(request.function, "needs", ("", ()))
+    if methods and "person" in request.fixturenames and not _has(simulator, "say"):
+        pytest.skip("Nobody can speak in this simulator.")
+    with trying(what, _spelt(methods)):
+        if not all(_has(simulator, method) for method in methods):
+            raise NotImplementedError
+
+
+def _has(simulator: Simulator, method: str) -> bool:
+    return getattr(getattr(simulator, method), "__func__", None) is not getattr(Simulator, method)
+
+
+def _spelt(methods: tuple[str, ...]) -> str:
+    return " and ".join(f"`{method}`" for method in methods)
