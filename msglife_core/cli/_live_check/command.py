@@ -8,7 +8,7 @@ from functools import partial
 import anyio
 import click
 
-from ... import Host
+from ..._host.probing import ProbingHost
 from ...sdk import Json
 from .._output import count_of, invocation, note, one_line, set_up_logging
 from .._selection import confirm
@@ -86,8 +86,8 @@ def check(
     sys.exit(Exit.FAILED if any(row.outcome is Outcome.FAILED for row in trial.rows) else Exit.OK)
 
 
-def _load(address: str) -> tuple[Host, CheckedAccount]:
-    host = Host.from_config(invocation.config, worker=False, drain=0)
+def _load(address: str) -> tuple[ProbingHost, CheckedAccount]:
+    host = ProbingHost.from_config(invocation.config, worker=False, drain=0)
     return host, CheckedAccount(host, address)
 
 

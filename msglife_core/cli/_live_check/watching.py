@@ -6,6 +6,7 @@ from typing import Any
 
 from attrs import Factory, define, evolve
 
+from ..._inbound.answers import ANSWER_PREFIX
 from ..._plugins.channel import Channel
 from ...sdk import (
     FAILURE_NOTICE,
@@ -48,7 +49,7 @@ class Watch:
     @property
     def button_value(self) -> str:
         """Spelt as a question's, so that a bot drops a later click as a stale answer."""
-        return f"msglife-ask:check:{self.code}"
+        return f"{ANSWER_PREFIX}check:{self.code}"
 
     def has_shown(self, words: str) -> bool:
         parts = [call.part for call in self.calls] + [draft.part for draft in self.drafts]
