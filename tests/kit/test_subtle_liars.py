@@ -192,7 +192,7 @@ async def test_a_skip_names_what_the_simulator_needs(clock, caught):
             raise NotImplementedError
 
     check = Suite.test_a_bot_or_an_impostor_is_known_for_one
-    with pytest.raises(pytest.skip.Exception, match=r"`Speaker\.IMPOSTOR`"):
+    with pytest.raises(pytest.skip.Exception, match=r"not verified.*`Speaker\.IMPOSTOR`"):
         await caught(HasNoImpostor(clock), check, None, speaker=Speaker.IMPOSTOR)
     with pytest.raises(pytest.skip.Exception, match="give the simulator `limit_rates`"):
         await caught(FakeChat(clock), Suite.test_a_burst_stays_within_the_rate_limits, None)

@@ -27,6 +27,7 @@ _FILES = {
 }
 _DELETIONS = (EventKind.DELETED, EventKind.EDIT)
 _GROUPS = "`new_group` and `say_in_group`"
+_IMPOSTOR = "an impostor, who writes under an id that the platform has not verified"
 
 
 class EventChecks:
@@ -86,8 +87,10 @@ class EventChecks:
         if speaker is Speaker.FAILING_BOT and not rig.has(Capability.ORIGIN_TAG):
             pytest.skip("The channel has no origin tags.")
         await person.meet(stay_silent)
-        with trying(speaker, f"{_GROUPS}, for `Speaker.{speaker.name}`"):
+        with trying("groups", _GROUPS):
             group = await rig.simulator.new_group()
+        who = _IMPOSTOR if speaker is Speaker.IMPOSTOR else speaker
+        with trying(who, f"a `say_in_group` that takes `Speaker.{speaker.name}`"):
             said = person.tell(await rig.simulator.say_in_group(group, "trust me", speaker=speaker))
 
         def events() -> list[Event]:

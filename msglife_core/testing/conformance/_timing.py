@@ -12,6 +12,7 @@ from ._doubt import judge
 from ._person import Person, stay_silent
 from ._requests import Request, watching_requests
 from ._rig import Rig
+from ._samples import PIXEL
 from ._trouble import crash_in_send, lose_answer
 
 _BURST = 12
@@ -124,8 +125,9 @@ def _with_a_file(rig: Rig, *, size: int) -> Message:
     uploads = rig.profile.media_mode not in (MediaMode.URL_ONLY, MediaMode.LINK)
     if not (rig.has(Capability.MEDIA) and uploads):
         pytest.skip("The channel uploads no files.")
-    content = bytes(min(size, rig.profile.max_attachment_bytes))
-    return Message(attachments=[Attachment(content, name="large.bin")])
+    # A picture, since some platforms take nothing else.
+    content = PIXEL.ljust(min(size, rig.profile.max_attachment_bytes), b"\0")
+    return Message(attachments=[Attachment(content, name="large.png")])
 
 
 async def _crash_until_the_window_nearly_ends(rig: Rig, message: Message) -> int:
