@@ -50,7 +50,7 @@ class CatchingUpChecks:
 
         async def speak_while_it_catches_up(events: list[Event]) -> None:
             if any(event.text in backlog for event in events):
-                rig.spy.before_accept = cut_after_the_next if crashes else None
+                rig.spy.before_accept = None
                 with suppress(NotImplementedError):
                     person.post("the edit", await rig.simulator.correct(draft, "corrected"))
                     others.append("corrected")
@@ -62,6 +62,8 @@ class CatchingUpChecks:
                 await anyio.sleep(_IN_TRANSIT)
                 with suppress(NotImplementedError):  # So that the rest of the backlog comes later.
                     rig.simulator.throttle_reads(_A_MOMENT)
+                # Only now, since the crash would also cut the person short.
+                rig.spy.before_accept = cut_after_the_next if crashes else None
 
         async def cut_after_the_next(_: object) -> None:
             rig.spy.before_accept, rig.spy.after_accept = None, hang
