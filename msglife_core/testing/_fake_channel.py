@@ -157,10 +157,11 @@ class FakeChannel:
     @hookimpl
     async def reconcile_unknown_send(self, call: Call, context: Context) -> Verdict:
         recent = self.chat.read_history(call.conversation, call.first_attempt_at - _CLOCK_SLACK)
-        found = [OwnMessage(message.id, _begins(message, call)) for message in recent]
+        albums = self.chat.albums
+        found = [OwnMessage(m.id, _begins(m, call, albums.get(m.id, ()))) for m in recent]
         verdict = await match_history(call, context, found)
         if isinstance(verdict, Sent):
-            return evolve(verdict, ids=self.chat.albums.get(verdict.ids[0], verdict.ids))
+            return evolve(verdict, ids=albums.get(verdict.ids[0], verdict.ids))
         return verdict
 
     @hookimpl
@@ -209,9 +210,11 @@ def mentioned_by(call: Call) -> set[str]:
     return {*call.part.mentioned, *(re.findall(r"@\w*", call.body) if call.part.mentions else ())}
 
 
-def _begins(message: ChatMessage, call: Call) -> bool:
-    """Whether it could be the first message that `call` posts."""
+def _begins(message: ChatMessage, call: Call, album: Sequence[str]) -> bool:
+    """Whether it could be the first message that `call` posts. `album` is its post's ids."""
     part = call.part
+    if len(part.files) > 1 and len(album) != len(part.files):
+        return False
     names = [file.name if file.blob else file.url for file in part.files[:1]]
     shown = message.text, message.thread, message.poll, [name for name, _ in message.files]
     return shown == (call.body, part.thread, part.poll, names)

@@ -344,7 +344,7 @@ async def test_an_edit_without_its_native_options(clock, caught):
             await super().edit(evolve(call, part=evolve(call.part, native={})))
 
     check = ConformanceSuite.test_an_edit_carries_native_options
-    await caught(FakeChat(clock, channel=Plain), check, "lost its `native`")
+    await caught(FakeChat(clock, channel=Plain), check, "lost its `native`", patience=1)
 
 
 async def test_a_large_photo_that_the_platform_refuses(clock, caught):
