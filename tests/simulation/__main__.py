@@ -2,11 +2,12 @@
 
 import argparse
 import gc
+import itertools
 import sys
 import time
 from collections import Counter
 
-from .world import World
+from .world import World, has_changes
 
 
 def replay(seed):
@@ -15,11 +16,14 @@ def replay(seed):
     return bool(world.findings)
 
 
-def run_many(first, count):
+def run_many(first, count, only_changes):
     faults, broken, done = Counter(), 0, 0
     gc.freeze()
     try:
-        for seed in range(first, first + count):
+        seeds = (
+            filter(has_changes, itertools.count(first)) if only_changes else itertools.count(first)
+        )
+        for seed in itertools.islice(seeds, count):
             world = World(seed).run()
             faults, done = faults + world.faults, done + 1
             if world.findings:
@@ -38,8 +42,9 @@ def run_many(first, count):
 parser = argparse.ArgumentParser(prog="python -m simulation", description=__doc__)
 parser.add_argument("--schedules", type=int, default=1000, metavar="N")
 parser.add_argument("--first", type=int, default=0, metavar="SEED")
+parser.add_argument("--changes", action="store_true", help="only broadcasts and changed messages")
 parser.add_argument("--replay", type=int, metavar="SEED")
 arguments = parser.parse_args()
 if arguments.replay is None:
-    sys.exit(run_many(arguments.first, arguments.schedules))
+    sys.exit(run_many(arguments.first, arguments.schedules, arguments.changes))
 sys.exit(replay(arguments.replay))

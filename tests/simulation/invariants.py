@@ -43,13 +43,18 @@ def unfinished(world):
            UNION ALL SELECT identity || ' is new' FROM msglife_inbox WHERE state = 'new'
            UNION ALL SELECT 'turn ' || id || ' is ' || state FROM msglife_turns
                WHERE finished_at IS NULL
-           UNION ALL SELECT kind || ' is owed for ' || intent FROM msglife_followups"""
+           UNION ALL SELECT kind || ' is owed for ' || intent FROM msglife_followups
+           UNION ALL SELECT waiting || ' wait for ' || key FROM msglife_audiences a
+               JOIN msglife_broadcasts b ON b.id = broadcast
+               WHERE waiting > 0 AND state <> 'cancelled'
+           UNION ALL SELECT 'report ' || id || ' is unread' FROM msglife_reports"""
     )
     acknowledged = world.platform.acknowledged
     return [
         *(words for (words,) in rows),
         *(f"{e.id} is unacknowledged" for e in world.platform.events if e.id not in acknowledged),
         *(f"the caller of {send.name} waits" for send in world.sender.sends if not send.is_over),
+        *(f"{task.get_coro().__qualname__} waits" for task in world.callers if not task.done()),
     ]
 
 
@@ -71,24 +76,20 @@ def rows_in_words(tx):
         yield f"previews {[*json.loads(value).values()]}"
 
 
-def check_outcome(world):
-    outcome = Outcome(world)
-    for promise, check in _PROMISES.items():
-        for detail in check(outcome):
-            world.find(promise, detail)
-
-
 class Outcome:
     def __init__(self, world):
         self.world = world
         self.intents = {intent.token: intent for intent in intents.select(world.disk.tx, "true")}
-        self.messages = [i for i in self.intents.values() if i.role is Role.MESSAGE]
+        said = [intent for intent in self.intents.values() if intent.role is Role.MESSAGE]
+        self.messages = [intent for intent in said if not intent.upsert_key]
+        self.wordings = [intent for intent in said if intent.upsert_key]
         self.entries = fates.events(world.disk.tx, range(1, inbox.last_id(world.disk.tx) + 1))
         self.posts = [post for post in world.platform.visible if not post.is_preview]
         self.posts_of = defaultdict(list)
         for post in self.posts:
-            self.posts_of[_name(post.written_by.call.part)].append(post)
-        self.stored_as = {_name(part): intent for intent in self.messages for part in intent.parts}
+            if not post.is_upsert:
+                self.posts_of[_name(post.written_by.call.part, post)].append(post)
+        self.stored_as = {_name(part, i): i for i in self.messages for part in i.parts}
 
     def is_accounted_for(self, text):
         """It is in the chat, or somebody was told that it may not be."""
@@ -102,9 +103,10 @@ def _nothing_is_lost(outcome):
             yield from (f"{t} is gone" for t in send.texts if not outcome.is_accounted_for(t))
     for intent in outcome.messages:
         for part, receipt in zip(intent.parts, intent.progress.receipts, strict=False):
-            ids = [post.id for post in outcome.posts_of[_name(part)]]
+            name = _name(part, intent)
+            ids = [post.id for post in outcome.posts_of[name]]
             if receipt.platform_message_ids[0] not in ids:
-                yield f"{_name(part)} has the receipt {receipt.platform_message_ids}, but is {ids}"
+                yield f"{name} has the receipt {receipt.platform_message_ids}, but is {ids}"
 
 
 def _a_failure_is_true(outcome):
@@ -114,7 +116,7 @@ def _a_failure_is_true(outcome):
     for intent in outcome.messages:
         is_send = intent.progress.state is State.FAILED and intent.part.operation is Operation.SEND
         if is_send and not intent.part.is_copy:
-            for post in outcome.posts_of[_name(intent.part)]:
+            for post in outcome.posts_of[_name(intent.part, intent)]:
                 yield f"{post.text} is said to have failed, and stands as {post.id}"
 
 
@@ -126,16 +128,16 @@ def _repeats_are_marked(outcome):
 
 
 def _order_holds(outcome):
-    scheduled = {send.texts[0] for send in outcome.world.sender.sends if "send_at" in send.options}
     places = []
     for post in outcome.posts:
         # The edit that closes a question leaves it where it was.
         placed_by = post.written_by if post.created_by.call.is_preview else post.created_by
         intent = outcome.intents.get(_token(placed_by.call))
         if intent and not post.is_late and not _was_resumed(intent):
-            name = _name(placed_by.call.part)
-            names = [_name(part) for part in intent.parts]
-            places.append((post, intent.id, names.index(name), names[0] in scheduled))
+            name = _name(placed_by.call.part, post)
+            names = [_name(part, intent) for part in intent.parts]
+            index = 0 if intent.upsert_key else names.index(name)
+            places.append((post, intent.id, index, intent.send_at is not None))
     for (above, *first, waited), (below, *second, waited_too) in combinations(places, 2):
         is_comparable = first[0] == second[0] or not (waited or waited_too)
         if above.conversation == below.conversation and is_comparable and first > second:
@@ -220,7 +222,7 @@ def _an_answer_is_the_one_given(outcome):
 
 
 def _effects_run(outcome):
-    for intent in outcome.messages:
+    for intent in (*outcome.messages, *outcome.wordings):
         ids = {*intent.result().receipt.platform_message_ids}
         is_edit = intent.parts[0].operation is Operation.EDIT and not intent.progress.replaces
         if not is_edit and not ids <= outcome.world.committed:
@@ -249,8 +251,14 @@ def _entry(outcome, event_id):
     return next(entry for entry in outcome.entries if entry.event.id == event_id)
 
 
-def _name(part):
-    return f"notice for {part.reply_to}" if part.origin else part.text.text.partition("\n")[0]
+def name_in(chat, text):
+    """A text names one part, except that a broadcast or a fallback takes it to several chats."""
+    return f"{text} in {chat}" if text.startswith(("b", "m")) else text
+
+
+def _name(part, holder):
+    text = part.text.text.partition("\n")[0]
+    return f"notice for {part.reply_to}" if part.origin else name_in(holder.conversation, text)
 
 
 def _token(call):
@@ -262,7 +270,7 @@ def _may_be_unstored(world, text):
     return any(send.name == name and "durability" in send.options for send in world.sender.sends)
 
 
-_PROMISES = {
+PROMISES = {
     "nothing accepted is lost": _nothing_is_lost,
     "a failure is true": _a_failure_is_true,
     "no repeat is unmarked": _repeats_are_marked,

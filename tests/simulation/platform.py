@@ -53,8 +53,14 @@ class Request:
     owner: object
     """The lease under which it was made."""
     made_at: float
+    clock_reached: float
+    """The latest time that the wall clock had shown by then."""
     has_ended: bool = False
     """Its caller has stopped waiting."""
+
+    @property
+    def text(self):
+        return self.call.body.partition("\n")[0]
 
 
 @define(eq=False)
@@ -66,6 +72,9 @@ class Post:
     is_late: bool
     """It landed after its caller had given up on it, which may put it out of order."""
     is_deleted: bool = False
+    is_removed_by_bot: bool = False
+    is_given_up: bool = False
+    """The platform accepted it, and then could not deliver it."""
 
     @property
     def conversation(self):
@@ -73,7 +82,11 @@ class Post:
 
     @property
     def text(self):
-        return self.written_by.call.body.partition("\n")[0]
+        return self.written_by.text
+
+    @property
+    def is_upsert(self):
+        return self.text.startswith("u")
 
     @property
     def is_marked(self):
@@ -87,11 +100,13 @@ class Post:
 class Platform:
     def __init__(self, world, kind):
         self.kind = kind
-        self.fault_odds = 0
+        self.fault_odds = self.late_failure_odds = 0
         self.outage = None
         """None, "refuses" for one that provably posts nothing, or "errors"."""
         self.posts = {}
         self.requests = []
+        self.landings = []
+        """Each request that has put words in a chat, with the post that showed them."""
         self.events = []
         self.said_at = {}
         self.acknowledged = set()
@@ -141,7 +156,8 @@ class Platform:
     async def perform(self, call):
         """Once made, a request lands whatever becomes of its caller."""
         world, loop = self._world, self._world.loop
-        request, fate = Request(call, world.disk.lease, loop.time()), self._fate(call)
+        request = Request(call, world.disk.lease, loop.time(), world.clock.latest())
+        fate = self._fate(call)
         self.requests.append(request)
         what = f"{call.part.operation} {call.part.target or ''} {call.body!r}"
         world.note(f"request in {call.conversation}: {what}{f' -> {fate}' if fate else ''}")
@@ -175,7 +191,8 @@ class Platform:
         permanent = () if call.part.operation is Operation.DELETE else _PERMANENT_REFUSALS
         fate = self._random.choice((*_DOUBTS, *_DOUBTS, *_REFUSALS, *_REFUSALS, *permanent))
         target = self.posts.get(call.part.target)
-        if fate is FailureKind.NOT_FOUND and target and target.created_by.call.is_preview:
+        is_edited = target and (target.created_by.call.is_preview or target.is_upsert)
+        if fate is FailureKind.NOT_FOUND and is_edited:
             target.is_deleted = True
         return fate
 
@@ -187,8 +204,9 @@ class Platform:
             post = None
         elif post and call.part.operation is Operation.EDIT:
             post.written_by = request
+            self.landings.append((request, post))
         elif post:
-            post.is_deleted = True
+            post.is_deleted = post.is_removed_by_bot = True
         self._world.note(f"landed: {call.part.operation} {call.body!r} as {post and post.id}")
         self._world.step()
         if not landed.done():
@@ -204,11 +222,30 @@ class Platform:
         is_late = request.has_ended or request.owner is not self._world.disk.lease
         post = Post(f"p{len(self.posts) + 1}", request, request, now, is_late)
         self.posts[post.id] = self._by_nonce[call.prepared.nonce] = post
-        if self.kind.confirms and not self.is_failing():
+        self.landings.append((request, post))
+        may_fail = self.late_failure_odds and post.text.startswith(("b", "m", "u"))
+        if may_fail and self._random.random() < self.late_failure_odds:
+            post.is_deleted = post.is_given_up = True
+            self._world.start_caller(self._report_failure(post))
+        elif self.kind.confirms and not self.is_failing():
             self._world.loop.call_later(self._random.random() * 2, self._confirm, post)
         if call.part.buttons:
             self._world.bot.see_question(post)
         return post
+
+    async def _report_failure(self, post):
+        """As a webhook does: to any process, until one has taken it, and at times again."""
+        error = PlatformError(FailureKind.PERMISSION, f"gave up {post.id}", posted=Posted.NO)
+
+        async def report(host):
+            context = host._runtime.ownerships["bot"].hosted.context
+            nonce = post.created_by.call.id
+            await context.report_failure(post.conversation, nonce, error, message_id=post.id)
+            return "stored"
+
+        for _ in range(self._random.choice((1, 1, 2))):
+            await asyncio.sleep(self._random.random() * self._random.choice((0.01, 0.3, 8)))
+            await self._world.insist(f"hears that {post.id} is given up", report)
 
     def _confirm(self, post):
         self.confirmations.append(post)

@@ -18,12 +18,19 @@ EPOCH = 1_800_000_000
 
 class VirtualClock(Clock):
     def __init__(self, world):
-        self.skew = 0
+        self._skew = self._latest = 0
         self.monotonic = world.loop.time
         self.jitter = world.random.random
 
     def now(self):
-        return EPOCH + self.monotonic() + self.skew
+        return EPOCH + self.monotonic() + self._skew
+
+    def latest(self):
+        return max(self._latest, self.now())
+
+    def jump(self, seconds):
+        self._latest = self.latest()
+        self._skew += seconds
 
 
 @cache

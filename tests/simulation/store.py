@@ -40,6 +40,12 @@ def _migrated():
     migrate(
         transaction, "simulated", column_types=COLUMN_TYPES, continue_serial=None, is_owned=None
     )
+    sqlite.execute(
+        """CREATE TEMP TABLE undelivered (intent, state);
+           CREATE TEMP TRIGGER note_undelivered AFTER UPDATE OF state ON msglife_intents
+           WHEN new.state IN ('failed', 'held')
+           BEGIN INSERT INTO undelivered VALUES (new.id, new.state); END"""
+    )
     return sqlite
 
 
@@ -49,7 +55,7 @@ class Disk:
     def __init__(self, world):
         self.sqlite = _migrated()
         self.tx = Transaction(self.sqlite)
-        for table in (*reversed(TABLES), "sqlite_sequence"):
+        for table in (*reversed(TABLES), "sqlite_sequence", "undelivered"):
             self.tx.execute(f"DELETE FROM {table}")
         self.error_odds = 0
         self.is_full = False
@@ -64,6 +70,10 @@ class Disk:
 
     def is_failing(self):
         return self.error_odds and self._world.random.random() < self.error_odds
+
+    def first_undelivered_states(self):
+        """Of each intent that was ever failed or held, whatever became of it afterwards."""
+        return dict(self.tx.execute("SELECT intent, state FROM undelivered ORDER BY rowid DESC"))
 
     def revoke_lease(self):
         """As a server does to an owner that it has not heard from."""

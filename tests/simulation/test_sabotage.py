@@ -1,5 +1,7 @@
 """The simulation can fail: each test breaks one of core's safety rules, and must be caught."""
 
+from itertools import count, islice
+
 import pytest
 from attrs import evolve
 
@@ -11,20 +13,21 @@ from msglife_core._inbound.steps import Steps
 from msglife_core._inbound.thread_state import ThreadState
 from msglife_core._model.intent import State
 from msglife_core._model.options import Priority
-from msglife_core._outbound import lines, updates
+from msglife_core._outbound import changes, lines, updates, wordings
 from msglife_core._outbound.attempts import Attempts
 from msglife_core._outbound.record import Recorder
 from msglife_core._outbound.recovery import Recovery
+from msglife_core._outbound.reports import Reports
 from msglife_core._outbound.scheduler import Scheduler
 from msglife_core._outbound.settle import Settler
 from msglife_core._plugins.guard import Guard
-from msglife_core._rules import delivery, ladder
-from msglife_core._store import intents, turns
+from msglife_core._rules import delivery, fallbacks, ladder, outcomes
+from msglife_core._store import broadcasts, intents, outbox, turns
 from msglife_core._store.owned import OwnedStore
 from msglife_core._store.questions import Choice
 from msglife_core.sdk import Posted
 
-from .world import World
+from .world import World, has_changes
 
 MOST_SCHEDULES = 1000
 
@@ -180,6 +183,119 @@ def read_a_click_by_the_reruns_order(patch):
     patch(Asker, "_put", put)
 
 
+def cancel_what_is_in_flight(patch):
+    def cancel(tx, account, conversation, key, now):
+        return original(tx, account, conversation, key, now) or bool(
+            (intent := intents.by_key(tx, account, key)) and intent.progress.state is State.SENDING
+        )
+
+    original = changes.cancel
+    patch(changes, "cancel", cancel)
+
+
+def leave_the_fallback_of_a_cancelled_message(patch):
+    patch(changes, "_successor", lambda *_: None)
+
+
+def keep_the_old_time(patch):
+    patch(outcomes, "reschedule", lambda progress, *_: progress)
+
+
+def send_each_wording_afresh(patch):
+    neighbours = wordings._neighbours
+    patch(wordings, "_neighbours", lambda intent, tx: (neighbours(intent, tx)[0], None))
+
+
+def take_any_wording_for_shown(patch):
+    patch(wordings, "_says", lambda part: None)
+
+
+def leave_skipped_wordings_waiting(patch):
+    async def nothing(*_):
+        pass
+
+    def newest_only_at_first(intent, tx):
+        newest, shown = neighbours(intent, tx)
+        return intent if shown else newest, shown
+
+    neighbours = wordings._neighbours
+    patch(wordings, "_neighbours", newest_only_at_first)
+    patch(wordings.Wordings, "_outdate_between", nothing)
+
+
+def fall_back_only_after_a_failure(patch):
+    def go(tx, undelivered):
+        original(tx, [update for update in undelivered if update.progress.state is State.FAILED])
+
+    original = outbox._go_to_fallbacks
+    patch(outbox, "_go_to_fallbacks", go)
+
+
+def fall_back_at_the_first_doubt(patch):
+    def store(tx, updates):
+        original(tx, updates)
+        in_doubt = [u for u in updates if u.progress.state is State.UNKNOWN_AFTER_SEND]
+        outbox._go_to_fallbacks(tx, in_doubt)
+
+    original = outbox._store_consequences
+    patch(outbox, "_store_consequences", store)
+
+
+def leave_a_fallback_unmarked(patch):
+    patch(fallbacks, "as_copy", lambda parts, markable: parts)
+
+
+def stop_only_those_without_an_intent(patch):
+    patch(broadcasts, "take_back", lambda *_: None)
+
+
+def add_every_recipient_of_a_repeated_call(patch):
+    again = "ON CONFLICT DO UPDATE SET place = excluded.place"
+    patch(broadcasts, "_ADD", broadcasts._ADD.replace("ON CONFLICT DO NOTHING", again))
+
+
+def forget_a_broadcast_on_a_restart(patch):
+    wake_all = Scheduler.wake_all
+
+    def wake_all_but_the_feed(self):
+        self._feed.look_again = lambda: None
+        wake_all(self)
+        del self._feed.look_again
+
+    patch(Scheduler, "wake_all", wake_all_but_the_feed)
+
+
+def count_the_held_as_sent(patch):
+    def progress(tx, broadcast):
+        counts = original(tx, broadcast)
+        return evolve(counts, sent=counts.sent + counts.held, held=0)
+
+    original = broadcasts.progress
+    patch(broadcasts, "progress", progress)
+
+
+def drop_a_report_that_is_early(patch):
+    async def act_once(self, report, age):
+        await act_on(self, report, age)
+        return True
+
+    act_on = Reports._act_on
+    patch(Reports, "_act_on", act_once)
+
+
+def assert_caught(sabotage, promise, monkeypatch, *, with_changes):
+    sabotage(monkeypatch.setattr)
+    seeds = (seed for seed in count() if has_changes(seed) == with_changes)
+    for seed in islice(seeds, MOST_SCHEDULES):
+        if promise in {finding.promise for finding in World(seed).run().findings}:
+            print(f"{sabotage.__name__}: seed {seed}")
+            break
+    else:
+        pytest.fail(f"{MOST_SCHEDULES} schedules did not notice.")
+    monkeypatch.undo()
+    assert not World(seed).run().findings
+
+
 @pytest.mark.parametrize(
     ("sabotage", "promise"),
     [
@@ -208,12 +324,27 @@ def read_a_click_by_the_reruns_order(patch):
     ],
 )
 def test_a_broken_rule_is_caught(sabotage, promise, monkeypatch):
-    sabotage(monkeypatch.setattr)
-    for seed in range(MOST_SCHEDULES):
-        if promise in {finding.promise for finding in World(seed).run().findings}:
-            print(f"{sabotage.__name__}: seed {seed}")
-            break
-    else:
-        pytest.fail(f"{MOST_SCHEDULES} schedules did not notice.")
-    monkeypatch.undo()
-    assert not World(seed).run().findings
+    assert_caught(sabotage, promise, monkeypatch, with_changes=False)
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "promise"),
+    [
+        (cancel_what_is_in_flight, "a cancel is true"),
+        (leave_the_fallback_of_a_cancelled_message, "a cancel is true"),
+        (keep_the_old_time, "a moved message waits"),
+        (send_each_wording_afresh, "an upsert is one message"),
+        (take_any_wording_for_shown, "the last wording wins"),
+        (leave_skipped_wordings_waiting, "no wording comes back"),
+        (fall_back_only_after_a_failure, "a fallback goes when it must"),
+        (fall_back_at_the_first_doubt, "a fallback goes when it must"),
+        (leave_a_fallback_unmarked, "a fallback is marked after a hold"),
+        (stop_only_those_without_an_intent, "a stopped broadcast starts nobody"),
+        (add_every_recipient_of_a_repeated_call, "no repeat is unmarked"),
+        (forget_a_broadcast_on_a_restart, "everything settles"),
+        (count_the_held_as_sent, "a broadcast's counts are true"),
+        (drop_a_report_that_is_early, "a late failure is told"),
+    ],
+)
+def test_a_broken_rule_about_changes_is_caught(sabotage, promise, monkeypatch):
+    assert_caught(sabotage, promise, monkeypatch, with_changes=True)

@@ -12,10 +12,13 @@ from unittest import mock
 
 from attrs import frozen
 
+from msglife_core import StoreError
+from msglife_core._broadcasts import reading
 from msglife_core._outbound import scheduler
 from msglife_core.sdk import AckPolicy
 
-from . import invariants, mischief, sharing
+from . import change_invariants, invariants, mischief, sharing
+from .changes import Changer
 from .channel import PROCESS
 from .loop import Stuck, VirtualLoop, repeatable
 from .platform import KINDS, LANDS_WITHIN, Platform
@@ -42,6 +45,11 @@ class Finding:
         return f"{self.promise}: {self.detail}"
 
 
+def has_changes(seed):
+    """Whether the schedule has broadcasts, and messages that change after they are accepted."""
+    return seed % 5 in (1, 3)
+
+
 class World:
     def __init__(self, seed, *, traces_rows=False):
         self.seed = seed
@@ -52,13 +60,16 @@ class World:
         self.disk = Disk(self)
         self.platform = Platform(self, self.random.choice(KINDS))
         self.ack = self.random.choice(_ACK_POLICIES)
-        self.is_crowded = self.random.random() < 0.12
+        self.is_crowded = self.random.random() < 0.12 and not has_changes(seed)
         self.is_sound = self.is_crowded and self.random.random() < 0.6
         """Only the application misbehaves, so every wait has a bound."""
         self.pace = self.random.random() < (0.8 if self.is_crowded else 0.25)
         self.plugin_bug_odds = self.application_bug_odds = 0
         self.bot = Bot(self)
         self.sender = Sender(self)
+        self.changer = Changer(self)
+        self.callers = []
+        """Tasks that must have ended before the outcome is judged."""
         self.processes = []
         self.committed = set()
         """The message ids that `after_commit` was told of."""
@@ -103,6 +114,31 @@ class World:
     def start(self, coroutine):
         self._tasks.append(self.loop.create_task(coroutine))
 
+    def start_caller(self, coroutine):
+        self.start(coroutine)
+        self.callers.append(self._tasks[-1])
+
+    async def ask(self, what, action):
+        """Run `action(host)` in some process. None if the caller is left without an answer."""
+        process = await self.some_process()
+        self.note(f"{process} {what}")
+        answer = await process.call(action)
+        self.note(f"{process} {what}: {'the caller is gone' if answer is None else answer}")
+        if process.role == "script":
+            process.stop()
+        if isinstance(answer, Exception) and not isinstance(answer, StoreError):
+            self.find("no task dies", f"{process} {what}, which raises", answer)
+        elif answer is None or isinstance(answer, StoreError):
+            # What a stopping process has queued is committed before its caller tries another.
+            await asyncio.sleep(self.random.uniform(0.5, 2))
+            return None
+        return answer
+
+    async def insist(self, what, action):
+        while (answer := await self.ask(what, action)) is None:
+            pass
+        return answer
+
     def launch(self, role="server"):
         self.processes.append(process := Process(self, role))
         return process
@@ -127,7 +163,8 @@ class World:
         )
         # So that a small crowd overflows into the store.
         short_lines = mock.patch.multiple(scheduler, _MOST_IN_LINE=6, _REFILL_BELOW=3)
-        with repeatable(), _logs_to(self), short_lines:
+        short_pages = mock.patch.object(reading, "_PAGE", 3)
+        with repeatable(), _logs_to(self), short_lines, short_pages:
             try:
                 self.loop.run_until_complete(self._main())
             except Stuck as error:
@@ -143,7 +180,7 @@ class World:
         while (left := self._calm_at - self.loop.time()) > 0:
             await asyncio.sleep(left)
         self.note("the faults stop")
-        self.platform.fault_odds = self.disk.error_odds = 0
+        self.platform.fault_odds = self.platform.late_failure_odds = self.disk.error_odds = 0
         self.plugin_bug_odds = self.application_bug_odds = 0
         await asyncio.sleep(LANDS_WITHIN)
         waited = 0
@@ -153,10 +190,9 @@ class World:
         if unfinished:
             self.find("everything settles", ", ".join(unfinished))
         else:
-            invariants.check_outcome(self)
-            for promise, check in sharing.PROMISES.items() if self.is_sound else ():
-                for detail in check(self):
-                    self.find(promise, detail)
+            await self.changer.read_broadcasts()
+            self._check(invariants.PROMISES | change_invariants.PROMISES, invariants.Outcome(self))
+            self._check(sharing.PROMISES if self.is_sound else {}, self)
         for process in self.processes:
             process.stop()
         await asyncio.wait([process.task for process in self.processes], timeout=100)
@@ -166,6 +202,11 @@ class World:
         for task in self._tasks:
             task.cancel()
         await asyncio.sleep(0)
+
+    def _check(self, promises, subject):
+        for promise, check in promises.items():
+            for detail in check(subject):
+                self.find(promise, detail)
 
     def _plan(self):
         random = self.random
@@ -177,8 +218,17 @@ class World:
         else:
             self.launch()
         actions, span = random.choice((1, 1, 2, 2, 2, 3, 3, 4)), random.choice((0.01, 0.5, 3))
-        for _ in range(actions):
-            action = random.choice((self.sender.send, self.bot.be_addressed))
+        choices = (self.sender.send, self.bot.be_addressed)
+        if has_changes(self.seed):
+            actions, choices = min(actions, 2), (*choices, *[self.changer.act] * 3)
+            self.loop.call_later(random.random() * span, self.changer.act)
+            if random.random() < 0.4:
+                self.loop.call_later(random.random() * 0.1, self.launch, "worker")
+            # A platform that can be asked has no need to report.
+            if not self.platform.kind.history:
+                self.platform.late_failure_odds = random.choice((0, 0, 0.15, 0.4))
+        for _ in range(actions - has_changes(self.seed)):
+            action = random.choice(choices)
             self.loop.call_later(random.random() * span, action)
         for _ in range(random.choice((2, 3, 4)) if self.is_crowded else 0):
             self.loop.call_later(random.random() * 3, self.sender.send_to_a_crowd)
@@ -246,7 +296,7 @@ class World:
         self.note(f"the wall clock jumps by {seconds} s")
         # A sleep ends at a time on the wall clock, as a `send_at` does.
         self._seconds_to_settle -= min(seconds, 0)
-        self.clock.skew += seconds
+        self.clock.jump(seconds)
 
 
 @contextmanager
