@@ -27,6 +27,7 @@ _INSERT = f"""
     INSERT INTO msglife_intents (status, {", ".join(_NEW)})
     SELECT 'queued', {", ".join(_NEW)} FROM {given(**_NEW)} WHERE true ORDER BY position
     ON CONFLICT (account, key) WHERE key IS NOT NULL DO NOTHING"""
+_BEGUN = (State.SENDING, State.UNKNOWN_AFTER_SEND)
 _CHANGED = {
     **dict.fromkeys(("state", "status", "progress"), str),
     "underway": int,
@@ -194,7 +195,7 @@ def _store_consequences(tx: Transaction, updates: list[Update]) -> None:
         state = update.progress.state
         if state is State.FAILED or state is State.HELD:
             undelivered.append(update)
-        elif intent.audience and state is State.PENDING and intent.progress.state is State.SENDING:
+        elif intent.audience and state is State.PENDING and intent.progress.state in _BEGUN:
             deferred.append(intent.audience)
         if intent.is_watched and state not in UNSETTLED:
             tx.announce()
@@ -206,7 +207,7 @@ def _store_consequences(tx: Transaction, updates: list[Update]) -> None:
         insert.run(tx, news)
     if undelivered:
         _go_to_fallbacks(tx, undelivered)
-    # Their calls were in flight if the broadcast was stopped just now, and must not be made again.
+    # Their calls were in flight or in doubt when a broadcast was stopped, and are not made again.
     for audience in dict.fromkeys(deferred):
         broadcasts.take_back_if_stopped(tx, audience, updates[0].now)
 

@@ -192,6 +192,19 @@ async def test_a_call_that_is_refused_as_it_is_cancelled_is_not_made_again(start
     assert reached(chat, 2) == ["r1"]
 
 
+async def test_a_call_in_doubt_that_is_proved_absent_after_a_cancel_is_not_made_again(
+    start_host, clock
+):
+    chat = FakeChat(clock, reconciles=True)
+    chat.faults.inject(Fault.HANG_UP)
+    async with start_host(chat) as host:
+        sale = await host.broadcast(addresses(1), "Sale")
+        await clock.settle()
+        await sale.cancel()
+        progress = await clock.run(sale.wait(), within=600)
+    assert (progress.cancelled, len(chat.faults.requests)) == (1, 1)
+
+
 async def test_ttl_counts_from_each_recipient_s_first_attempt(start_host, clock):
     chat = FakeChat(clock, rates=[Rate("all", 1, 3600)])
     chat.faults.inject(Fault.RATE_LIMIT, conversation="r0", times=math.inf)
