@@ -11,7 +11,8 @@ from .._model.part import Part
 def successor_of(
     undelivered: Intent, progress: Progress, fallbacks: Sequence[Fallback], now: float
 ) -> Intent:
-    if progress.state is State.HELD:
+    # A marked copy that has failed late says nothing of its original.
+    if progress.state is State.HELD or any(part.is_copy for part in undelivered.parts):
         fallbacks = [evolve(fallback, is_copy=True) for fallback in fallbacks]
     first, *rest = fallbacks
     return Intent(

@@ -169,6 +169,17 @@ async def test_an_originals_failure_says_nothing_of_its_copy(start_host, clock, 
         assert (await settled(host, clock, queued.id)).status == status
 
 
+async def test_a_fallback_is_marked_when_only_the_copy_has_failed(start_host, clock):
+    chat = Platform(clock, on_unknown="resend")
+    chat.faults.inject(Fault.POST_THEN_HANG_UP)
+    async with start_host(chat) as host:
+        queued = await host.enqueue(chat.address, "hello", fallback=["bot:spare"])
+        await clock.advance(60)
+        await chat.fail_late(host, chat.messages()[1])
+        await settled(host, clock, queued.id)
+    assert chat.texts("spare") == ["hello\n(may be a duplicate)"]
+
+
 async def test_a_failure_waits_for_the_doubt_about_a_later_part(start_host, chat, clock):
     chat.faults.inject(Fault.POST_THEN_HANG_UP, skip=1)
     async with start_host(chat) as host:
