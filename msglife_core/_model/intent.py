@@ -38,7 +38,7 @@ class Role(StrEnum):
     DRAFT = "draft"
     """One update of a live preview. It is never queued or retried."""
     CLEANUP = "cleanup"
-    """The removal of a live preview."""
+    """The removal of a live preview, or the correction of an upsert."""
 
 
 @frozen
@@ -175,6 +175,11 @@ class Intent:
         if operation is Operation.EDIT:
             return self.role is Role.MESSAGE and self.progress.replaces is not None
         return operation is Operation.SEND
+
+    @property
+    def is_correction(self) -> bool:
+        """It repeats a message's last edit, over which an earlier one may have landed late."""
+        return self.role is Role.CLEANUP and self.parts[0].operation is Operation.EDIT
 
     @property
     def thread(self) -> str:

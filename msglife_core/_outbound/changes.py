@@ -7,6 +7,7 @@ from .._store import fallbacks, followups, intents, outbox, signals
 from .._store.followups import FollowupKind
 from .._store.outbox import Update
 from .._store.work import Transaction
+from .wordings import may_be_shown
 
 _PAGE = 200
 
@@ -22,7 +23,7 @@ def cancel(tx: Transaction, account: str, conversation: str, key: str, now: floa
         for wording in page:
             _cancel(tx, wording, now)
         after = page[-1].id
-    return _cancel(tx, newest, now)
+    return _cancel(tx, newest, now) and not may_be_shown(tx, newest)
 
 
 def reschedule(

@@ -133,7 +133,9 @@ class Delivery:
         call, conversation.begun = conversation.begun, None
         if call is None:
             # Only now is it known whether a final edits its preview, or is sent afresh.
-            if not intent.upsert_key:
+            if intent.is_correction:
+                bound = await self._wordings.bind_correction(intent)
+            elif not intent.upsert_key:
                 bound = self._previews.bind(intent)
             elif (bound := await self._wordings.bind(intent)) is None:
                 return None

@@ -76,6 +76,7 @@ class OwnedOutbox:
             announcer,
             waiters,
             clock,
+            lands_within=channel.profile.lands_within,
             on_pending=lambda intent: self._deadlines.note(intent.expires_at),
             on_recipient=feed.note,
             on_added=self._on_added,

@@ -20,7 +20,7 @@ from .._store.owned import OwnedStore
 from .followups import Followups
 from .limits import CallLimiter
 from .losses import Losses
-from .updates import is_lost_preview, update_for, update_for_late_draft
+from .updates import correction_for, is_lost_preview, update_for, update_for_late_draft
 from .waiters import Waiters
 
 SECONDS_WHILE_IN_USE = 1
@@ -50,6 +50,7 @@ class Recorder:
         waiters: Waiters,
         clock: Clock,
         *,
+        lands_within: float,
         on_pending: Callable[[Intent], None],
         on_recipient: Callable[[Intent], None],
         on_added: Callable[[Intent, bool], None],
@@ -62,6 +63,7 @@ class Recorder:
         self._announcer = announcer
         self._waiters = waiters
         self._clock = clock
+        self._lands_within = lands_within
         self._on_pending = on_pending
         self._on_recipient = on_recipient
         self._on_added = on_added
@@ -112,6 +114,8 @@ class Recorder:
         now, has_after_commit = self._clock.now(), self._followups.has_after_commit
         update = update_for(intent, progress, now, parts, has_after_commit=has_after_commit)
         update.can_wait = intent.progress.is_recallable
+        if progress.state is State.UNKNOWN_AFTER_SEND:
+            update.then = correction_for(intent, progress, self._lands_within)
         if intent.preview and progress.state not in UNSETTLED:
             is_forgotten = self._previews.get(intent.conversation, intent.preview) is None
             if is_forgotten and intent.role is Role.DRAFT and progress.state is State.SENT:
@@ -166,5 +170,5 @@ def _warn_of(intent: Intent) -> None:
         log.warning("%s.%s", result, " It is held for an operator." if held else "")
     elif is_lost_preview(intent, intent.progress):
         log.warning("An unfinished preview may stand in %s: %s.", result.to, result.failure)
-    elif intent.role is Role.CLEANUP and result.failure:
+    elif intent.role is Role.CLEANUP and result.failure and not intent.is_correction:
         log.warning("A preview in %s could not be removed: %s.", result.to, result.failure)

@@ -8,7 +8,7 @@ from .._model.intent import UNSETTLED, Attempts, Intent, Progress, Role, State
 from .._model.part import Operation, Part
 from .._store.followups import FollowupKind
 from .._store.outbox import NewIntent, Update
-from .new_intents import preview_removal
+from .new_intents import new_intent, preview_removal
 
 _SECONDS_BETWEEN_REMOVALS = 300
 
@@ -42,6 +42,27 @@ def update_for_late_draft(draft: Intent, progress: Progress, now: float) -> Upda
     id = progress.receipts[0].platform_message_ids[0]
     removal = None if progress.replaces else _removal(draft, id, now)
     return Update(draft, draft.revision, progress, now, then=removal, removes_row=True)
+
+
+def correction_for(intent: Intent, progress: Progress, lands_within: float) -> NewIntent | None:
+    """If an upsert's edit has just come into doubt. It is due once that edit cannot land."""
+    is_new_doubt = progress.attempts.maybes > intent.progress.attempts.maybes
+    is_of_upsert = intent.upsert_key or intent.is_correction
+    if not (is_new_doubt and is_of_upsert and intent.part.operation is Operation.EDIT):
+        return None
+    due_at = progress.attempts.last_maybe_at + lands_within
+    correction = new_intent(
+        intent.account,
+        intent.conversation,
+        (intent.part,),
+        progress.attempts.last_maybe_at,
+        role=Role.CLEANUP,
+        priority=intent.priority,
+        progress=Progress(State.SCHEDULED, due_at),
+    )
+    # The write that stores it may be repeated.
+    correction.key = f"msglife-correction:{correction.token}"
+    return NewIntent(correction, signals_owner=True)
 
 
 def is_lost_preview(intent: Intent, progress: Progress) -> bool:

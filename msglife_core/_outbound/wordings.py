@@ -18,6 +18,8 @@ from .._store.work import Transaction
 from .record import Recorder
 
 _PAGE = 200
+_CHANGES = (Operation.EDIT, Operation.DELETE)
+_MAY_BE_SHOWN = (State.SENT, State.HELD, State.ABANDONED)
 
 
 class Wordings:
@@ -60,6 +62,18 @@ class Wordings:
         edit = evolve(part, operation=Operation.EDIT, target=id)
         return evolve(intent, parts=(edit,), progress=evolve(intent.progress, replaces=id))
 
+    async def bind_correction(self, correction: Intent) -> Intent | None:
+        """With the words of the message's last edit. None if the edit in doubt has the same."""
+        if not correction.progress.is_recallable:
+            return correction
+        last = await self._store.read(partial(_last_change, correction))
+        if last is None or last.operation is not Operation.EDIT:
+            return None
+        # From its first attempt on, it holds the last edit's words instead.
+        if not correction.progress.attempts.count and _says(last) == _says(correction.part):
+            return None
+        return evolve(correction, parts=(last,))
+
     async def _outdate_between(self, first: Intent, last: Intent) -> None:
         read, after = (
             partial(intents.waiting_wordings, of=first, before=last.id, limit=_PAGE),
@@ -73,12 +87,34 @@ class Wordings:
             )
 
 
+def may_be_shown(tx: Transaction, wording: Intent) -> bool:
+    """Whether an earlier wording, which takes the newest words, has gone with this one's."""
+    assert wording.upsert_key
+    where = wording.account, wording.conversation, wording.upsert_key
+    underway = State.PENDING, State.SENDING, State.UNKNOWN_AFTER_SEND
+    last = intents.last_wording(tx, *where, *underway, *_MAY_BE_SHOWN)
+    return bool(last and last.parts and _says(last.parts[0]) == _says(wording.parts[0]))
+
+
+def _last_change(correction: Intent, tx: Transaction) -> Part | None:
+    """To the same message, whether an upsert or the caller's own `edit` or `delete` made it."""
+    target = correction.part.target
+    assert target
+    recent = intents.recent_with(tx, correction.account, correction.conversation, [target], None)
+    changes = (
+        each.parts[0]
+        for each in sorted(recent, key=lambda each: each.id or 0, reverse=True)
+        if each.parts and each.progress.state in _MAY_BE_SHOWN
+    )
+    return next((p for p in changes if p.target == target and p.operation in _CHANGES), None)
+
+
 def _neighbours(intent: Intent, tx: Transaction) -> tuple[Intent, Intent | None]:
     """The newest wording that waits, and the newest that may be in the chat."""
     assert intent.upsert_key
     where = intent.account, intent.conversation, intent.upsert_key
     newest = intents.last_wording(tx, *where, State.PENDING) or intent
-    shown = intents.last_wording(tx, *where, State.SENT, State.HELD, State.ABANDONED)
+    shown = intents.last_wording(tx, *where, *_MAY_BE_SHOWN)
     if shown is None:
         sent = intents.by_key(tx, intent.account, intent.upsert_key)
         is_one_text = sent and [each.kind for each in sent.progress.receipts] == ["text"]

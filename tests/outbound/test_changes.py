@@ -156,6 +156,45 @@ async def test_an_upsert_after_an_undelivered_one_sends_again(
     assert chat.texts() == [*shown[:-1], "3%"]
 
 
+async def test_an_edit_that_lands_late_does_not_undo_a_later_wording(start_host, chat, clock):
+    chat.faults.inject(Fault.LAND_LATE, operation=Operation.EDIT, seconds=20)
+    async with start_host(chat) as host:
+        for text in ("1%", "2%", "done"):
+            await clock.run(host.upsert(chat.address, text, key="job", timeout=10))
+        assert chat.texts() == ["done"]
+        await clock.advance(21)
+        assert chat.texts() == ["2%"]
+        await clock.advance(120)
+        assert chat.texts() == ["done"]
+
+
+@pytest.mark.parametrize(("edits", "calls"), [([], 3), (["by hand"], 5)])
+async def test_only_the_last_edit_is_repeated_and_only_if_it_differs(
+    start_host, chat, clock, edits, calls
+):
+    chat.faults.inject(Fault.ERROR, operation=Operation.EDIT)
+    async with start_host(chat) as host:
+        for text in ("1%", "2%"):
+            result = await clock.run(host.upsert(chat.address, text, key="job", timeout=10))
+        for text in edits:
+            await host.edit(chat.address, result.receipt.primary_id, text)
+    async with start_host(chat):
+        await clock.advance(300)
+    assert (chat.texts(), len(chat.faults.requests)) == (edits or ["2%"], calls)
+
+
+async def test_cancel_is_too_late_for_words_that_an_earlier_wording_took(start_host, chat, clock):
+    chat.faults.inject(Fault.RATE_LIMIT, seconds=30)
+    chat.faults.inject(Fault.POST_THEN_STALL)
+    async with start_host(chat) as host:
+        for text in ("1%", "2%"):
+            await host.upsert(chat.address, text, key="job")
+            await clock.settle()
+        await clock.until(chat.texts, within=40)
+        assert (chat.texts(), await host.cancel(chat.address, key="job")) == (["2%"], False)
+        await crash(host)
+
+
 async def test_cancelling_an_upsert_drops_the_wordings_that_wait(start_host, chat, clock):
     chat.faults.inject(Fault.RATE_LIMIT, operation=Operation.EDIT, seconds=30)
     async with start_host(chat) as host:
