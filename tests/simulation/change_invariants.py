@@ -33,6 +33,10 @@ def _landings(outcome, upsert):
     ]
 
 
+def _is_marked(request):
+    return request.call.body.endswith(DUPLICATE_MARK)
+
+
 def _a_cancel_is_true(outcome):
     for message in outcome.world.changer.messages:
         posts = _posts(outcome, message.texts, *message.chats)
@@ -57,7 +61,9 @@ def _a_moved_message_waits(outcome):
 def _an_upsert_is_one_message(outcome):
     for upsert in outcome.world.changer.upserts:
         standing = {post for _, post in _landings(outcome, upsert) if not post.is_deleted}
-        unmarked = [p for p in standing if not p.created_by.call.body.endswith(DUPLICATE_MARK)]
+        # A marked copy takes over from its original, which stays.
+        copied = {r.call.id for r, _ in _landings(outcome, upsert) if _is_marked(r)}
+        unmarked = [post for post in standing if post.created_by.call.id not in copied]
         # A message that cannot be edited stays until its replacement is known to have arrived.
         left = [
             intent
@@ -82,12 +88,8 @@ def _the_last_wording_wins(outcome):
 
 def _no_wording_comes_back(outcome):
     for upsert in outcome.world.changer.upserts:
-        # A send that lands late is a message of its own, and the later one is marked.
-        shown = [
-            request.text
-            for request, post in _landings(outcome, upsert)
-            if not (post.is_late and request is post.created_by)
-        ]
+        # After a late send the other is marked, and after a late edit the last wording must win.
+        shown = [request.text for request, _ in _landings(outcome, upsert) if not request.is_late]
         yield from (
             f"{then} was shown after {first}" for first, then in pairwise(shown) if then < first
         )
@@ -156,7 +158,8 @@ def _a_late_failure_is_told(outcome):
     given_up = {post.id for post in outcome.world.platform.posts.values() if post.is_given_up}
     for intent in (*outcome.messages, *outcome.wordings):
         ids = given_up.intersection(intent.result().receipt.platform_message_ids)
-        for id in sorted(ids):
+        # The failure of one part waits until an operator has settled another that is held.
+        for id in sorted(ids) if intent.progress.state is not State.HELD else ():
             if outcome.world.platform.posts[id].created_by.call.id.startswith(intent.token):
                 yield f"the platform gave up {id}, and message {intent.id} still has its receipt"
 

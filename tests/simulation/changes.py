@@ -190,7 +190,7 @@ class Changer:
                 broadcast.stops.append(Stop(world.loop.time(), self._begun(broadcast)))
 
     def _begun(self, broadcast):
-        """An attempt is stored a moment before the platform hears of it, so only the store knows."""
+        """An attempt is stored just before the platform hears of it, so only the store knows."""
         stored = intents.select(self._world.disk.tx, "audience IS NOT NULL")
         return {
             intent.conversation

@@ -47,7 +47,8 @@ def unfinished(world):
            UNION ALL SELECT waiting || ' wait for ' || key FROM msglife_audiences a
                JOIN msglife_broadcasts b ON b.id = broadcast
                WHERE waiting > 0 AND state <> 'cancelled'
-           UNION ALL SELECT 'report ' || id || ' is unread' FROM msglife_reports"""
+           UNION ALL SELECT 'report ' || id || ' is unread' FROM msglife_reports
+               WHERE NOT EXISTS (SELECT 1 FROM msglife_intents WHERE state = 'held')"""
     )
     acknowledged = world.platform.acknowledged
     return [

@@ -57,6 +57,8 @@ class Request:
     """The latest time that the wall clock had shown by then."""
     has_ended: bool = False
     """Its caller has stopped waiting."""
+    is_late: bool = False
+    """It landed after its caller had given up on it, which may put it out of order."""
 
     @property
     def text(self):
@@ -69,8 +71,6 @@ class Post:
     created_by: Request
     written_by: Request
     posted_at: float
-    is_late: bool
-    """It landed after its caller had given up on it, which may put it out of order."""
     is_deleted: bool = False
     is_removed_by_bot: bool = False
     is_given_up: bool = False
@@ -83,6 +83,10 @@ class Post:
     @property
     def text(self):
         return self.written_by.text
+
+    @property
+    def is_late(self):
+        return self.created_by.is_late
 
     @property
     def is_upsert(self):
@@ -198,6 +202,7 @@ class Platform:
 
     def _land(self, request, landed):
         call = request.call
+        request.is_late = request.has_ended or request.owner is not self._world.disk.lease
         if call.part.operation is Operation.SEND:
             post = self._post(request)
         elif (post := self.posts.get(call.part.target)) and post.is_deleted:
@@ -219,8 +224,7 @@ class Platform:
         window = self.kind.nonce_window and self.kind.nonce_window + LANDS_WITHIN
         if known and now - known.posted_at < window:
             return known
-        is_late = request.has_ended or request.owner is not self._world.disk.lease
-        post = Post(f"p{len(self.posts) + 1}", request, request, now, is_late)
+        post = Post(f"p{len(self.posts) + 1}", request, request, now)
         self.posts[post.id] = self._by_nonce[call.prepared.nonce] = post
         self.landings.append((request, post))
         may_fail = self.late_failure_odds and post.text.startswith(("b", "m", "u"))

@@ -13,7 +13,7 @@ from msglife_core._inbound.steps import Steps
 from msglife_core._inbound.thread_state import ThreadState
 from msglife_core._model.intent import State
 from msglife_core._model.options import Priority
-from msglife_core._outbound import changes, lines, updates, wordings
+from msglife_core._outbound import changes, lines, record, updates, wordings
 from msglife_core._outbound.attempts import Attempts
 from msglife_core._outbound.record import Recorder
 from msglife_core._outbound.recovery import Recovery
@@ -223,6 +223,14 @@ def leave_skipped_wordings_waiting(patch):
     patch(wordings.Wordings, "_outdate_between", nothing)
 
 
+def trust_an_edit_in_doubt_not_to_land(patch):
+    patch(record, "correction_for", lambda *_: None)
+
+
+def cancel_words_that_an_earlier_wording_took(patch):
+    patch(changes, "may_be_shown", lambda *_: False)
+
+
 def fall_back_only_after_a_failure(patch):
     def go(tx, undelivered):
         original(tx, [update for update in undelivered if update.progress.state is State.FAILED])
@@ -335,6 +343,8 @@ def test_a_broken_rule_is_caught(sabotage, promise, monkeypatch):
         (keep_the_old_time, "a moved message waits"),
         (send_each_wording_afresh, "an upsert is one message"),
         (take_any_wording_for_shown, "the last wording wins"),
+        (trust_an_edit_in_doubt_not_to_land, "the last wording wins"),
+        (cancel_words_that_an_earlier_wording_took, "a cancel is true"),
         (leave_skipped_wordings_waiting, "no wording comes back"),
         (fall_back_only_after_a_failure, "a fallback goes when it must"),
         (fall_back_at_the_first_doubt, "a fallback goes when it must"),
