@@ -57,7 +57,9 @@ class Wordings:
         ):
             now = self._clock.now()
             progress = outcomes.succeed(intent, Sent(id), now, "the message says this already")
-            await self._recorder.record(intent, progress)
+            # The next wording is compared with this one's words, so they must be those shown.
+            taken = evolve(part, operation=intent.part.operation, target=intent.part.target)
+            await self._recorder.record(intent, progress, [taken])
             return None
         edit = evolve(part, operation=Operation.EDIT, target=id)
         return evolve(intent, parts=(edit,), progress=evolve(intent.progress, replaces=id))
@@ -97,16 +99,17 @@ def may_be_shown(tx: Transaction, wording: Intent) -> bool:
 
 
 def _last_change(correction: Intent, tx: Transaction) -> Part | None:
-    """To the same message, whether an upsert or the caller's own `edit` or `delete` made it."""
+    """What last edited, deleted or replaced its message: an upsert, or the caller's own call."""
     target = correction.part.target
     assert target
     recent = intents.recent_with(tx, correction.account, correction.conversation, [target], None)
-    changes = (
-        each.parts[0]
-        for each in sorted(recent, key=lambda each: each.id or 0, reverse=True)
-        if each.parts and each.progress.state in _MAY_BE_SHOWN
-    )
-    return next((p for p in changes if p.target == target and p.operation in _CHANGES), None)
+    for each in sorted(recent, key=lambda each: each.id or 0, reverse=True):
+        if each.parts and each.progress.state in _MAY_BE_SHOWN:
+            part = each.parts[0]
+            is_change = part.target == target and part.operation in _CHANGES
+            if is_change or each.progress.replaces == target:
+                return part
+    return None
 
 
 def _neighbours(intent: Intent, tx: Transaction) -> tuple[Intent, Intent | None]:

@@ -183,6 +183,16 @@ async def test_only_the_last_edit_is_repeated_and_only_if_it_differs(
     assert (chat.texts(), len(chat.faults.requests)) == (edits or ["2%"], calls)
 
 
+async def test_wordings_that_end_where_they_began_make_no_edit(start_host, chat, clock):
+    chat.faults.inject(Fault.RATE_LIMIT, operation=Operation.EDIT, seconds=30)
+    async with start_host(chat) as host:
+        for text in ("up", "down", "up"):
+            await host.upsert(chat.address, text, key="job")
+            await clock.settle()
+        await clock.advance(60)
+    assert (chat.texts(), len(chat.faults.requests)) == (["up"], 2)
+
+
 async def test_cancel_is_too_late_for_words_that_an_earlier_wording_took(start_host, chat, clock):
     chat.faults.inject(Fault.RATE_LIMIT, seconds=30)
     chat.faults.inject(Fault.POST_THEN_STALL)
