@@ -82,7 +82,9 @@ def _the_last_wording_wins(outcome):
         text, result = upsert.wordings[-1]
         posts = [post for _, post in _landings(outcome, upsert)]
         is_shown = any(post.text == text and not post.is_removed_by_bot for post in posts)
-        if not (is_shown or upsert.last_may_be_cancelled or result.id in outcome.world.reported):
+        # An earlier wording may have taken these words, and been reported with them.
+        ids = {result.id, *(i.id for i in outcome.wordings if i.parts[0].text.text == text)}
+        if not (is_shown or upsert.last_may_be_cancelled or ids & outcome.world.reported):
             yield f"{text} is not shown, but {sorted({post.text for post in posts})}"
 
 
@@ -155,9 +157,8 @@ def _a_broadcasts_counts_are_true(outcome):
 
 
 def _a_late_failure_is_told(outcome):
-    given_up = {post.id for post in outcome.world.platform.posts.values() if post.is_given_up}
     for intent in (*outcome.messages, *outcome.wordings):
-        ids = given_up.intersection(intent.result().receipt.platform_message_ids)
+        ids = outcome.given_up.intersection(intent.result().receipt.platform_message_ids)
         # The failure of one part waits until an operator has settled another that is held.
         for id in sorted(ids) if intent.progress.state is not State.HELD else ():
             if outcome.world.platform.posts[id].created_by.call.id.startswith(intent.token):

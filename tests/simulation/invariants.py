@@ -86,6 +86,7 @@ class Outcome:
         self.wordings = [intent for intent in said if intent.upsert_key]
         self.entries = fates.events(world.disk.tx, range(1, inbox.last_id(world.disk.tx) + 1))
         self.posts = [post for post in world.platform.visible if not post.is_preview]
+        self.given_up = {post.id for post in world.platform.posts.values() if post.is_given_up}
         self.posts_of = defaultdict(list)
         for post in self.posts:
             if not post.is_upsert:
@@ -106,6 +107,8 @@ def _nothing_is_lost(outcome):
         for part, receipt in zip(intent.parts, intent.progress.receipts, strict=False):
             name = _name(part, intent)
             ids = [post.id for post in outcome.posts_of[name]]
+            # A late failure waits until an operator has settled the part that is held.
+            ids += outcome.given_up if intent.progress.state is State.HELD else ()
             if receipt.platform_message_ids[0] not in ids:
                 yield f"{name} has the receipt {receipt.platform_message_ids}, but is {ids}"
 
