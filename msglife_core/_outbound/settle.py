@@ -66,6 +66,9 @@ class Settler:
     async def failed(self, intent: Intent, call: Call | None, failure: Failure) -> None:
         """`call` is None if the attempt ended before it was prepared."""
         part, now = intent.part, self._clock.now()
+        if part.only_for:
+            # It may have gone to the person's direct chat, which says nothing of its address.
+            failure = evolve(failure, recipient_gone=False)
         if outcomes.is_already_done(intent, failure):
             return await self.sent(intent, call, Sent(part.target or ()))
         if failure.posted is Posted.MAYBE:

@@ -141,7 +141,8 @@ class TelegramChannel:
             chats.note_move(call.conversation, refusal.moved_to, context)
             detail = f"The group is now the supergroup {refusal.moved_to}"
             raise not_posted(detail, retry_after=0) from None
-        return Sent([chats.MessageRef(chat, n).id_in(call.conversation) for n in _numbers(result)])
+        ids = [chats.MessageRef(chat, n).id_in(call.conversation) for n in _numbers(result)]
+        return Sent(ids, upload_ids=media.file_ids(call.part.files, _messages(result)))
 
     @hookimpl
     async def edit(self, call: Call, context: Context) -> None:
@@ -256,9 +257,12 @@ class TelegramChannel:
         return self._last_client
 
 
+def _messages(result: Json) -> list[Json]:
+    return result if isinstance(result, list) else [result]
+
+
 def _numbers(result: Json) -> list[int]:
-    messages = result if isinstance(result, list) else [result]
-    numbers = [message["message_id"] for message in messages]
+    numbers = [message["message_id"] for message in _messages(result)]
     if not all(numbers):
         # It posts a video for a large chat only once it has processed it.
         detail = "Telegram scheduled the message, and gave it no id"

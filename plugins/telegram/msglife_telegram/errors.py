@@ -51,6 +51,16 @@ _BY_REASON = {
     (400, FailureKind.CONFLICT): ("message is not modified",),
     (404, FailureKind.INVALID_PAYLOAD): ("method not found",),
 }
+_RECIPIENT_GONE = (
+    "bot was blocked by the user",
+    "user_is_blocked",
+    "user is deactivated",
+    "bot was kicked from",
+    "bot is not a member of",
+    "the group chat was deleted",
+    "chat not found",
+    "private chat not found",
+)
 # The name of the status, and for an album the item at which all of it failed.
 _BEFORE_THE_REASON = re.compile(
     r'(?:[a-z ]+: )?(?:failed to send message #\d+ with the error message ")?'
@@ -89,6 +99,7 @@ class TelegramError(PlatformError):
             posted=Posted.MAYBE if in_doubt else Posted.NO,
             retry_after=retry_after,
             may_resend=may_resend,
+            recipient_gone=not in_doubt and self.says(*_RECIPIENT_GONE),
         )
 
     def says(self, *reasons: str) -> bool:

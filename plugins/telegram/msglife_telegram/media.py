@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from msglife_core.sdk import File, MediaKind
+from msglife_core.sdk import File, Json, MediaKind
 
 MAX_UPLOAD_BYTES = 50_000_000
 _MAX_PHOTO_BYTES = 10_000_000
@@ -29,3 +29,18 @@ def is_album(files: Sequence[File]) -> bool:
         and sum(file.size for file in files) <= MAX_UPLOAD_BYTES
         and any(types <= family for family in _ALBUM_FAMILIES)
     )
+
+
+def file_ids(files: Sequence[File], messages: Sequence[Json]) -> list[str]:
+    """Of the files that these messages hold.
+
+    One that Telegram has converted, such as a silent video to an animation, is left out: its id
+    would be refused under the type that we send it as.
+    """
+    ids = []
+    for file, message in zip(files, messages, strict=False):
+        match message.get(media_type_of(file)):
+            # A photo comes in several sizes, the largest last.
+            case {"file_id": str(id)} | [*_, {"file_id": str(id)}]:
+                ids.append(id)
+    return ids

@@ -121,16 +121,24 @@ def _poll_request(poll: Poll) -> Request:
 def _media_request(call: Call, context: Context) -> Request:
     files = call.part.files
     types = [media_type_of(file) for file in files]
-    uploads = [Upload(context.read(f), f.size, f.name, f.media_type) for f in files]
     params = call.body.as_caption() if call.part.text else {}
     if types == ["document"]:
         # Telegram might make a silent animation or a sticker of it. In an album it never does.
         params["disable_content_type_detection"] = True
+    names = types if len(files) == 1 else [f"file{index}" for index in range(len(files))]
+    named = dict(zip(names, files, strict=True))
+    uploads = {
+        name: Upload(context.read(file), file.size, file.name, file.media_type)
+        for name, file in named.items()
+        if not file.upload_id
+    }
     if len(files) == 1:
-        return Request(f"send{types[0].title()}", params, {types[0]: uploads[0]})
-    named = {f"file{index}": upload for index, upload in enumerate(uploads)}
+        if files[0].upload_id:
+            params[types[0]] = files[0].upload_id
+        return Request(f"send{types[0].title()}", params, uploads)
     album = [
-        {"type": kind, "media": f"attach://{name}"} for kind, name in zip(types, named, strict=True)
+        {"type": media_type_of(file), "media": file.upload_id or f"attach://{name}"}
+        for name, file in named.items()
     ]
     album[0] |= params
-    return Request("sendMediaGroup", {"media": album}, named)
+    return Request("sendMediaGroup", {"media": album}, uploads)

@@ -73,6 +73,7 @@ REFUSALS = {
     (409, "conflict"): ["Conflict: terminated by other getUpdates request"],
     (429, "rate_limit"): ["Too Many Requests: retry after 401"],
 }
+GONE = ("blocked", "BLOCKED", "deactivated", "kicked", "a member", "was deleted", "chat not found")
 
 
 def failure_for(code, description, *, strict=False, took=0, **parameters):
@@ -89,6 +90,7 @@ def test_a_refusal_posted_nothing(code, kind, description):
 
     assert (failure.kind, failure.posted) == (kind, "no")
     assert description in failure.detail
+    assert failure.recipient_gone == any(words in description for words in GONE)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +107,7 @@ def test_other_errors_may_have_posted(code, description, kind, may_resend):
     failure = failure_for(code, description)
 
     assert (failure.kind, failure.posted, failure.may_resend) == (kind, "maybe", may_resend)
+    assert not failure.recipient_gone
 
 
 @pytest.mark.parametrize(

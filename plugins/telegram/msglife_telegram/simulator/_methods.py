@@ -11,7 +11,7 @@ from msglife_core.sdk.simulator import ChatMessage
 
 from ._text import first_link, is_url, mentioned_in
 from ._wire import Params, Refused, Uploaded
-from ._world import BOT, MEDIA_TYPES, Chat, World, caption_content, text_content
+from ._world import BLOCKED, BOT, MEDIA_TYPES, Chat, World, caption_content, text_content
 
 MAX_REQUEST_BYTES = 50_000_000
 
@@ -58,7 +58,8 @@ class ChatMethods:
         if _is_unusable(type, file):
             raise Refused("PHOTO_INVALID_DIMENSIONS")
         may_convert = type == "document" and not params.get("disable_content_type_detection")
-        if may_convert and file.name.endswith(".gif"):
+        is_silent_video = type == "video" and file.content.startswith(b"silent")
+        if is_silent_video or (may_convert and file.name.endswith(".gif")):
             type = "animation"
         return self._post_file(params, type, file, caption_content(params))
 
@@ -76,7 +77,7 @@ class ChatMethods:
             if _is_unusable(item["type"], file):
                 raise Refused.for_album_item(position, "PHOTO_INVALID_DIMENSIONS")
         chat = self._world.chats.get(str(params.get("chat_id")))
-        if chat and chat.forbidden and chat.type == "private":
+        if chat and chat.forbidden == BLOCKED:
             # A block is found only in posting, so it comes wrapped and untranslated.
             raise Refused.for_album_item(1, "USER_IS_BLOCKED")
         group = {"media_group_id": f"album-{len(self._world.files)}"}
@@ -223,6 +224,8 @@ class ChatMethods:
 
     def _file(self, type: str, given: Uploaded | str | None, params: Params) -> Uploaded:
         if isinstance(given, str):
+            if (actual := self._world.file_types.get(given, type)) != type:
+                raise Refused(f"can't use file of type {actual.title()} as {type.title()}")
             attached = given.startswith("attach://")
             given = params.get(given[9:]) if attached else self._world.files.get(given)
         if not isinstance(given, Uploaded):

@@ -13,7 +13,7 @@ from ._methods import MAX_REQUEST_BYTES
 from ._server import BotApiServer
 from ._updates import webhook_request
 from ._wire import Params, Uploaded
-from ._world import BOT, Chat, caption_content, person, text_content
+from ._world import BLOCKED, BOT, Chat, caption_content, person, text_content
 
 _FIRST_PERSON = 1001
 _SPEAKERS = {
@@ -131,7 +131,15 @@ class TelegramSimulator(BotApiServer):
     def block(self, conversation: str) -> None:
         chat = self._world.chats[conversation]
         kicked = f"bot was kicked from the {chat.type} chat"
-        chat.forbidden = "bot was blocked by the user" if chat.type == "private" else kicked
+        chat.forbidden = BLOCKED if chat.type == "private" else kicked
+
+    def deactivate(self, conversation: str) -> None:
+        """The person deletes their account."""
+        self._world.chats[conversation].forbidden = "user is deactivated"
+
+    def forget_files(self) -> None:
+        """No `file_id` that has been given out works any more."""
+        self._world.files.clear()
 
     async def say(self, conversation: str, text: str, *, thread: str | None = None) -> ChatMessage:
         return await self.post(conversation, self._addressed(conversation, text), thread=thread)

@@ -13,6 +13,7 @@ from ._text import formatted, mentioned_in
 from ._wire import Params, Refused, Uploaded
 
 BOT: Params = {"id": 7000001, "is_bot": True, "first_name": "Simulated", "username": "sim_bot"}
+BLOCKED = "bot was blocked by the user"
 
 _DETAILS: dict[str, Params] = {
     "photo": {"width": 1280, "height": 960},
@@ -55,6 +56,7 @@ class World:
     chats: dict[str, Chat] = Factory(dict)
     usernames: dict[str, str] = Factory(dict)
     files: dict[str, Uploaded] = Factory(dict)
+    file_types: dict[str, str] = Factory(dict)
     fetched_links: list[str] = Factory(list)
     drafts: dict[tuple[str, str | None], tuple[Params, float]] = Factory(dict)
     """By chat and topic, the last draft's parameters and when it runs out."""
@@ -135,8 +137,8 @@ class World:
 
     def add_file(self, type: str, file: Uploaded) -> Params:
         """Keep a file, and return the field of a message that holds it."""
-        id = f"file-{len(self.files)}"
-        self.files[id] = file
+        id = f"file-{len(self.file_types)}"
+        self.files[id], self.file_types[id] = file, type
         wire = {"file_id": id, "file_unique_id": id, "file_size": len(file.content)}
         wire |= _DETAILS[type]
         if type == "photo":
