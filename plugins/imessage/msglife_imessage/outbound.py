@@ -148,7 +148,7 @@ class Outbound:
             raise doubt
         if status.error == _NOT_ON_IMESSAGE:
             detail = f"{call.conversation} cannot be reached by iMessage (error {status.error})."
-            raise not_posted(detail, FailureKind.NOT_FOUND)
+            raise not_posted(detail, FailureKind.NOT_FOUND, recipient_gone=True)
         raise not_posted(f"Messages marked it as not delivered (error {status.error}).")
 
     async def _find(self, call: Call, plan: Plan) -> str | None:

@@ -51,6 +51,7 @@ async def test_an_address_without_imessage_fails_at_once(start_host, any_mac, ch
         result = await host.send(f"bot:{chat}", "hello")
     assert result.status is Status.FAILED
     assert "cannot be reached by iMessage" in result.failure.detail
+    assert result.failure.recipient_gone
 
 
 async def test_a_send_that_messages_fails_is_tried_again(start_host, any_mac, chat, clock):

@@ -39,7 +39,7 @@ def error_for(response: Response) -> PlatformError:
         case 400 if message.startswith("Invalid reply token"):
             return InvalidReplyToken(detail)
         case 400 if message.startswith("Failed to send messages"):
-            return not_posted(detail, FailureKind.NOT_FOUND)
+            return not_posted(detail, FailureKind.NOT_FOUND, recipient_gone=True)
         case 409:
             return PlatformError(FailureKind.CONFLICT, detail)
         case 429 if "monthly limit" in message:

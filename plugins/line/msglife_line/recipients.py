@@ -46,5 +46,6 @@ class Recipients:
                 "LINE would not deliver it: the person has blocked the bot, has never added it, "
                 "or does not exist",
                 FailureKind.NOT_FOUND,
+                recipient_gone=True,
             )
         self._seen_at[conversation] = now

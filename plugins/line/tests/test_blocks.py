@@ -16,6 +16,7 @@ async def test_a_push_to_them_fails_until_they_unblock(line, chat, to, start_hos
         result = await host.send(to, "hello?")
         assert (result.status, result.failure.kind, sends()) == ("failed", "not_found", [])
         assert "blocked the bot" in result.failure.detail
+        assert result.failure.recipient_gone
 
         line.blocked.clear()
         await host.send(to, "welcome back")
@@ -60,6 +61,13 @@ async def test_a_push_that_arrived_before_the_block_and_a_crash_is_sent(
         result = await clock.run(host.result(queued.id, wait=600), within=600)
 
     assert result.status == "sent"
+
+
+async def test_an_unknown_id_is_gone_without_a_lookup(line, start_host):
+    async with start_host(line, check_recipients=False) as host:
+        result = await host.send(f"bot:U{'f' * 32}", "hello?")
+    assert "Failed to send messages" in result.failure.detail
+    assert result.failure.recipient_gone
 
 
 async def test_the_lookup_can_be_turned_off(line, chat, to, start_host):

@@ -62,6 +62,10 @@ _KINDS_BY_PREFIX = {
     "invalid_blocks": FailureKind.INVALID_PAYLOAD,
     "draft_": FailureKind.INVALID_PAYLOAD,
 }
+_RECIPIENT_GONE = (
+    *("user_disabled", "user_not_found"),
+    *("channel_not_found", "not_in_channel", "is_archived", "is_inactive"),
+)
 # These post nothing, or only a preview, so a code that is new to us is a plain refusal.
 _CHANGES = (
     *("chat.update", "chat.delete", "reactions.add"),
@@ -89,6 +93,7 @@ def result_of(method: str, response: Response, *, scope: str | None = None) -> d
         detail="; ".join([f"{method}: {code or f'HTTP {response.status}'}", *_notes(code, body)]),
         retry_after=response.retry_after,
         scope=scope,
+        recipient_gone=code in _RECIPIENT_GONE,
     )
 
 

@@ -16,6 +16,18 @@ async def test_a_person_can_be_written_to_and_the_message_edited(slack, start_ho
     assert slack.calls.count("conversations.open") == 1
 
 
+async def test_a_deactivated_person_and_a_closed_channel_are_gone(slack, start_host):
+    archived, left, restricted = [await slack.new_group() for _ in range(3)]
+    slack.workspace.deactivated.add(PERSON["user"])
+    slack.workspace.channels[archived].is_archived = True
+    slack.workspace.channels[left].is_member = False
+    slack.fail("chat.postMessage", "restricted_action")
+    async with start_host(slack) as host:
+        chats = restricted, PERSON["user"], archived, left, "C0DELETED"
+        results = [await host.send(f"bot:{chat}", "hello") for chat in chats]
+    assert [result.failure.recipient_gone for result in results] == [False, *[True] * 4]
+
+
 async def test_trouble_in_opening_a_dm_leaves_no_doubt(slack, start_host, clock):
     slack.fail("conversations.open", "fatal_error")
     async with start_host(slack) as host:

@@ -150,7 +150,8 @@ class Outbound:
         with before_posting():
             is_blocked = await self._history.is_blocked_by(peer)
         if is_blocked:
-            raise not_posted(f"{peer} has blocked this ship", FailureKind.PERMISSION)
+            detail = f"{peer} has blocked this ship"
+            raise not_posted(detail, FailureKind.PERMISSION, recipient_gone=True)
 
     async def _verify_writ(self, call: Call, essay: Json) -> Sent:
         conversation, id = call.conversation, self._writ_id(call)
@@ -228,7 +229,8 @@ def has_collided(call: Call) -> bool:
 
 
 def _not_a_member(conversation: str) -> Exception:
-    return not_posted(f"The ship is not in {conversation}. Join it in Tlon", FailureKind.NOT_FOUND)
+    detail = f"The ship is not in {conversation}. Join it in Tlon"
+    return not_posted(detail, FailureKind.NOT_FOUND, recipient_gone=True)
 
 
 def _parent(call: Call) -> str | None:

@@ -180,6 +180,7 @@ async def test_a_dm_to_a_ship_that_blocks_the_bot_fails(ship, bot):
         result = await host.send(f"bot:{dm}", "unwelcome")
         assert (result.status, result.failure.kind) == (Status.FAILED, FailureKind.PERMISSION)
         assert "blocked" in result.failure.detail
+        assert result.failure.recipient_gone
         ship.chat.blocked_by.clear()
         await host.send(f"bot:{dm}", "forgiven")
     assert ship.chats.texts(dm) == ["forgiven"]
@@ -269,6 +270,7 @@ async def test_a_conversation_that_the_ship_is_not_in_fails_at_once(ship, bot, c
         result = await host.send(f"bot:{conversation}", "anybody?")
     assert (result.status, result.failure.kind) == (Status.FAILED, FailureKind.NOT_FOUND)
     assert "Join it" in result.failure.detail
+    assert result.failure.recipient_gone
     assert len(ship.faults.requests) == 1
 
 

@@ -2,10 +2,11 @@
 
 from msglife_core.sdk import HTTP_REFUSALS, FailureKind, Refusal, classify
 
+_UNKNOWN_CHAT = 410
 _REFUSALS = HTTP_REFUSALS | {
     # Zalo documents it as an internal error, after which the message may be there.
     403: FailureKind.UNKNOWN,
-    410: FailureKind.NOT_FOUND,
+    _UNKNOWN_CHAT: FailureKind.NOT_FOUND,
     422: FailureKind.PERMISSION,
     # The day's calls of `testWebhook` are used up.
     426: FailureKind.RATE_LIMIT,
@@ -14,4 +15,5 @@ _REFUSALS = HTTP_REFUSALS | {
 
 def error_for(code: int, description: object) -> Refusal:
     """For an answer with `ok: false`. Its `error_code` counts, whatever the HTTP status."""
-    return classify(_REFUSALS, code, detail=f"Zalo answered {code}: {description}")
+    detail = f"Zalo answered {code}: {description}"
+    return classify(_REFUSALS, code, detail=detail, recipient_gone=code == _UNKNOWN_CHAT)

@@ -54,6 +54,7 @@ async def test_the_code_in_the_body_decides(zalo, start_host, as_200):
         results = [await host.send(f"bot:{id}", "hi") for id in ("nobody", stranger)]
 
     assert [result.failure.kind for result in results] == ["not_found", "permission"]
+    assert [result.failure.recipient_gone for result in results] == [True, False]
     assert zalo.calls["sendMessage"] == 2
 
 

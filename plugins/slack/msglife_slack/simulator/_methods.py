@@ -64,6 +64,8 @@ class Methods:
     def _open_conversation(self, arguments: Json) -> Json:
         if not re.fullmatch(r"[UW]\w+", arguments["users"]):
             raise Refusal("user_not_found")
+        if arguments["users"] in self._workspace.deactivated:
+            raise Refusal("user_disabled")
         return {"channel": {"id": self._workspace.direct_channel(arguments["users"])}}
 
     def _user_info(self, arguments: Json) -> Json:

@@ -53,6 +53,7 @@ class Workspace:
         self.channels: dict[str, Channel] = {}
         self.files: dict[str, StoredFile] = {}
         self.names: dict[str, str] = {PERSON["user"]: "Person One"}
+        self.deactivated: set[str] = set()
         self._direct: dict[str, str] = {}
         self._clock = clock
         self._chats = chats
