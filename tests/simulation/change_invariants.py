@@ -61,9 +61,9 @@ def _a_moved_message_waits(outcome):
 def _an_upsert_is_one_message(outcome):
     for upsert in outcome.world.changer.upserts:
         standing = {post for _, post in _landings(outcome, upsert) if not post.is_deleted}
-        # A marked copy takes over from its original, which stays.
-        copied = {r.call.id for r, _ in _landings(outcome, upsert) if _is_marked(r)}
-        unmarked = [post for post in standing if post.created_by.call.id not in copied]
+        # A marked send takes over from those in doubt before it, which stay.
+        marked_at = [r.made_at for r, _ in _landings(outcome, upsert) if _is_marked(r)]
+        unmarked = [p for p in standing if p.created_by.made_at > max(marked_at, default=-1)]
         # A message that cannot be edited stays until its replacement is known to have arrived.
         left = [
             intent

@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 
 from msglife_core import StoreError, Undelivered
 from msglife_core._model.intent import Role, State
-from msglife_core._store import fates, inbox, intents
+from msglife_core._store import fates, inbox, intents, signals
 from msglife_core.sdk import AckPolicy, EventKind, Operation
 
 EXPECTED_IN_A_HANDLER = StoreError | Undelivered
@@ -46,17 +46,25 @@ def unfinished(world):
            UNION ALL SELECT kind || ' is owed for ' || intent FROM msglife_followups
            UNION ALL SELECT waiting || ' wait for ' || key FROM msglife_audiences a
                JOIN msglife_broadcasts b ON b.id = broadcast
-               WHERE waiting > 0 AND state <> 'cancelled'
-           UNION ALL SELECT 'report ' || id || ' is unread' FROM msglife_reports
-               WHERE NOT EXISTS (SELECT 1 FROM msglife_intents WHERE state = 'held')"""
+               WHERE waiting > 0 AND state <> 'cancelled'"""
     )
     acknowledged = world.platform.acknowledged
     return [
         *(words for (words,) in rows),
+        *(f"report {id} is unread" for id in _unread_reports(world.disk.tx)),
         *(f"{e.id} is unacknowledged" for e in world.platform.events if e.id not in acknowledged),
         *(f"the caller of {send.name} waits" for send in world.sender.sends if not send.is_over),
         *(f"{task.get_coro().__qualname__} waits" for task in world.callers if not task.done()),
     ]
+
+
+def _unread_reports(tx):
+    """Except of a part whose message is held, which waits for an operator."""
+    for stored in signals.earliest_reports(tx, "bot"):
+        held = intents.troubled(tx, "bot", stored.report.conversation, State.HELD)
+        ids = {id for intent in held for id in intent.result().receipt.platform_message_ids}
+        if ids.isdisjoint(stored.report.ids):
+            yield stored.id
 
 
 def rows_in_words(tx):
