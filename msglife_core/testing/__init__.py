@@ -11,11 +11,19 @@ if TYPE_CHECKING:
     from ._hosts import HostStarter, crash, serving, wait_idle
     from ._store import FaultyStore
     from ._witness import Witness
-    from .campaign import AgentReport, Report, run_agent_campaign, run_campaign
+    from .campaign import (
+        AgentReport,
+        BroadcastReport,
+        Report,
+        run_agent_campaign,
+        run_broadcast_campaign,
+        run_campaign,
+    )
     from .conformance import ConformanceSuite, Effect, Guarantee, Scene
 
 __all__ = [
     "AgentReport",
+    "BroadcastReport",
     "ConformanceSuite",
     "Effect",
     "FakeChannel",
@@ -30,6 +38,7 @@ __all__ = [
     "Witness",
     "crash",
     "run_agent_campaign",
+    "run_broadcast_campaign",
     "run_campaign",
     "serving",
     "wait_idle",
@@ -38,6 +47,7 @@ __all__ = [
 # Imported on first use, because every pytest run imports this package for its plugin.
 _HOMES = {
     "AgentReport": ".campaign",
+    "BroadcastReport": ".campaign",
     "ConformanceSuite": ".conformance",
     "Effect": ".conformance",
     "FakeChannel": "._fake_channel",
@@ -52,6 +62,7 @@ _HOMES = {
     "Witness": "._witness",
     "crash": "._hosts",
     "run_agent_campaign": ".campaign",
+    "run_broadcast_campaign": ".campaign",
     "run_campaign": ".campaign",
     "serving": "._hosts",
     "wait_idle": "._hosts",

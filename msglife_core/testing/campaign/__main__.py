@@ -13,6 +13,8 @@ import click
 from ...sdk.simulator import Simulator
 from ._agent import run_agent_campaign
 from ._agent_report import AgentReport
+from ._broadcast import run_broadcast_campaign
+from ._broadcast_report import BroadcastReport
 from ._campaign import KILLS_VARIABLE
 from ._report import Report
 from ._run import run_campaign
@@ -24,6 +26,9 @@ from ._run import run_campaign
 @click.option("--seed", default=1)
 @click.option("--streamed", is_flag=True, help="Stream the answers, with previews.")
 @click.option("--agent", is_flag=True, help="Kill a refund agent, with steps and approvals.")
+@click.option(
+    "--broadcast", type=click.IntRange(1), metavar="N", help="Kill a broadcast to N chats."
+)
 @click.option("--set", "settings", multiple=True, metavar="CHANNEL.KEY=VALUE", help="A setting.")
 def main(
     channels: tuple[str, ...],
@@ -31,12 +36,15 @@ def main(
     seed: int,
     streamed: bool,
     agent: bool,
+    broadcast: int | None,
     settings: tuple[str, ...],
 ) -> None:
     """SIGKILL a bot on each channel's simulator. Exits with 1 if that did any damage.
 
     A channel is a plugin's name, or module:callable for something that makes a simulator.
     """
+    if broadcast and (agent or streamed):
+        raise click.UsageError("--broadcast goes with neither --agent nor --streamed.")
     simulators = {channel: _simulator_for(channel) for channel in channels}
     accounts: dict[str, dict[str, str]] = {channel: {} for channel in channels}
     for setting in settings:
@@ -47,9 +55,11 @@ def main(
         accounts[channel][key] = value
     os.environ.pop(KILLS_VARIABLE, None)
 
-    campaign: Callable[..., Awaitable[Report | AgentReport]] = (
-        run_agent_campaign if agent else partial(run_campaign, streamed=streamed)
-    )
+    campaign: Callable[..., Awaitable[Report | AgentReport | BroadcastReport]]
+    if broadcast:
+        campaign = partial(run_broadcast_campaign, recipients=broadcast)
+    else:
+        campaign = run_agent_campaign if agent else partial(run_campaign, streamed=streamed)
     findings = 0
     for index, (channel, simulator) in enumerate(simulators.items()):
         share = len(range(index, kills, len(simulators)))

@@ -66,7 +66,7 @@ class Campaign(ABC, Generic[ReportT]):
         pause: float,
         folder: Path | None,
     ) -> ReportT:
-        simulator, kills = self._simulator, _kills_wanted(kills)
+        simulator, kills = self._simulator, kills_wanted(kills)
         if faults is None:
             faults = {f: p for f, p in _DEFAULT_ODDS.items() if f in simulator.supported_faults}
         with nullcontext(folder) if folder else tempfile.TemporaryDirectory() as place:
@@ -185,7 +185,7 @@ class Campaign(ABC, Generic[ReportT]):
         await anyio.sleep(0.004)
 
 
-def _kills_wanted(default: int) -> int:
+def kills_wanted(default: int) -> int:
     given = os.environ.get(KILLS_VARIABLE) or str(default)
     if not given.isdecimal():
         raise ValueError(

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from msglife_core.testing import run_agent_campaign, run_campaign
+from msglife_core.testing import run_agent_campaign, run_broadcast_campaign, run_campaign
 from msglife_telegram.simulator import TelegramSimulator
 
 
@@ -25,6 +25,15 @@ async def test_a_refund_agent_does_nothing_twice_whenever_it_is_killed():
     print(report)
 
     assert report.requests
+    assert not report.findings, str(report)
+
+
+@pytest.mark.timeout(1800)
+async def test_a_broadcast_reaches_everybody_whenever_the_bot_is_killed():
+    report = await run_broadcast_campaign(TelegramSimulator(), kills=2, recipients=500)
+    print(report)
+
+    assert report.gone == report.blocked == 10
     assert not report.findings, str(report)
 
 

@@ -72,6 +72,7 @@ class TelegramSimulator(BotApiServer):
         super().__init__(clock, flood_control=flood_control, local_dir=local_dir)
         self._public_url = public_url
         self._serials = count(1)
+        self._people = count(_FIRST_PERSON)
         self._update_of: dict[tuple[str, str], Json] = {}
         self._last_edit: Json = None
         self._reactions: dict[tuple[str, str], list[Json]] = {}
@@ -90,8 +91,7 @@ class TelegramSimulator(BotApiServer):
 
     async def new_conversation(self) -> str:
         """A private chat, whose id is also its person's. The first is 1001."""
-        people = sum(chat.type == "private" for chat in self._world.chats.values())
-        return str(self._world.add_chat(_FIRST_PERSON + people, "private").id)
+        return str(self._world.add_chat(next(self._people), "private").id)
 
     async def new_direct(self) -> str:
         return await self.new_conversation()
