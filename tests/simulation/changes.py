@@ -148,8 +148,10 @@ class Changer:
             result = await world.insist(f"upserts {text} in {upsert.chat}", partial(reword, text))
             upsert.wordings.append((text, result))
             upsert.last_may_be_cancelled = False
-            await asyncio.sleep(self._soon())
-            if random.random() < 0.15:
+            # Wordings that come in a burst are collapsed.
+            await asyncio.sleep(random.choice((0, self._soon())))
+            if random.random() < 0.25:
+                await asyncio.sleep(self._soon() / 5)
                 answer = await world.ask(f"cancels {key}", lambda host: host.cancel(to, key=key))
                 upsert.cancelled += [text] if answer is True else []
                 upsert.last_may_be_cancelled = answer is not False

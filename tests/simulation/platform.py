@@ -196,6 +196,9 @@ class Platform:
         fate = self._random.choice((*_DOUBTS, *_DOUBTS, *_REFUSALS, *_REFUSALS, *permanent))
         target = self.posts.get(call.part.target)
         is_edited = target and (target.created_by.call.is_preview or target.is_upsert)
+        # Left to chance, few would land on top of a later wording.
+        if target and target.is_upsert and self._random.random() < 0.4:
+            return "land late"
         if fate is FailureKind.NOT_FOUND and is_edited:
             target.is_deleted = True
         return fate
