@@ -43,8 +43,6 @@ def main(
 
     A channel is a plugin's name, or module:callable for something that makes a simulator.
     """
-    if broadcast and (agent or streamed):
-        raise click.UsageError("--broadcast goes with neither --agent nor --streamed.")
     simulators = {channel: _simulator_for(channel) for channel in channels}
     accounts: dict[str, dict[str, str]] = {channel: {} for channel in channels}
     for setting in settings:
@@ -55,11 +53,7 @@ def main(
         accounts[channel][key] = value
     os.environ.pop(KILLS_VARIABLE, None)
 
-    campaign: Callable[..., Awaitable[Report | AgentReport | BroadcastReport]]
-    if broadcast:
-        campaign = partial(run_broadcast_campaign, recipients=broadcast)
-    else:
-        campaign = run_agent_campaign if agent else partial(run_campaign, streamed=streamed)
+    campaign = _campaign_for(streamed, agent, broadcast)
     findings = 0
     for index, (channel, simulator) in enumerate(simulators.items()):
         share = len(range(index, kills, len(simulators)))
@@ -67,6 +61,16 @@ def main(
         click.echo(f"{channel}: {report}")
         findings += len(report.findings)
     sys.exit(1 if findings else 0)
+
+
+def _campaign_for(
+    streamed: bool, agent: bool, broadcast: int | None
+) -> Callable[..., Awaitable[Report | AgentReport | BroadcastReport]]:
+    if broadcast is None:
+        return run_agent_campaign if agent else partial(run_campaign, streamed=streamed)
+    if agent or streamed:
+        raise click.UsageError("--broadcast goes with neither --agent nor --streamed.")
+    return partial(run_broadcast_campaign, recipients=broadcast)
 
 
 def _simulator_for(channel: str) -> Simulator:

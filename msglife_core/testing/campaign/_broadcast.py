@@ -43,7 +43,7 @@ async def run_broadcast_campaign(
 
 
 class _Newsletter(Campaign[BroadcastReport]):
-    """A shop that repeats its `broadcast` call after each crash, not knowing what was stored."""
+    """A shop that makes its `broadcast` call from another process, and now and then repeats it."""
 
     def __init__(
         self, simulator: Simulator, seed: int, patience: float, recipients: int, kills: int
@@ -72,15 +72,19 @@ class _Newsletter(Campaign[BroadcastReport]):
 
     async def _talk(self, bot: BotProcess) -> None:
         aim = max(self._kill_after.pop(), self._count_tried() + 1)
-        await self._broadcast(bot)
+        if not self._tried:
+            await self._broadcast(bot)
         while self._count_tried() < min(aim, self._size):
             called = self._next_call()
             if not await self._wait(bot, called, self._patience):
                 raise bot.failure("The bot has stopped delivering the broadcast.")
+        if len(self._kill_after) % 10 == 5:
+            await self._broadcast(bot)
         self._kills_midway += self._count_tried() < self._size
 
     async def _drain(self, bot: BotProcess) -> None:
-        await self._broadcast(bot)
+        if not self._tried:
+            await self._broadcast(bot)
         await super()._drain(bot)
 
     async def _broadcast(self, bot: BotProcess) -> None:
