@@ -102,7 +102,8 @@ def _last_change(correction: Intent, tx: Transaction) -> Part | None:
     """What last edited, deleted or replaced its message: an upsert, or the caller's own call."""
     target = correction.part.target
     assert target
-    recent = intents.recent_with(tx, correction.account, correction.conversation, [target], None)
+    where = correction.account, correction.conversation
+    recent, _ = intents.page_with(tx, *where, [target], range(2**62))
     for each in sorted(recent, key=lambda each: each.id or 0, reverse=True):
         if each.parts and each.progress.state in _MAY_BE_SHOWN:
             part = each.parts[0]
