@@ -13,7 +13,9 @@ BLOCKED = Result(Status.FAILED, "bot:blocked")
 
 def damage(texts, undelivered=(BLOCKED,), **counts):
     counts = {"total": 2, "queued": 0, "sent": 1, "failed": 1, "held": 0, "cancelled": 0} | counts
-    progress = BroadcastProgress(key="news", state=BroadcastState.RUNNING, created_at=0, **counts)
+    progress = BroadcastProgress(
+        key="news", state=BroadcastState.RUNNING, created_at=0, accounts=("bot",), **counts
+    )
     report = tally(1, {"bot:a": texts, BLOCKED.to: []}, {BLOCKED.to}, progress, undelivered)
     assert len(report.findings) == report.lost + report.repeated + report.miscounted
     return report.lost, report.repeated, report.miscounted
