@@ -64,6 +64,8 @@ def create_app(
         # FastAPI's own pages load their scripts from another site.
         docs_url=None,
         redoc_url=None,
+        # A span would name conversations in its URL, and asking whether to make one slows a send.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.host = host

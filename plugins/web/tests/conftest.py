@@ -50,6 +50,9 @@ class Bot:
     is_broken = False
 
     async def __call__(self, turn):
+        return await self.answer(turn)
+
+    async def answer(self, turn):
         if self.is_broken:
             raise RuntimeError(f"no model for {turn.text}")
         return f"You said {turn.text}"

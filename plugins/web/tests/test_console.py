@@ -150,6 +150,20 @@ async def test_a_dead_letter_is_retried(console, page, dead_letter, chat, clock)
     await clock.until(lambda: "You said Where is my order?" in chat.texts(), within=5)
 
 
+async def test_a_step_in_doubt_is_repeated_on_request(console, page, bot, dead_letter, chat, clock):
+    async def refund():
+        if bot.is_broken:
+            raise TimeoutError
+        return "Refunded."
+
+    bot.answer = lambda turn: turn.step("refund", refund, repeat=False)
+    await console(f"events/{await dead_letter('Refund me')}", "may have taken effect")
+
+    await press(page, "Repeat the step")
+
+    await clock.until(lambda: "Refunded." in chat.texts(), within=0)
+
+
 async def test_a_failed_reply_is_traced_by_address_and_time(console, page, host, chat, clock):
     chat.faults.inject(Fault.PERMISSION)
     await chat.say("room", "Where is my order?")

@@ -60,6 +60,13 @@ async def test_a_reader_can_wait_for_a_message(api, host, chat, clock):
     assert (await clock.run(waiting, within=20)).json()["status"] == "sent"
 
 
+async def test_a_message_of_an_account_that_was_removed_is_still_shown(api, host):
+    await host.enqueue("bot:room", "hello", send_at=datetime(2999, 1, 1, tzinfo=UTC))
+    await host.remove_account("bot")
+
+    assert (await api.get("/v1/messages/1?wait=60")).json()["state"] == "scheduled"
+
+
 async def test_a_held_message_is_resolved_once(api, hold):
     path = f"/v1/messages/{await hold('hello', arrives=True)}/resolve"
 

@@ -1,12 +1,13 @@
 """Looking through outbound messages, and deciding what becomes of them."""
 
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from fastapi import Depends, Query, Request
 from pydantic import Field, model_validator
 
-from msglife_core import operations
+from msglife_core import AddressError, ConfigError, operations
 
 from ..problems import blaming, described, looking_up
 from ..routing import OPERATORS, TheOperator, router_for
@@ -139,9 +140,10 @@ async def get_message(
     stored: _Stored, operator: TheOperator, request: Request, wait: Wait = 0
 ) -> Message:
     """Where it stands now, or once it settles within `wait` seconds."""
-    is_ours = stored.to.partition(":")[0] in request.app.state.host.accounts
-    if is_ours and await request.app.state.waiting.settled(stored.id, wait):
-        stored = await operator.outbox.show(stored.id)
+    # This host cannot wait for an account that it does not know.
+    with suppress(AddressError, ConfigError):
+        if await request.app.state.waiting.settled(stored.id, wait):
+            stored = await operator.outbox.show(stored.id)
     return Message.model_validate(stored)
 
 
