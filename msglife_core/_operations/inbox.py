@@ -174,6 +174,7 @@ def _describe(found: FoundEvent) -> StoredEvent:
         turn=found.turn,
         runs=turn.runs if turn else 0,
         reply=turn.reply if turn else None,
+        has_step_in_doubt=bool(turn and turn.has_step_in_doubt),
         received_at=moment(found.received_at),
         finished_at=moment(finished_at) if is_finished else None,
         event=found.event,

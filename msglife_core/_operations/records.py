@@ -164,6 +164,8 @@ class StoredEvent:
     """How often the handler has been called for its turn."""
     reply: int | None
     """The id of its turn's final message, or else of the last that the turn sent."""
+    has_step_in_doubt: bool
+    """It is a dead letter with a step that may have taken effect, which `repeat_steps` reruns."""
     received_at: datetime
     finished_at: datetime | None
     event: Event

@@ -61,6 +61,8 @@ _TURN_OUTCOME = f"""CASE
     WHEN t.state IN ('waiting', 'suspect') AND t.detail IS NOT NULL THEN 'retrying'
     WHEN t.state IN ('waiting', 'asking', 'suspended') AND t.runs > 0 THEN 'waiting'
     ELSE 'queued' END"""
+_HAS_STEP_IN_DOUBT = """CASE WHEN t.state <> 'dead' THEN false
+    ELSE EXISTS (SELECT 1 FROM msglife_steps s WHERE s.turn = t.id AND s.result IS NULL) END"""
 _TURN_STATUS = """CASE WHEN t.state IN ('done', 'dead') THEN t.state
                        WHEN t.state IN ('running', 'asking') THEN 'running' ELSE 'pending' END"""
 _OF_EVENT = f"""CASE WHEN state = 'new' THEN '{{}}' WHEN state = 'dropped' THEN 'dropped'
@@ -152,6 +154,8 @@ class FoundTurn(NamedTuple):
     due_at: float
     finished_at: float | None
     reply: int | None
+    has_step_in_doubt: bool
+    """Only a dead letter is looked at."""
     outcome: Outcome
 
 
@@ -172,7 +176,7 @@ class FoundEvent(NamedTuple):
 def turns(tx: Transaction, ids: Sequence[int]) -> dict[int, FoundTurn]:
     rows = tx.execute(
         f"""SELECT id, account, conversation, runs, detail, opened_at, waits_since, due_at,
-                   finished_at, {_OF_REPLY.format("i.id")}, {_TURN_OUTCOME},
+                   finished_at, {_OF_REPLY.format("i.id")}, {_HAS_STEP_IN_DOUBT}, {_TURN_OUTCOME},
                    {_OF_REPLY.format("CASE WHEN i.state <> 'sent' THEN i.progress END")}
             FROM msglife_turns t WHERE {among()}""",
         (as_ids(ids),),

@@ -88,6 +88,8 @@ def show(id: int, as_json: bool) -> None:
     print()
     if stored.status == "dead":
         say(f"Once the cause is mended, run `msglife inbox retry {id}`.")
+        if stored.has_step_in_doubt:
+            say(f"If a step in doubt had no effect, run `msglife inbox retry {id} --repeat-steps`.")
         say(f"To leave it unanswered, run `msglife inbox dismiss {id}`.")
     elif stored.status == "dropped" and not event.unreadable:
         say(f"To have it answered all the same, run `msglife inbox retry {id}`.")

@@ -13,6 +13,12 @@ async def answer(turn):
 
 from msglife_core import RetryLater
 """
+REFUNDS = """
+from pathlib import Path
+
+async def answer(turn):
+    return await turn.step("refund", Path("mended").read_text, repeat=False)
+"""
 
 
 async def test_a_missing_answer_is_explained_from_a_clock_time(msglife, platform, until):
@@ -43,6 +49,20 @@ async def test_a_missing_answer_is_explained_from_a_clock_time(msglife, platform
     assert earlier.out == "No event matches.\n"
     assert "event" in {entry["kind"] for entry in before.records}
     assert (bad.code, bad.err) == (2, "The cursor is not one that an earlier page gave.\n")
+
+
+async def test_a_step_in_doubt_is_offered_whatever_the_turn_died_of(msglife, platform, until):
+    msglife.write("bot.py", REFUNDS)
+    bot = await msglife.bot("run", "bot:answer", "--attempts", "1", "--failure-notice", "")
+    platform.say("Refund me")
+    await until(lambda: "dead letter" in bot.err)
+    msglife.write("mended", "Refunded.")
+
+    event = await msglife("inbox", "show", "1")
+    await msglife(*event.suggested("step in doubt"))
+
+    assert "FileNotFoundError" in event.out
+    await until(lambda: platform.rooms["room"] == ["Refunded."])
 
 
 def test_a_clock_time_is_the_last_time_that_the_clock_showed_it():

@@ -175,6 +175,7 @@ async def test_an_operator_can_have_a_step_in_doubt_run_again(start_host, chat, 
         await clock.advance(20)
         dead = await dead_letter(host)
         assert "'refund' began in an earlier run" in dead.reason
+        assert dead.has_step_in_doubt
         await host.operator.inbox.dismiss(dead.id)
         await host.operator.outbox.purge()
         await host.operator.inbox.retry(dead.id)

@@ -8,9 +8,6 @@ import { confirm, toast } from "./feedback.js";
 import { count, countOf } from "./format.js";
 import { refresh } from "./live.js";
 
-// From the sentence with which `StepInDoubt` ends a turn.
-const STEP_IN_DOUBT = "may have taken effect";
-
 export function messageActions({ id, to, state, status }) {
   const subject = `message ${id} to ${to}`;
   const act = (verb, path, details) => action(verb, `v1/messages/${id}/${path}`, details);
@@ -44,7 +41,7 @@ export function messageActions({ id, to, state, status }) {
   ];
 }
 
-export function eventActions({ id, address, status, reason }) {
+export function eventActions({ id, address, status, has_step_in_doubt }) {
   const subject = `event ${id} from ${address}`;
   const retry = (label, details) =>
     action(label, `v1/events/${id}/retry`, { done: `Event ${id} goes to the handler.`, ...details });
@@ -60,7 +57,7 @@ export function eventActions({ id, address, status, reason }) {
       question: `Retry ${subject}?`,
       consequence: "The handler runs again. Steps that finished are not repeated.",
     }),
-    Boolean(reason?.includes(STEP_IN_DOUBT)) && retry("Repeat the step", {
+    has_step_in_doubt && retry("Repeat the step", {
       body: { repeat_steps: true },
       question: `Repeat the step in doubt for ${subject}?`,
       consequence: "Do this only if you have checked that it took no effect.",
