@@ -8,6 +8,7 @@ from attrs import evolve
 from .._inbound.answers import clicked_tag
 from .._model.event import DropReason, EventKind
 from .._model.intent import Intent, State
+from .._model.part import Operation
 from .._store import inbox, runs
 from .._store.fates import FoundEvent, FoundTurn, Outcome
 from .._store.questions import Asked
@@ -43,6 +44,11 @@ _OUTCOMES = {
     Outcome.DROPPED: "was dismissed by an operator",
     Outcome.DONE: "ended",
 }
+_CHANGES = {
+    Operation.EDIT: " (an edit)",
+    Operation.DELETE: " (a deletion)",
+    Operation.REACT: " (a reaction)",
+}
 _BAD_OUTCOMES = (Outcome.UNDELIVERED, Outcome.IN_DOUBT, Outcome.DEAD)
 _BAD_STATES = (State.FAILED, State.HELD, State.ABANDONED)
 _OWN_STEPS = {"msglife:sleep": "The turn went to sleep", "msglife:pending": "Follow-ups were taken"}
@@ -68,15 +74,16 @@ def narrate(found: Timeline) -> tuple[TraceEntry, ...]:
         *messages(are_final=False),
         *(_event(each, labels) for each in found.events if each.detail == inbox.ANSWER),
         *(_run(run, addresses[run.turn]) for run in found.runs),
-        *(_turn(turn, addresses[id]) for id, turn in found.turns.items() if turn.finished_at),
         *messages(are_final=True),
     ]
-    latest = {entry.turn: entry.at for entry in sorted(entries, key=lambda entry: entry.at)}
-    # What an unfinished turn is doing now follows all that it has done.
+    # A turn's entry says how it stands now, so it follows all that has brought that about.
+    entries.sort(key=lambda entry: entry.at)
+    of_turn = {entry.turn: entry.at for entry in entries}
+    of_message = {entry.message: entry.at for entry in entries if entry.message}
     for id, turn in found.turns.items():
-        if not turn.finished_at:
-            entry = _turn(turn, addresses[id])
-            entries.append(evolve(entry, at=max(entry.at, latest.get(id, entry.at))))
+        entry = _turn(turn, addresses[id])
+        cause = of_message.get(turn.reply or 0) if turn.finished_at else of_turn.get(id)
+        entries.append(evolve(entry, at=max(entry.at, cause or entry.at)))
     return tuple(sorted(entries, key=lambda entry: (entry.at, entry.turn or entry.event or 0)))
 
 
@@ -175,8 +182,13 @@ def _message(intent: Intent, *, is_question: bool) -> Iterator[TraceEntry]:
     message, progress = describe_message(intent), intent.progress
     entry = partial(TraceEntry, address=message.to, turn=intent.turn, message=message.id)
 
+    # A reply that takes the place of its preview is a new message to the reader.
+    is_new = progress.replaces or not intent.parts
+    operation = Operation.SEND if is_new else intent.parts[0].operation
+    subject = f"Message {message.id}{_CHANGES.get(operation, '')}"
+
     def name(part: int) -> str:
-        return f"Message {message.id}" + (f", part {part + 1}" if message.parts > 1 else "")
+        return subject + (f", part {part + 1}" if message.parts > 1 else "")
 
     if not is_question or progress.state in _BAD_STATES:
         key = f" (key {intent.key})" if intent.key and not intent.turn else ""
@@ -184,7 +196,7 @@ def _message(intent: Intent, *, is_question: bool) -> Iterator[TraceEntry]:
             id=f"message-{message.id}",
             at=message.created_at,
             kind="reply" if intent.turn else "message",
-            summary=f"Message {message.id}{key} was accepted",
+            summary=f"{subject}{key} was accepted",
             text=message.text,
             files=message.files,
             state=progress.state,

@@ -68,7 +68,7 @@ def _print_table(entries: tuple[TraceEntry, ...]) -> None:
     rows = []
     for entry in entries:
         what = Text(one_line(entry.summary), style="red" if entry.is_trouble else "")
-        if entry.kind == "turn" and entry.message:
+        if entry.kind in ("turn", "question") and entry.message:
             what.append(f": message {entry.message}")
         words = " ".join((entry.text, *(f"[{name}]" for name in entry.files)))
         rows.append(

@@ -36,7 +36,7 @@ async def test_a_reply_that_failed_is_told_from_the_event_to_the_refusal(start_h
         await chat.idle(bot)
         mended = await bot.operator.trace("bot:room")
 
-    event, step, first, second, turn, reply, attempt = trace.entries
+    event, step, first, second, reply, attempt, turn = trace.entries
     assert (event.kind, event.text) == ("event", "Where is order 7?")
     assert (step.summary, step.text) == ("Step look_up finished", '{"shipped":true}')
     assert (first.summary, first.text) == ("Run 1 failed", "TimeoutError: no model")
@@ -47,9 +47,9 @@ async def test_a_reply_that_failed_is_told_from_the_event_to_the_refusal(start_h
     assert {entry.turn for entry in trace.entries} == {failed.turn}
     assert (trace.older, trace.newer) == (None, None)
 
-    assert [entry.id for entry in mended.entries[:7]] == [entry.id for entry in trace.entries]
-    assert mended.entries[4].state == "answered"
-    assert [entry.text for entry in mended.entries[7:]] == [
+    assert [entry.id for entry in mended.entries[:6]] == [entry.id for entry in trace.entries[:6]]
+    assert (mended.entries[-1].id, mended.entries[-1].state) == (turn.id, "answered")
+    assert [entry.text for entry in mended.entries[6:-1]] == [
         "retried by an operator",
         f"sent as {chat.messages('room')[-1].id}",
     ]
@@ -84,6 +84,10 @@ async def test_a_question_in_another_chat_and_its_answer_belong_to_the_turn(
     ]
     assert waiting.entries[-1].kind == "turn"
     assert here == there
+    assert [e.summary for e in here.entries if e.kind == "reply"] == [
+        "Message 2 (an edit) was accepted",
+        "Message 3 was accepted",
+    ]
 
 
 async def test_a_crash_shows_as_a_run_that_was_cut(start_host, chat, clock):
