@@ -144,6 +144,7 @@ async def test_a_dead_letter_is_retried(console, page, dead_letter, chat, clock)
     await dead_letter("Where is my order?")
     await console("attention", "no model for Where is my order?")
 
+    await expect(page.get_by_role("button", name="Repeat the step")).to_have_count(0)
     await press(page, "Retry")
 
     await expect(page.get_by_text("Nothing needs you")).to_be_visible()
@@ -190,6 +191,11 @@ async def test_a_failed_reply_is_traced_by_address_and_time(console, page, host,
     await press(page, "Retry")
     await clock.until(lambda: chat.texts()[-1] == "You said Where is my order?", within=5)
 
+    await console("messages", "Later 29")
+    await page.get_by_label("Until").fill(f"{then + timedelta(minutes=5):%Y-%m-%dT%H:%M}")
+    await page.get_by_role("button", name="Filter").click()
+    await expect(page.locator("tbody tr")).to_have_text([re.compile("Where is my order")])
+
 
 async def test_a_key_finds_its_conversation_and_a_wrong_one_is_explained(console, page, host):
     await host.send("bot:room", "Invoice 7 is due.", key="invoice-7")
@@ -235,6 +241,22 @@ async def test_an_account_is_paused_and_resumed(console, page):
 
     await press(page, "Resume")
     await expect(page.get_by_role("row", name="bot")).to_contain_text("ready")
+
+
+async def test_among_many_accounts_trouble_comes_first_and_a_name_finds_any(
+    console, page, host, chat
+):
+    for number in range(60):
+        await host.add_account(f"shop{number:02}", chat.account())
+    chat.faults.inject(Fault.PERMISSION)
+    await host.send("shop58:room", "Refused")
+    await console("", "61 accounts")
+
+    await expect(page.locator("tbody tr")).to_have_count(50)
+    await expect(page.locator("tbody tr").first).to_contain_text("shop58")
+    await page.get_by_label("Account", exact=True).fill("shop59")
+    await page.keyboard.press("Enter")
+    await expect(page.locator("tbody tr")).to_have_text([re.compile("^shop59")])
 
 
 async def test_a_page_says_that_the_server_is_gone_and_recovers_with_it(page, host, tokens):

@@ -13,6 +13,8 @@ export function tabs(name, choices, label = inWords(name)) {
       h("a", { href: changed({ [name]: value }), "aria-current": value === chosen && "true" }, text)));
 }
 
+export const TIME = { type: "datetime-local", step: 1 };
+
 /** Each field is `[parameter, label, attributes]`. */
 export function filters(fields, verb = "Filter") {
   const { query } = currentRoute();
@@ -30,7 +32,7 @@ export function filters(fields, verb = "Filter") {
 }
 
 // A time is typed in the reader's zone, and kept in UTC, so that a link means the same to all.
-const isTime = ({ type }) => type === "datetime-local";
+const isTime = ({ type }) => type === TIME.type;
 const valueIn = (input) =>
   isTime(input) && input.value ? new Date(input.value).toISOString() : input.value.trim();
 

@@ -36,5 +36,5 @@ export const excerpt = (record, why) => [
 ];
 
 /** Offers the accounts' names to the fields that have `list="accounts"`. */
-export const accountNames = (accounts, suffix = "") =>
-  h("datalist", { id: "accounts" }, accounts.map(({ name }) => h("option", { value: name + suffix })));
+export const accountNames = (accounts) =>
+  h("datalist", { id: "accounts" }, accounts.map(({ name }) => h("option", { value: name })));

@@ -1,6 +1,6 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { filters, tabs } from "../filters.js";
+import { filters, tabs, TIME } from "../filters.js";
 import { accountNames, addressLink, excerpt, senderOf } from "../records.js";
 import { href } from "../route.js";
 import { paged } from "../table.js";
@@ -17,8 +17,8 @@ const STATUSES = {
 const COLUMNS = [
   ["Event", "tight", ({ id }) => h("a", { href: href(`events/${id}`) }, `#${id}`)],
   ["Outcome", "tight", ({ outcome }) => badge(outcome)],
-  ["From", "place", (event) => [addressLink(event.address, event.received_at), h("div.why", senderOf(event))]],
-  ["Text", "wide", (event) => excerpt(event, event.reason)],
+  ["From", "place", ({ address, received_at }) => addressLink(address, received_at)],
+  ["Text", "wide", (event) => [h("div.sender", senderOf(event)), excerpt(event, event.reason)]],
   ["Received", "tight.end", ({ received_at }) => when(received_at)],
 ];
 
@@ -27,13 +27,16 @@ export const load = ({ query }) => get("v1/events", query);
 
 export const controls = (accounts) => [
   title(name, "What people wrote, and what became of it. Newest first."),
-  filters([["source", "Account or address", { list: "accounts", placeholder: "account:conversation" }]]),
+  filters([
+    ["source", "Account or address", { list: "accounts", placeholder: "account:conversation" }],
+    ["older_than", "Until", TIME],
+  ]),
   accountNames(accounts),
 ];
 
 export function view(page, { query, accounts }) {
   const nothing = Object.keys(query).length
-    ? empty("search", "No event matches", "Try another status, or clear the filter.")
+    ? empty("search", "No event matches", "Try another status, or clear the filters.")
     : empty("check", "Nobody is waiting", "All that was received has had its answer. Those are under Done.", "good");
   return [
     controls(accounts),

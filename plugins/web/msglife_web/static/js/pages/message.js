@@ -20,7 +20,7 @@ export function view(message) {
     title(`Message ${id}`, ["To ", h("bdi", to)],
       messageActions(message), h("a.button", { href: traceOf(to, created_at) }, "Trace")),
     failure && notice(state === "failed" ? "bad" : "warn",
-      [h("strong", doubt), h("bdi", failure.detail), ` (${inWords(failure.kind)})`]),
+      [h("strong", doubt), "Why: ", h("bdi", failure.detail), ` (${inWords(failure.kind)})`]),
     h("div.columns",
       h("div.stack",
         card("Content", null, h("div.padded", content(message))),

@@ -1,6 +1,6 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { filters, tabs } from "../filters.js";
+import { filters, tabs, TIME } from "../filters.js";
 import { accountNames, addressLink, excerpt, messageBadge } from "../records.js";
 import { href } from "../route.js";
 import { paged } from "../table.js";
@@ -31,6 +31,7 @@ export const controls = (accounts) => [
   filters([
     ["to", "Account or address", { list: "accounts", placeholder: "account:conversation" }],
     ["key", "Key"],
+    ["older_than", "Until", TIME],
   ]),
   accountNames(accounts),
 ];

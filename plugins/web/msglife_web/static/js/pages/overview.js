@@ -2,13 +2,15 @@ import { loadAccounts } from "../accounts.js";
 import { accountAction } from "../actions.js";
 import { barChart, legend, timeChart } from "../chart.js";
 import { h } from "../dom.js";
-import { tabs } from "../filters.js";
+import { filters, tabs } from "../filters.js";
 import { count, countOf, duration, total } from "../format.js";
+import { accountNames } from "../records.js";
 import { href } from "../route.js";
 import { table } from "../table.js";
 import { badge, card, empty, notice, sentence, title } from "../widgets.js";
 
 const MOST_TABS = 8;
+const MOST_ROWS = 50;
 const THROUGHPUT = [
   ["Sent", "accent", (minute) => minute.sent],
   ["Failed or held", "bad", (minute) => minute.undelivered],
@@ -39,22 +41,33 @@ const COLUMNS = [
 export const name = "Overview";
 export const load = ({ query }) => loadAccounts("v1/activity", query);
 
+export function controls(accounts) {
+  const summary = `${countOf(accounts.length, "account")}, ${total(accounts, "is_down") || "none"} down.`;
+  const chooser = accounts.length > MOST_TABS
+    ? [filters([["account", "Account", { list: "accounts" }]], "Show"), accountNames(accounts)]
+    : accounts.length > 1 && tabs("account", [["", "All"], ...accounts.map(({ name }) => [name, name])]);
+  return title(name, accounts.length > 0 && summary, chooser);
+}
+
 export function view(activity, { accounts, query }) {
   const down = accounts.filter((account) => account.is_down);
   const chosen = accounts.filter(({ name }) => name === (query.account ?? name));
-  const names = accounts.slice(0, MOST_TABS).map(({ name }) => [name, name]);
   return [
-    title(name, `${countOf(accounts.length, "account")}, ${down.length || "none"} down.`,
-      accounts.length > 1 && tabs("account", [["", "All"], ...names])),
+    controls(accounts),
     down.slice(0, 3).map(outage),
     figures(activity, chosen),
     activity.minutes.length > 0 && charts(activity),
     card("Accounts", null,
       accounts.length
-        ? table(COLUMNS, chosen.toSorted((a, b) => b.is_down - a.is_down), ({ name }) => name)
-        : empty("overview", "No account is configured", "Add one to `msglife.toml`, and restart the bot.")),
+        ? table(COLUMNS, chosen.toSorted(byNeed).slice(0, MOST_ROWS), ({ name }) => name)
+        : empty("overview", "No account is configured", "Add one to `msglife.toml`, and restart the bot."),
+      chosen.length > MOST_ROWS &&
+        h("footer.muted", `The first ${MOST_ROWS}, with any in trouble at the top. Find another by its name, above.`)),
   ];
 }
+
+const hasCases = (account) => total([account], "held", "dead", "failed") > 0;
+const byNeed = (a, b) => b.is_down - a.is_down || hasCases(b) - hasCases(a);
 
 function figures({ minutes, turn_times }, accounts) {
   const figure = (label, value, detail, link, tone) =>
@@ -74,7 +87,7 @@ function figures({ minutes, turn_times }, accounts) {
     figure("Turn time, p95", slowest ? duration(slowest[1].p95) : "–",
       !slowest ? "None in the last hour" : others.length ? `Slowest: ${slowest[0]}` : `Median ${duration(slowest[1].median)}`,
       href("trace")),
-    figure("Needs attention", count(cases), (down ? `${down} down, ` : "") + each("held", "dead", "failed"),
+    figure("Needs attention", count(cases), down ? `${countOf(down, "account")} down, ${count(cases - down)} more` : each("held", "dead", "failed"),
       href("attention"), cases > 0 && "warn"));
 }
 

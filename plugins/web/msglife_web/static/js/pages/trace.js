@@ -1,6 +1,6 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { filters } from "../filters.js";
+import { filters, TIME } from "../filters.js";
 import { clock } from "../format.js";
 import { accountNames, addressLink, hrefOfEntry } from "../records.js";
 import { changed } from "../route.js";
@@ -15,7 +15,7 @@ export const controls = (accounts) => [
   filters([
     ["address", "Account or address", { list: "accounts", placeholder: "account:conversation" }],
     ["key", "Key of a message"],
-    ["around", "Around this time", { type: "datetime-local", step: 1 }],
+    ["around", "Around this time", TIME],
   ], "Find"),
   accountNames(accounts),
 ];
