@@ -90,8 +90,12 @@ def _methods_at(request: Request) -> list[str]:
 
 def _refusal_for(error: Exception) -> HTTPException:
     match error:
+        case HTTPException(status_code=400) if not isinstance(error, Refusal):
+            return Refusal(400, "The body cannot be read as JSON in UTF-8.", "body")
         case HTTPException():
             return error
+        case RequestValidationError(body=bytes()):
+            return Refusal(422, "Send JSON, with `Content-Type: application/json`.", "Content-Type")
         case RequestValidationError():
             return invalid(error.errors())
         case ClientDisconnect():

@@ -49,6 +49,10 @@ def router_for(roles: frozenset[Role], tag: str, *, takes_files: bool = False) -
 def guard(handle: Handler, roles: frozenset[Role], *, takes_files: bool) -> Handler:
     async def guarded(request: Request) -> Response:
         _admit(request, roles)
+        # An action that ignored a filter in its URL would act on everything.
+        if request.scope["query_string"] and request.method == "POST":
+            detail = "A POST takes its fields in the body, and none in the URL."
+            raise Refusal(422, detail, *request.query_params)
         has_files = takes_files and is_upload(request)
         limit = limits.UPLOAD_BYTES if has_files else limits.JSON_BYTES
         response = await handle(_limited(request, limit))

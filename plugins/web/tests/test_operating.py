@@ -125,12 +125,15 @@ async def test_an_events_payload_and_route_stay_in_the_process(api, host, chat):
         ("GET /v1/messages?cursor=x", None, 422, "cursor"),
         ("GET /v1/messages?to=nobody", None, 422, "to"),
         ("GET /v1/messages?stauts=held", None, 422, "stauts"),
+        ("GET /v1/activity?acount=bot", None, 422, "acount"),
+        ("GET /v1/events?reason=bored", None, 422, "reason"),
         ("GET /v1/events?source=bot:", None, 422, "source"),
         ("GET /v1/trace?around=noon", None, 422, "around"),
         ("GET /v1/trace?key=unused", None, 404, "key"),
         ("POST /v1/events/7/retry", None, 404, "id"),
         ("POST /v1/accounts/nobody/pause", None, 404, "name"),
         ("POST /v1/outbox/cancel", None, 422, "body"),
+        ("POST /v1/outbox/cancel?to=bot:room", {}, 422, "to"),
         ("POST /v1/outbox/cancel", {"too": "bot:room"}, 422, "too"),
         ("POST /v1/outbox/cancel", {"to": ""}, 422, "to"),
         ("POST /v1/outbox/purge", {"newer_than": 3600}, 422, "newer_than"),
@@ -139,5 +142,18 @@ async def test_an_events_payload_and_route_stay_in_the_process(api, host, chat):
 )
 async def test_bad_input_is_refused_by_name(api, request_line, body, status, field):
     answer = await api.request(*request_line.split(), json=body)
+
+    assert (answer.status_code, answer.json()["fields"]) == (status, [field])
+
+
+@pytest.mark.parametrize(
+    ("body", "media_type", "status", "field"),
+    [
+        (b"{}", "application/x-www-form-urlencoded", 422, "Content-Type"),
+        (b'"\xff"', "application/json", 400, "body"),
+    ],
+)
+async def test_a_body_that_is_not_json_is_refused_by_name(api, body, media_type, status, field):
+    answer = await api.post("/v1/outbox/cancel", content=body, headers={"Content-Type": media_type})
 
     assert (answer.status_code, answer.json()["fields"]) == (status, [field])

@@ -4,6 +4,7 @@ import json
 import httpx
 import pytest
 
+from msglife_core import Message
 from msglife_core.testing import Fault
 from msglife_web import limits
 
@@ -34,6 +35,23 @@ async def test_text_is_formatted_only_on_request(api, chat):
     plain, rich = chat.messages()
     assert (plain.text, rich.text, rich.thread) == ("**a**", "a", "t")
     assert [button.label for button in rich.buttons] == ["Yes"]
+
+
+async def test_only_the_people_who_are_named_are_mentioned(api, host, chat):
+    await send(api, mentions=["ann"])
+    await host.send("bot:other", Message("hello", mentions=["ann"]))
+
+    assert chat.texts() == chat.texts("other") != ["hello"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+async def test_json_as_windows_saves_it_is_read(api, chat, encoding):
+    saved = '{"to": "bot:room",\r\n "text": "h\u00e9llo"}\r\n'.encode(encoding)
+
+    await api.post("/v1/messages", content=saved)
+    await api.post("/v1/messages", files={"message": ("message.json", saved)})
+
+    assert chat.texts() == ["h\u00e9llo"] * 2
 
 
 async def test_a_key_stops_a_repeat_from_http_and_from_python(api, host, chat):
@@ -119,6 +137,7 @@ async def test_a_path_is_never_read(api, chat, tmp_path):
         ({"txt": "misspelt"}, "txt"),
         ({"wait": 121}, "wait"),
         ({"ttl": 0}, "ttl"),
+        ({"mentions": "ann"}, "mentions"),
         ({"send_at": "2030-01-01T10:00:00"}, "send_at"),
         ({"buttons": [[{"value": "no label"}]]}, "buttons.0.0.label"),
     ],

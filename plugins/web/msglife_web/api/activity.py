@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Annotated
+
+from fastapi import Query
 
 from msglife_core import operations
 
 from ..problems import Refusal
 from ..routing import OPERATORS, TheOperator, router_for
 from .accounts import Accounts
-from .given import Place
+from .given import Given, Place
 from .shown import Shown
 
 router = router_for(OPERATORS, "monitoring")
@@ -48,10 +51,16 @@ class Activity(Accounts):
     """For each account on which a turn has ended."""
 
 
+class Whose(Given):
+    """One account, or else all together."""
+
+    account: Place | None = None
+
+
 @router.get("/v1/activity")
-async def get_activity(operator: TheOperator, account: Place | None = None) -> Activity:
+async def get_activity(whose: Annotated[Whose, Query()], operator: TheOperator) -> Activity:
     """Throughput, queue age and turn times, of one account or of all together."""
-    every = await operator.metrics(patience=_PATIENCE)
+    account, every = whose.account, await operator.metrics(patience=_PATIENCE)
     accounts = [each for each in every if account in (None, each.status.name)]
     if account and not accounts:
         raise Refusal(422, f"No account is named {account!r}.", "account")

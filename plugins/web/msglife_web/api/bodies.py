@@ -3,6 +3,7 @@
 FastAPI takes only one kind of body on a route, so these routes read and describe their own.
 """
 
+import json
 from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request
@@ -94,9 +95,13 @@ def describe_in(app: FastAPI) -> None:
     app.openapi = describe  # type: ignore[method-assign]
 
 
-def _parse(json: str | bytes, model: type[T]) -> T:
+def _parse(body: str | bytes, model: type[T]) -> T:
     try:
-        return model.model_validate_json(json, strict=True)
+        # As on the other routes, a file that Windows has saved may have a mark, or be UTF-16.
+        text = body if isinstance(body, str) else body.decode(json.detect_encoding(body))
+        return model.model_validate_json(text.removeprefix("\ufeff"), strict=True)
+    except UnicodeDecodeError as error:
+        raise Refusal(422, f"The JSON is not in UTF-8: {error.reason}.", "body") from None
     except ValidationError as error:
         raise invalid(error.errors()) from None
 

@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 import msglife_core as core
 
@@ -17,6 +26,18 @@ def _moment(given: object) -> datetime:
         return datetime.fromisoformat(str(given).upper())
     except ValueError:
         raise ValueError("Input should be a time such as 2030-01-31T09:00:00Z") from None
+
+
+def one_of(kinds: str) -> WrapValidator:
+    """For a union, each of whose members pydantic would report as a field of its own."""
+
+    def validate(given: object, as_usual: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return as_usual(given)
+        except ValidationError:
+            raise ValueError(f"Input should be {kinds}") from None
+
+    return WrapValidator(validate)
 
 
 Moment = Annotated[AwareDatetime, BeforeValidator(_moment)]
@@ -77,8 +98,8 @@ class Content(Given):
     """The platform's id of the message that this one answers."""
     quote: str | None = None
     silent: bool = False
-    mentions: bool = False
-    """Let mentions in the text notify people."""
+    mentions: Annotated[bool | list[PlatformId], one_of("a boolean, or a list of ids")] = False
+    """The ids of the people to notify. True lets every mention in the text notify."""
 
     def message(self, files: Sequence[core.Attachment]) -> core.Message:
         poll = self.poll

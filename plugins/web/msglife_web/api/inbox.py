@@ -10,7 +10,7 @@ from msglife_core import DropReason, operations
 
 from ..problems import blaming, described, looking_up
 from ..routing import OPERATORS, TheOperator, router_for
-from .given import Filter, Given, Id, Place
+from .given import Filter, Given, Id, Place, one_of
 from .paging import Page, Paging, searching
 from .shown import Excerpt, Shown, Tally
 
@@ -19,6 +19,9 @@ router = router_for(OPERATORS, "inbox")
 _UNKNOWN = described({404: "The store has no such event."})
 _REFUSED = _UNKNOWN | described({409: "It does not apply as things stand. Nothing was changed."})
 _Status = Literal["pending", "running", "done", "dropped", "dead"]
+_Reason = Annotated[
+    DropReason | Literal["dismissed"], one_of(f"{', '.join(DropReason)} or dismissed")
+]
 _FileNames = Annotated[list[str], BeforeValidator(lambda media: [file.name for file in media])]
 
 
@@ -48,6 +51,8 @@ class EventSummary(Shown):
     runs: int
     reply: int | None
     """The id of its turn's final message, or else of the last that the turn sent."""
+    has_step_in_doubt: bool
+    """It is a dead letter with a step that may have taken effect, which `repeat_steps` reruns."""
     received_at: datetime
     finished_at: datetime | None
 
@@ -69,7 +74,7 @@ class DeadLetters(Filter):
 class EventsToRetry(DeadLetters):
     """Dead letters, or with a `reason`, the events that were dropped for it."""
 
-    reason: DropReason | Literal["dismissed"] | None = None
+    reason: _Reason | None = None
 
 
 class EventSearch(EventsToRetry, Paging):

@@ -101,6 +101,12 @@ class Resolution(Given):
         return self
 
 
+class Patience(Given):
+    """How long a reader will wait."""
+
+    wait: Wait = 0
+
+
 class Flush(Given):
     """Whose queue to hurry."""
 
@@ -137,12 +143,12 @@ async def list_messages(
 
 @router.get("/v1/messages/{id}", responses=_UNKNOWN)
 async def get_message(
-    stored: _Stored, operator: TheOperator, request: Request, wait: Wait = 0
+    stored: _Stored, operator: TheOperator, request: Request, given: Annotated[Patience, Query()]
 ) -> Message:
     """Where it stands now, or once it settles within `wait` seconds."""
     # This host cannot wait for an account that it does not know.
     with suppress(AddressError, ConfigError):
-        if await request.app.state.waiting.settled(stored.id, wait):
+        if await request.app.state.waiting.settled(stored.id, given.wait):
             stored = await operator.outbox.show(stored.id)
     return Message.model_validate(stored)
 
