@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
-from weakref import WeakSet
+from weakref import WeakValueDictionary
 
 import anyio
 import filelock
@@ -51,7 +51,7 @@ class SqliteDatabase:
         self._reader = Connection(self.path)
         self._watcher = Connection(self.path, patience=0)
         self._commits = Writer(self._writer, self._require_file)
-        self._leases: WeakSet[FileLease] = WeakSet()
+        self._leases: WeakValueDictionary[str, FileLease] = WeakValueDictionary()
         self._file: FileCheck | None = None
 
     async def exists(self) -> bool:
@@ -107,11 +107,12 @@ class SqliteDatabase:
             return None
         except OSError as error:
             raise self._cannot_open(error) from None
-        self._leases.add(lease)
+        self._leases[account] = lease
         return lease
 
     async def is_owned(self, account: str) -> bool:
-        return self._is_locked(account)
+        ours = self._leases.get(account)
+        return bool(ours and ours.is_held) or self._is_locked(account)
 
     def lock(self, name: str) -> filelock.BaseFileLock:
         return lock_for(self._locks, name)
@@ -204,5 +205,5 @@ class SqliteDatabase:
             with suppress(OSError):
                 locks_changed_at = self._locks.stat().st_mtime_ns
             if locks_changed_at is None or locks_changed_at != before:
-                for lease in list(self._leases):
+                for lease in list(self._leases.values()):
                     lease.confirm()

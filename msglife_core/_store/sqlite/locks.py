@@ -36,14 +36,17 @@ class FileLease:
         self._one_thread = threading.Lock()
         self._acquire()
 
+    @property
+    def is_held(self) -> bool:
+        return self._is_held and not self._is_released
+
     def is_valid(self) -> bool:
         return self._is_held
 
     def confirm(self) -> bool:
         """From any thread: whether no other process can have taken the account."""
         with self._one_thread:
-            is_watched = self._is_held and not self._is_released
-            if is_watched and identity_of(self._lock.lock_file) != self._identity:
+            if self.is_held and identity_of(self._lock.lock_file) != self._identity:
                 former = self._lock
                 try:
                     self._acquire()
