@@ -44,8 +44,9 @@ _MESSAGES = """
         CASE message_state WHEN 'pending' THEN 'queued' WHEN 'held' THEN 'unknown_after_send'
                            ELSE message_state END,
         0, CASE WHEN message_state <> 'pending' THEN moment + 0.2 END,
-        '{{"state":"' || message_state || '","receipts":[{{"kind":"text","index":0,'
-            || '"platform_message_ids":["' || name || '"],"sent_at":' || moment || '}}]}}',
+        '{{"state":"' || message_state || '","receipts":[' || CASE WHEN message_state = 'sent'
+            THEN '{{"kind":"text","index":0,"platform_message_ids":["' || name || '"],"sent_at":'
+                || moment || '}}' ELSE '' END || ']}}',
         '[{{"text":{{"text":"Your order has shipped, and should be with you on Tuesday."}}}}]',
         {priority}, {turn} FROM {numbers} WHERE {which}"""
 _EVENTS = """

@@ -5,16 +5,20 @@ import socket
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
+from itertools import chain
 from typing import cast
 
 import anyio
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from msglife_core import ConfigError
 
 from . import limits
+from .problems import Refusal, answer_error
 
 _SECONDS_TO_FINISH = 3
 _TICKS_A_SECOND = 10
@@ -24,7 +28,8 @@ _TICKS_A_SECOND = 10
 async def running(app: ASGIApp, address: str) -> AsyncIterator[str]:
     """Serve `app` at `HOST:PORT` for the length of the block, and give its URL."""
     config = uvicorn.Config(
-        app,
+        partial(_refusing_long_heads, app),
+        interface="asgi3",
         http=_Connection,
         ws="none",
         lifespan="off",
@@ -47,6 +52,15 @@ async def running(app: ASGIApp, address: str) -> AsyncIterator[str]:
             server.should_exit = True
             with anyio.CancelScope(shield=True):
                 await serving
+
+
+async def _refusing_long_heads(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    """`_Connection` cuts one that goes on arriving. This is for one that came in a single read."""
+    pieces = chain((scope["raw_path"], scope["query_string"]), *scope["headers"])
+    if sum(map(len, pieces)) > limits.HEAD_BYTES:
+        detail = f"The URL and the headers are larger than {limits.HEAD_BYTES:,} bytes."
+        app = await answer_error(Request(scope), Refusal(431, detail))
+    await app(scope, receive, send)
 
 
 def _bind(address: str) -> socket.socket:

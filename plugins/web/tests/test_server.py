@@ -49,6 +49,13 @@ async def test_a_head_that_never_ends_is_cut(connect, monkeypatch):
     assert await until_cut(await connect(b"GET /heal")) == b""
 
 
+async def test_a_long_head_is_refused_even_if_it_comes_at_once(api):
+    answer = await api.get("/healthz", headers={"Cookie": "x" * limits.HEAD_BYTES})
+
+    assert answer.status_code == 431
+    assert "16,384 bytes" in answer.json()["detail"]
+
+
 async def test_silent_connections_make_room_for_one_that_asks(api, connect, monkeypatch):
     monkeypatch.setattr(limits, "MOST_CONNECTIONS", 3)
     oldest, *_ = [await connect() for _ in range(3)]
