@@ -17,7 +17,7 @@ from .shown import Result
 router = router_for(SENDERS, "sending", takes_files=True)
 
 _PATH = "/v1/messages"
-_OPTIONS = ("ttl", "send_at", "priority", "on_unknown", "fallback", "dry_run")
+_OPTIONS = {"ttl", "send_at", "priority", "on_unknown", "fallback", "dry_run"}
 QUEUED: dict[int | str, dict[str, object]] = {
     202: {"model": Result, "description": "It is stored, and still queued."}
 }
@@ -36,9 +36,12 @@ async def send_message(request: Request) -> Response:
     """Store a message, and wait for it to be delivered."""
     host, waiting, key = request.app.state.host, request.app.state.waiting, bodies.key_of(request)
     given, files = await bodies.read(request, NewMessage)
-    options = {name: getattr(given, name) for name in _OPTIONS}
+    # Core has a quicker way for a send with no options.
+    options = {name: getattr(given, name) for name in _OPTIONS & given.model_fields_set}
+    if key:
+        options["key"] = key
     with blaming_message(given, files, key):
-        send = partial(host.send, given.to, given.message(files), key=key, **options)
+        send = partial(host.send, given.to, given.message(files), **options)
         wait_for = waiting.send_with_fallbacks if given.fallback else waiting.send
         result = await wait_for(lambda wait: send(timeout=wait), 0 if given.send_at else given.wait)
     return answer(result)
