@@ -16,7 +16,12 @@ MEASUREMENTS = {
     for module, names in {
         "peers": ("bare", "fsync", "aiogram", "huey", "dbos", "dbos_steps"),
         "sharing": ("reply_behind_backlog", "throttled", "paced", "scheduled", "expiry"),
-        "broadcasts": ("broadcast_accept", "broadcast_unpaced", "broadcast_paced"),
+        "broadcasts": (
+            "broadcast_accept",
+            "broadcast_file",
+            "broadcast_unpaced",
+            "broadcast_paced",
+        ),
         "agents": ("steps", "suspended"),
         "in_process": ("send", "inbound", "outbox", "streaming", "attachment"),
         "processes": ("command_line", "idle", "idle_accounts", "backlog"),

@@ -3,13 +3,16 @@
 import asyncio
 import random
 import resource
+import subprocess
 import time
 from collections.abc import Awaitable, Iterator
+from pathlib import Path
 
 from msglife_core import Host, Turn
 
 from . import server
-from .common import TEXT, Figures, host_for
+from .common import TEXT, Figures, host_for, write_config
+from .processes import MSGLIFE
 
 _ACCEPTED, _DELIVERED = 1_000_000, 20_000
 _FIRST = 1000
@@ -45,6 +48,23 @@ async def broadcast_accept(url: str) -> Figures:
     """In a host that begins to deliver it meanwhile, at the platform's pace."""
     async with host_for(url, pace=True) as host:
         return await accept_and_cancel(host)
+
+
+def broadcast_file(url: str) -> Figures:
+    """`msglife broadcast`, as a whole process, until a spreadsheet's rows are stored."""
+    write_config(url)
+    with Path("list.csv").open("w", encoding="utf-8-sig") as file:
+        file.write("Name;Chat ID;City\r\n")
+        for number, address in enumerate(addresses(_ACCEPTED)):
+            file.write(f"Customer {number};{address.removeprefix('telegram:')};Köln\r\n")
+    command = [MSGLIFE, "broadcast", "list.csv", TEXT, "--wait", "0", "--json"]
+    began = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True)
+    taken = time.perf_counter() - began
+    if f'"total": {_ACCEPTED}' not in done.stdout:
+        raise RuntimeError(done.stdout + done.stderr)
+    peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
+    return {"rate": _ACCEPTED / taken, "peak_mb": peak_mb}
 
 
 async def broadcast_unpaced(url: str) -> Figures:

@@ -8,7 +8,7 @@ import sys
 from collections import deque
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import attrs
 
@@ -54,8 +54,8 @@ def one_line(text: str) -> str:
     return printable(text).replace("\n", "\\n")
 
 
-def print_json(record: object, **more: object) -> None:
-    print(json.dumps(_plain(record) | more if more else record, default=_plain))
+def print_json(record: object, file: TextIO | None = None, **more: object) -> None:
+    print(json.dumps(_plain(record) | more if more else record, default=_plain), file=file)
 
 
 def count_of(number: int, noun: str) -> str:

@@ -1,10 +1,9 @@
 """What `outbox` and `inbox` share: filters, and acting on ids or on all that match."""
 
-import re
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime, time, timedelta
+from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
@@ -14,14 +13,13 @@ from .._host.host import Host
 from .._model.errors import ConfigError
 from .._operations.records import Refused, Tally
 from ._output import count_of, note, print_json, say
-from ._session import Exit, seconds, with_host
+from ._session import Exit, clock_time, seconds, with_host
 
 Row = TypeVar("Row")
 Command = TypeVar("Command", bound=Callable[..., None])
 
 _ROWS_FOR_PEOPLE = 20
 _REFUSALS_SHOWN = 10
-_CLOCK_TIME = re.compile(r"(?:(today|yesterday) +)?(\d\d?)(:\d\d.*)", re.IGNORECASE)
 
 
 def age_or_time(given: object) -> datetime | float:
@@ -30,21 +28,10 @@ def age_or_time(given: object) -> datetime | float:
     with suppress(click.BadParameter):
         return seconds(text)
     with suppress(ValueError, OverflowError):
-        if match := _CLOCK_TIME.fullmatch(text):
-            day, hour, rest = match.groups("")
-            return _last_at(time.fromisoformat(hour.zfill(2) + rest), day.lower())
-        return datetime.fromisoformat(text).astimezone()
+        return clock_time(text, is_ahead=False)
     raise click.BadParameter(
         f"{text!r} is not a time such as 15m, 7d, 14:02, 'yesterday 14:02' or 2027-01-02T14:02."
     )
-
-
-def _last_at(clock_time: time, day: str) -> datetime:
-    """Without a day, the last time that the clock showed it."""
-    now = datetime.now(clock_time.tzinfo)
-    today = datetime.combine(now.date(), clock_time)
-    is_yesterday = day == "yesterday" or (not day and today > now)
-    return (today - timedelta(days=is_yesterday)).astimezone()
 
 
 time_option = partial(click.option, type=age_or_time, metavar="TIME")

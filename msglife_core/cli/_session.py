@@ -5,7 +5,8 @@ import re
 import signal
 import sys
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from datetime import UTC, datetime, time, timedelta
 from enum import IntEnum
 from tempfile import TemporaryDirectory
 from typing import TypeVar
@@ -22,6 +23,8 @@ T = TypeVar("T")
 
 _DURATION = re.compile(r"(\d+(?:\.\d*)?|\.\d+) ?([smhd]?)")
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_CLOCK_TIME = rf"(?:({'|'.join(_DAYS)}) +)?(\d\d?)(:\d\d.*)"
 
 
 class Exit(IntEnum):
@@ -41,6 +44,33 @@ def seconds(given: object) -> float:
     if match := _DURATION.fullmatch(str(given).strip()):
         return float(match[1]) * _UNITS[match[2]]
     raise click.BadParameter(f"{given!r} is not a time such as 90, 15m, 12h or 7d.")
+
+
+def clock_time(text: str, *, is_ahead: bool) -> datetime:
+    """A local time, unless it has an offset. Raises `ValueError` or `OverflowError`.
+
+    Without a day, the next time that the clock shows it if `is_ahead`, and else the last.
+    """
+    if not (match := re.fullmatch(_CLOCK_TIME, text, re.IGNORECASE)):
+        return datetime.fromisoformat(text).astimezone()
+    day, hour, rest = match.groups("")
+    shown = time.fromisoformat(hour.zfill(2) + rest)
+    now = datetime.now(shown.tzinfo)
+    today = datetime.combine(now.date(), shown)
+    nearest = int(today < now) if is_ahead else -int(today > now)
+    return (today + timedelta(days=_DAYS.get(day.lower(), nearest))).astimezone()
+
+
+def later_time(given: object) -> datetime:
+    """The type of an option that is a clock time, or a time from now. A bare 9 could be either."""
+    text = str(given).strip()
+    with suppress(ValueError, OverflowError, click.BadParameter):
+        if _DURATION.fullmatch(text) and text[-1].isalpha():
+            return datetime.now(UTC) + timedelta(seconds=seconds(text))
+        return clock_time(text, is_ahead=True)
+    raise click.BadParameter(
+        f"{text!r} is not a time such as 15m, 7d, 14:02, 'tomorrow 14:02' or 2027-01-02T14:02."
+    )
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")

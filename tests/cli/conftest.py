@@ -37,6 +37,7 @@ class Platform:
         self.token = "first-secret-token"
         self.rooms = defaultdict(list)
         self.files = {}
+        self.refusals = {}
         self.may_answer = asyncio.Event()
         self.may_answer.set()
         self.latency = 0
@@ -71,9 +72,16 @@ class Platform:
             await anyio.sleep(0.01)
         return {"ok": self._said[after:]}
 
+    async def edit(self, id, text):
+        room, _, number = id.rpartition("-")
+        self.rooms[room][int(number) - 1] = text
+        return {"ok": id}
+
     async def post(self, room, text, files):
         if room == "gone":
             return {"refused": "not_found", "why": f"no such room for {text}"}
+        if room in self.refusals:
+            return self.refusals[room]
         if room == "flaky" and room not in self.rooms:
             self.rooms[room] = []
             return None
@@ -199,3 +207,11 @@ async def platform(msglife):
         )
         yield platform
         platform.hang_up_on_all()
+
+
+@pytest.fixture
+def numbered(msglife, platform):
+    """The platform, through the channel whose rooms are numbers."""
+    config = msglife.folder / "msglife.toml"
+    config.write_text(config.read_text().replace('"loopback"', '"numbered"'))
+    return platform

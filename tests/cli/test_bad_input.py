@@ -27,7 +27,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         logging.root.handlers.clear()
         _output._recently_logged.clear()
         monkeypatch.setattr(sys, "argv", ["msglife", *command.split()])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(stdin))))
         with pytest.raises(SystemExit) as exit:
             main()
         out, err = capsys.readouterr()
@@ -50,6 +50,13 @@ def refusal(tmp_path, monkeypatch, capsys):
         pytest.param("send console:me", b"x" * 2**20 + b"\n\nmore", "1,048,576", id="too long"),
         ("send console:me hi --attach nothing.png", b"", "nothing.png"),
         ("--config nothing.toml send console:me hi", b"", "nothing.toml cannot be read"),
+        ("broadcast - -", b"me", "give TEXT as an argument"),
+        ("broadcast - hi", b"", "lists no recipient"),
+        ("broadcast - hi", b"PK\x03\x04", "Save it as CSV"),
+        ("broadcast - hi --account consol", b"me", "did you mean 'console'?"),
+        ("broadcast - hi --column phone", b"id\nme", "No column has the heading 'phone'"),
+        ("broadcast - hi --at 2001-01-01", b"me", "has passed"),
+        ("broadcast - hi --attach nothing.png", b"me", "nothing.png"),
         ("run bot", b"", "write module:function"),
         ("run no_such_bot:answer", b"", "no module 'no_such_bot'"),
         ("run asyncio:slep", b"", "did you mean 'sleep'?"),

@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import re
 
 from attrs import frozen
 
 from msglife_core.sdk import (
     AckPolicy,
+    AddressError,
     Capability,
     Event,
     FailureKind,
@@ -14,6 +16,7 @@ from msglife_core.sdk import (
     PlatformError,
     Posted,
     Profile,
+    Rate,
     Secret,
     Sender,
     Sent,
@@ -70,5 +73,24 @@ class LoopbackChannel:
         finally:
             writer.close()
         if "refused" in answer:
-            raise PlatformError(FailureKind(answer["refused"]), answer["why"], posted=Posted.NO)
+            kind, is_gone = FailureKind(answer["refused"]), answer.get("gone", False)
+            raise PlatformError(kind, answer["why"], posted=Posted.NO, recipient_gone=is_gone)
         return answer["ok"]
+
+
+class NumberedChannel(LoopbackChannel):
+    """Its rooms are numbers, and it edits and has a pace."""
+
+    @hookimpl
+    def resolve_address(self, conversation):
+        if not re.fullmatch(r"-?[0-9]+|@[a-z]+|[a-z]+(;[-+];|:)[0-9]+", conversation):
+            raise AddressError(f"{conversation!r} is not a room.")
+        return conversation
+
+    @hookimpl
+    def rates(self):
+        return [Rate("all", 200)]
+
+    @hookimpl
+    async def edit(self, call):
+        return Sent(await self.ask("edit", id=call.part.target, text=call.body))

@@ -1,0 +1,5 @@
+"""`msglife broadcast`."""
+
+from .command import broadcast
+
+__all__ = ["broadcast"]
