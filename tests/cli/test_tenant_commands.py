@@ -48,3 +48,8 @@ async def test_findings_point_at_the_program(msglife, platform, program):
     await program.stop()
     stopped = await msglife("resume", "acme")
     assert "no process has it. Start the program that adds it." in stopped.out
+
+
+async def test_a_list_of_ids_is_broadcast_through_it(msglife, platform, program):
+    assert (await msglife("broadcast", "-", "Sale", stdin=b"ann\nbob\n")).code == 0
+    assert platform.rooms == {"ann": ["Sale"], "bob": ["Sale"]}
