@@ -81,6 +81,8 @@ class MediaMode(StrEnum):
     """The platform fetches a URL. Local files go through `Context.publish`."""
     URL_ONLY = "url_only"
     """The URL itself is posted and must last, so local files are refused."""
+    URL_OR_UPLOAD = "url_or_upload"
+    """A URL itself is posted, and the channel uploads a local file."""
 
 
 def _member(kind: type[E], name: str, word: Any) -> E:

@@ -19,6 +19,7 @@ const extras = {
     Object.entries(await api.scry({ app, path: `/${version}/changes/${since}` })).flatMap(
       ([id, posts]) => api.toPostsData(id, posts).posts,
     ),
+  upload: (text, fileName) => api.uploadFile({ blob: new Blob([text]), fileName }),
   cite: (reference) => ({ block: { cite: api.contentReferenceToCite(reference) } }),
   dates: (times) => times.map((ms) => ["ud", "da"].map((aura) => render(aura, da.fromUnix(ms)))),
   shipNames: (numbers) => numbers.map((number) => render("p", BigInt(number))),

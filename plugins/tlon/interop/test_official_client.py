@@ -199,6 +199,50 @@ async def test_it_reads_what_the_channel_sends(ship, client, start_host, kind):
     assert {"block": {"code": {"code": "int x;", "lang": "cpp"}}} in json.loads(post["content"])
 
 
+@pytest.mark.parametrize("takes_acls", [True, False])
+async def test_its_uploads_pass_the_buckets_check_of_signatures(ship, client, takes_acls):
+    """Amazon's SDK signs them, and the bucket checks with the code that signs the channel's."""
+    ship.storage.takes_acls = takes_acls
+    uploaded = await client("upload", "figures", "my report.pdf")
+    assert ship.storage.public == {uploaded["url"]: b"figures"}
+
+
+async def test_it_reads_the_files_that_the_channel_uploads(ship, client, start_host):
+    nest, memo = ship.new_channel(), Attachment(b"3", name="c.ogg", kind="voice")
+    files = [Attachment(b"1", name="a.pdf"), Attachment(b"2", name="b.mp4"), memo]
+    async with start_host(ship) as host:
+        await host.send(
+            f"bot:{nest}", Message(attachments=[*files, Attachment(b"4", name="d.png")])
+        )
+
+    (post,) = (await client("getChannelPosts", channelId=nest, mode="newest"))["posts"]
+    entries = await client("parsePostBlob", post["blob"])
+    assert [entry["type"] for entry in entries] == ["file", "video", "voicememo"]
+    urls = [*(entry["fileUri"] for entry in entries), post["images"][0]["src"]]
+    assert [ship.storage.public[url] for url in urls] == [b"1", b"2", b"3", b"4"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+async def test_it_hears_reactions(ship, client, clock, kind):
+    to = await conversation_of(ship, kind)
+    await client("listen")
+    (stream,) = ship.eyre.streams.values()
+    await clock.until(lambda: len(stream.subscriptions) == 2, within=0)
+    post = ship.post(to, "top")
+    await ship.leave_reaction(post, "👍")
+    await ship.leave_reaction(post, "👍", remove=True)
+    ship.post(to, "last")
+    await client.posts_heard(2)
+
+    added, removed = [event for event in await client("heard") if "Reaction" in event["type"]]
+    if kind == "channel":
+        told = [(it["contactId"], it["value"]) for it in added["reactions"] + removed["reactions"]]
+        assert told == [(post.sender, "👍")]
+    else:
+        assert (added["userId"], added["react"]) == (post.sender, "👍")
+        assert (removed["type"], removed["userId"]) == ("deleteReaction", post.sender)
+
+
 async def test_the_channel_reads_what_it_attaches_and_quotes(ship, client, start_host, clock):
     nest, turns = ship.new_channel(), []
     top = ship.post(nest, "top")

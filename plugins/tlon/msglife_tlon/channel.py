@@ -25,12 +25,14 @@ from msglife_core.sdk import (
     Profile,
     Receipt,
     RichText,
+    Sender,
     Sent,
     Verdict,
     hookimpl,
 )
+from msglife_core.sdk.http import upload_seconds
 
-from . import render, stories, threads
+from . import blobs, render, stories, threads
 from .client import Ship
 from .ids import MessageId, canonical_conversation, canonical_sender, is_channel
 from .inbound import Receiver
@@ -44,6 +46,7 @@ _MOST_CHARACTERS = 10_000
 _STORY_BYTES = 128_000
 _EXTRA_BYTES = 64_000
 _MOST_FILES = 10
+_MOST_UPLOADED = 100_000_000
 _NATIVE_KEYS = {"blob", "meta"}
 
 
@@ -59,7 +62,16 @@ class TlonChannel:
     @hookimpl
     def profile(self) -> Profile:
         return Profile(
-            capabilities={Capability.TEXT, Capability.MEDIA, Capability.THREAD, Capability.PAYLOAD},
+            capabilities={
+                Capability.TEXT,
+                Capability.MEDIA,
+                Capability.THREAD,
+                Capability.PAYLOAD,
+                Capability.REACTION_EVENTS,
+                Capability.DELETED_EVENTS,
+                Capability.MEMBERSHIP_EVENTS,
+                Capability.OTHER_EVENTS,
+            },
             fallbacks={
                 Capability.REPLY_TO,
                 Capability.NATIVE_QUOTE,
@@ -68,9 +80,10 @@ class TlonChannel:
                 Capability.BUTTONS,
             },
             ack_policies=(AckPolicy.AFTER_RECEIVE_RECORD,),
-            media_mode=MediaMode.URL_ONLY,
+            media_mode=MediaMode.URL_OR_UPLOAD,
+            max_attachment_bytes=_MOST_UPLOADED,
             captions=True,
-            call_timeout=max(300, 10 * self._settings.timeout),
+            call_timeout=max(300, 10 * self._settings.timeout) + 2 * upload_seconds(_MOST_UPLOADED),
             lands_within=self._settings.lands_within,
             # Each edit is written to disk by every ship in the channel.
             preview_interval=2,
@@ -89,6 +102,10 @@ class TlonChannel:
         return canonical_sender(sender)
 
     @hookimpl
+    def mention(self, person: Sender) -> str:
+        return person.id
+
+    @hookimpl
     def decorate(self, text: RichText, message: Message) -> RichText:
         if text and self._settings.model_signature:
             return text + render.signature(message.metadata.get("model"))
@@ -104,7 +121,10 @@ class TlonChannel:
 
     @hookimpl
     def fits_album(self, files: Sequence[File]) -> bool:
-        return len(files) <= _MOST_FILES
+        # The app shows the blob's files before the story's.
+        is_in_order = sorted(files, key=blobs.belongs_in_blob, reverse=True) == list(files)
+        size = sum(file.size for file in files)
+        return is_in_order and len(files) <= _MOST_FILES and size <= _MOST_UPLOADED
 
     @hookimpl
     def validate(self, part: Part, conversation: str) -> None:
@@ -113,6 +133,8 @@ class TlonChannel:
         if unknown := part.native.keys() - _NATIVE_KEYS:
             raise InvalidMessage(f"Tlon's native options are blob and meta, not {min(unknown)}.")
         if part.files or part.native:
+            in_blob = filter(blobs.belongs_in_blob, part.files)
+            blobs.with_files([*map(blobs.entry, in_blob)], part.native.get("blob"))
             extras = [*map(render.attachment, part.files), dict(part.native)]
             if _size(extras) > _EXTRA_BYTES:
                 raise InvalidMessage(f"URLs and native options exceed {_EXTRA_BYTES:,} bytes.")

@@ -19,7 +19,7 @@ from .ids import to_da, to_ms
 from .invitations import Invitations
 from .outbound import Outbound
 from .posts import Post, posts_in_facts
-from .reactions import reaction_in
+from .reactions import Reactions
 from .reader import Reader
 from .settings import Settings
 from .stream import CHANNELS, CHAT, INVITATIONS, open_stream
@@ -55,12 +55,14 @@ class Receiver:
                     await self._invitations.review()
                 unreadable: list[Event] = []
                 posts = posts_in_facts(facts, unreadable)
-                await self._inbox.accept([*unreadable, *read_events(reaction_in, facts)])
+                reader = Reader(self._ship, (), self._invitations.is_open)
+                await self._inbox.accept([*unreadable, *read_events(reader.own_membership, facts)])
                 if posts:
                     newest = min(max(to_ms(post.time) for post in posts), self._now())
                     heard_at = max(newest, self._context.state[_HEARD_AT])
                     await self._journal(posts, {_HEARD_AT: heard_at}, edits=True)
                 if facts:
+                    await self._journal_reactions(facts, ())
                     await stream.acknowledge()
 
     async def _backfill(self) -> None:
@@ -93,6 +95,7 @@ class Receiver:
         for posts, edits in ((revised, True), ([*filter(is_missed, changed)], False)):
             for start in range(0, len(posts), _BATCH):
                 await self._journal(posts[start : start + _BATCH], {}, edits=edits)
+        await self._journal_reactions((), [post for post in changed if post.essay])
         await self._inbox.accept(unreadable, state={_HEARD_AT: began})
 
     async def _journal(self, posts: Sequence[Post], state: dict[str, Json], *, edits: bool) -> None:
@@ -110,6 +113,18 @@ class Receiver:
                 if not (is_own and is_edit):
                     events.append(await reader.event(post, post.essay, is_edit=is_edit))
         await self._inbox.accept(events, state=self._cursors.passing(posts) | state)
+
+    async def _journal_reactions(self, facts: Sequence[Json], posts: Sequence[Post]) -> None:
+        state, now = self._context.state, self._context.clock.now()
+        reactions = Reactions(state, self._ship.name, self._inbox.serving_since, now)
+        reader = Reader(self._ship, (), self._invitations.is_open)
+        events = read_events(lambda fact: map(reader.reaction, reactions.in_fact(fact)), facts)
+        for post in posts:
+            with reading(post.reacts, events):
+                found = reactions.on(post.conversation, post.id, post.time, post.reacts)
+                events += map(reader.reaction, found)
+        if (changes := reactions.changes()) or events:
+            await self._inbox.accept(events, state=changes)
 
     async def _note_own(self, post: Post) -> None:
         await self._outbound.confirm(post)

@@ -4,15 +4,18 @@ A ship's `ok` means only that it did not crash. It says so too when it drops a r
 `sent`, a reply to nothing, or a post that the host will refuse.
 """
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 from anyio.abc import TaskGroup
+from attrs import evolve
 
 from msglife_core.sdk import (
     Call,
     Context,
     FailureKind,
+    File,
+    InvalidMessage,
     Json,
     NotSent,
     OwnMessage,
@@ -25,7 +28,7 @@ from msglife_core.sdk import (
     not_posted,
 )
 
-from . import actions, stories
+from . import actions, blobs, stories
 from .client import Ship
 from .errors import PokeRefused, after_posting
 from .history import History
@@ -34,6 +37,7 @@ from .poker import Poker
 from .posts import Post
 from .render import attachment, attachments_in, with_attachments
 from .settings import Settings
+from .storage import Storage
 
 COLLISION = "Another program sent a message as this ship in the same millisecond"
 # How far behind ours a host's clock may be. It stamps the ids that history is paged by.
@@ -49,14 +53,19 @@ class Outbound:
         self._nickname = settings.nickname
         self._context = context
         self._history = History(ship)
+        self._storage = Storage(ship, settings, context)
         self._poker = Poker(ship, tasks, on_late_post=self.confirm)
 
     async def send(self, call: Call) -> Sent:
+        if is_dm(call.conversation):
+            await self._ensure_not_blocked(call.conversation)
+        files = await self._storage.files_of(call)
+        sent = await self._add(call, self._essay(call, files))
+        return evolve(sent, upload_ids=[file.url or "" for file in files])
+
+    async def _add(self, call: Call, essay: Json) -> Sent:
         conversation, parent = call.conversation, _parent(call)
-        essay = self._essay(call)
         poke = actions.add(conversation, essay, ship=self._ship.name, parent=parent)
-        if is_dm(conversation):
-            await self._ensure_not_blocked(conversation)
         if not is_channel(conversation):
             async with self._explaining_refusal(conversation):
                 await self._poker.poke(poke)
@@ -76,6 +85,11 @@ class Outbound:
         # An edit replaces the whole essay, so carry over `sent`, the author and the files.
         content = with_attachments(attachments_in(old.essay["content"]), call.body)
         essay = {**old.essay, "content": content, **call.part.native}
+        if "blob" in call.part.native:
+            try:
+                essay["blob"] = blobs.with_files(blobs.files_in(old.essay["blob"]), essay["blob"])
+            except InvalidMessage as error:
+                raise not_posted(str(error), FailureKind.INVALID_PAYLOAD) from None
         if essay != old.essay:
             await self._change(old, actions.edit(old.conversation, old.id, essay))
 
@@ -127,19 +141,21 @@ class Outbound:
         else:
             raise not_posted("the thread was deleted, with any replies", FailureKind.NOT_FOUND)
 
-    def _essay(self, call: Call) -> dict[str, Json]:
+    def _essay(self, call: Call, files: Sequence[File]) -> dict[str, Json]:
         author: Json = self._ship.name
         if self._nickname:
             author = {"ship": author, "nickname": self._nickname, "avatar": None}
+        in_blob = [blobs.entry(file) for file in files if blobs.belongs_in_blob(file)]
+        in_story = [attachment(file) for file in files if not blobs.belongs_in_blob(file)]
         essay = {
-            "content": with_attachments([*map(attachment, call.part.files)], call.body),
+            "content": with_attachments(in_story, call.body),
             "author": author,
             "sent": call.prepared.data,
-            "blob": None,
         }
         if not call.part.thread:
             essay |= {"kind": "/chat", "meta": None}
-        return {**essay, **call.part.native}
+        native = call.part.native
+        return {**essay, **native, "blob": blobs.with_files(in_blob, native.get("blob"))}
 
     def _writ_id(self, call: Call) -> MessageId:
         own, parent = writ_id(self._ship.name, call.prepared.data), _parent(call)

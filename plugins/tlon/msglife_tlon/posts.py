@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from msglife_core.sdk import Event, Json, reading
 
@@ -22,6 +22,8 @@ class Post:
     essay: dict[str, Json] | None
     """None if it was deleted."""
     revision: int = 0
+    reacts: Json = Factory(dict)
+    """Each ship's reaction, if the report had them."""
 
     @property
     def sent(self) -> int | None:
@@ -107,4 +109,5 @@ def _post(conversation: str, record: Json, id: str, time: str, parent: str | Non
         author if isinstance(author, str) else author["ship"],
         essay,
         number(record.get("revision", 0)),
+        record.get("seal", {}).get("reacts") or {},
     )

@@ -7,7 +7,7 @@ from itertools import groupby, takewhile
 from msglife_core.sdk import File, Json, MediaKind, Node, RichText, Style
 from msglife_core.sdk.text import with_links
 
-from .ships import SHIP
+from .ships import SHIP, ship_name
 from .stories import images
 
 Story = list[Json]
@@ -115,6 +115,8 @@ def _inline(node: Node, mentions: bool) -> Json:
             return {"inline-code": node.text}
         case Style.CODE_BLOCK:
             return {"code": node.text}
+        case Style.MENTION:
+            return {"ship": ship} if (ship := ship_name(node.value)) else node.text
         case Style.LINK:
             return {"link": {"href": storable(node.value), "content": node.text}}
     return {_WRAPPERS[node.style]: _inlines(node.children, mentions)}

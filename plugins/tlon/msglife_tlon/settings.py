@@ -12,6 +12,8 @@ from msglife_core.sdk import Secret, http_url
 from .ids import is_club
 from .ships import ship_name
 
+_TLON_HOSTING = "https://memex.tlon.network"
+
 
 def _without_final_slash(url: str) -> str:
     return url.rstrip("/")
@@ -43,6 +45,8 @@ class Settings:
     """What `+code` prints in the ship's dojo."""
     url: str = field(default="", converter=_without_final_slash)
     """Where the ship serves its web interface. Only the process that delivers needs it."""
+    hosting_url: str = field(default="", converter=_without_final_slash)
+    """Tlon's upload service, for a hosted ship whose `url` is not under tlon.network."""
     allow_http: bool = False
     """Send the code unencrypted to a ship on another machine."""
     nickname: str = ""
@@ -63,12 +67,28 @@ class Settings:
         if not given and not self.code:
             return
         http_url(self, setting, given)
-        url = urlsplit(given)
-        if url.path:
+        if urlsplit(given).path:
             raise ValueError(
                 "url must be the ship's address with no path, such as https://ship.example.org."
             )
+        self._require_encryption(setting.name, given, "code")
+
+    @hosting_url.validator
+    def _is_a_service(self, setting: "Attribute[Any]", given: str) -> None:
+        if given:
+            http_url(self, setting, given)
+            self._require_encryption(setting.name, given, "upload token")
+
+    @property
+    def hosting(self) -> str:
+        """The upload service, if the ship has one."""
+        is_hosted = (urlsplit(self.url).hostname or "").endswith(".tlon.network")
+        return self.hosting_url or (_TLON_HOSTING if is_hosted else "")
+
+    def _require_encryption(self, name: str, given: str, secret: str) -> None:
+        url = urlsplit(given)
         if url.scheme == "http" and not self.allow_http and not _is_loopback(url.hostname or ""):
             raise ValueError(
-                "url would send the ship's code unencrypted. Use https, or set allow_http = true."
+                f"{name} would send the ship's {secret} unencrypted. "
+                "Use https, or set allow_http = true."
             )

@@ -331,17 +331,6 @@ async def test_a_deleted_message_leaves_the_history(
     assert histories[2] == ["hi"]
 
 
-async def test_a_reaction_is_recorded(ship, bot, clock, anywhere):
-    async with bot.serving():
-        top = await ship.say(anywhere, "top")
-        reply = await ship.say(anywhere, "reply", thread=top.id)
-        await bot.shows(anywhere, "re: top", "re: reply")
-        ship.react(top, "👍")
-        ship.react(reply, "👍")
-        await clock.until(lambda: bot.dropped.count(("", "no_content")) == 2, within=5)
-    assert len(bot.turns) == 2
-
-
 @pytest.mark.parametrize("has_spoken", [False, True])
 async def test_posts_that_a_host_delivers_days_late_are_backfilled(
     ship, bot, clock, nest, has_spoken

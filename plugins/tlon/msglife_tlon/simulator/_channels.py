@@ -123,6 +123,11 @@ class ChannelsAgent:
         id = channel.wire_id(entry.parent or entry)
         self._respond(channel, {"post": {"id": id, "r-post": change}})
 
+    def set_joined(self, channel: Channel, is_joined: bool) -> None:
+        channel.is_joined = True
+        self._respond(channel, {"join": _GROUP} if is_joined else {"leave": None})
+        channel.is_joined = is_joined
+
     def _respond(self, channel: Channel, response: Json) -> None:
         channel.heard_at = to_da(int(channel.clock.now() * 1000))
         if channel.is_joined:

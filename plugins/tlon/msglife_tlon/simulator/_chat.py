@@ -1,6 +1,6 @@
 """%chat: DMs, and the group DMs that it calls clubs."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from msglife_core.sdk import Clock, Json
 from msglife_core.sdk.simulator import Chats
@@ -21,6 +21,7 @@ class ChatAgent:
         our: str,
         clock: Clock,
         chats: Chats,
+        uploads: Mapping[str, bytes],
         give: Callable[[str, str, Json], None],
         mismatched: Collection[str],
     ) -> None:
@@ -33,12 +34,15 @@ class ChatAgent:
         self._our = our
         self._clock = clock
         self._chats = chats
+        self._uploads = uploads
         self._give = give
         self._mismatched = mismatched
 
     def conversation(self, whom: str) -> Conversation:
         if whom not in self.conversations:
-            self.conversations[whom] = Conversation(whom, self._our, self._clock, self._chats)
+            self.conversations[whom] = Conversation(
+                whom, self._our, self._clock, self._chats, self._uploads
+            )
         return self.conversations[whom]
 
     def poke(self, mark: str, body: Json) -> None:
@@ -116,7 +120,7 @@ class ChatAgent:
     def notice(self, whom: str, ship: str, text: str) -> None:
         sent = int(self._clock.now() * 1000)
         story = [{"inline": [{"ship": ship}, f" {text}"]}]
-        essay = {"content": story, "author": ship, "sent": sent, "meta": None, "blob": None}
+        essay = {"content": story, "author": self._our, "sent": sent, "meta": None, "blob": None}
         # One more digit than any message's id has.
         id = writ_id(ship, sent * 10)
         self.add(whom, id, {**essay, "kind": "/chat/notice"}).message.from_bot = False

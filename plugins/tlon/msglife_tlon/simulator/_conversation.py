@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from attrs import Factory, define
 
@@ -26,6 +26,7 @@ class Entry:
     changed_at: int
     revision: int = 0
     replies: dict[str, Entry] = Factory(dict)
+    reacts: dict[str, str] = Factory(dict)
 
     @property
     def is_deleted(self) -> bool:
@@ -40,6 +41,8 @@ class Conversation:
     our: str
     clock: Clock
     chats: Chats
+    uploads: Mapping[str, bytes]
+    """What anybody can fetch from the bot's storage, by URL."""
     skew: float = 0
     """Seconds by which the clock that stamps its messages is ahead."""
     posts: dict[str, Entry] = Factory(dict)
@@ -68,8 +71,9 @@ class Conversation:
             at=self.clock.now(),
             text=shown.text,
             thread=parent.id if parent else None,
-            pinged=shown.pings,
-            files=[(url, b"") for url in shown.images],
+            pinged=bool(shown.mentioned),
+            mentioned=shown.mentioned,
+            files=self._fetched(shown),
             wire=essay,
         )
         siblings = parent.replies if parent else self.posts
@@ -83,9 +87,18 @@ class Conversation:
         entry.essay = entry.message.wire = essay
         entry.revision += 1
         entry.message.edit(shown.text)
-        entry.message.files = [(url, b"") for url in shown.images]
-        entry.message.pinged |= shown.pings
+        entry.message.files = self._fetched(shown)
+        entry.message.pinged |= bool(shown.mentioned)
+        entry.message.mentioned |= shown.mentioned
         self._touch(entry)
+
+    def react(self, entry: Entry, author: str, emoji: str | None) -> None:
+        entry.reacts = {ship: it for ship, it in {**entry.reacts, author: emoji}.items() if it}
+        self._touch(entry)
+
+    def _fetched(self, shown: _marks.Shown) -> list[tuple[str, bytes]]:
+        uploads = self.uploads
+        return [(name, uploads[url]) if url in uploads else (url, b"") for name, url in shown.files]
 
     def delete(self, entry: Entry) -> None:
         for gone in (entry, *entry.replies.values()):
@@ -149,7 +162,7 @@ class Conversation:
                 "seq": entry.seq,
                 "deleted-at": to_ms(entry.changed_at),
             }
-        seal: Json = {"id": self.wire_id(entry), "reacts": {}}
+        seal: Json = {"id": self.wire_id(entry), "reacts": entry.reacts}
         record: Json = {"seal": seal}
         if self.is_hosted:
             record["revision"] = str(entry.revision)

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from attrs import Factory, define
 
-from msglife_core.sdk import Json
+from msglife_core.sdk import Json, parse_json
 
 from ..ids import to_da
 from ..ships import SHIP
@@ -68,8 +68,9 @@ class Shown:
     """A story as a reader sees it."""
 
     text: str = ""
-    images: list[str] = Factory(list)
-    pings: bool = False
+    files: list[tuple[str, str]] = Factory(list)
+    """Each one's name and URL: the blob's, and then the story's images."""
+    mentioned: set[str] = Factory(set)
 
 
 def essay(value: Json, *, is_reply: bool) -> Shown:
@@ -83,19 +84,30 @@ def essay(value: Json, *, is_reply: bool) -> Shown:
     # A stand-in for the size of the jammed noun.
     if len(json.dumps(value, ensure_ascii=False).encode(errors="replace")) > _MOST_BYTES:
         raise Crash("essay too large")
-    shown = Shown()
+    shown = Shown(files=_files(value["blob"]))
     shown.text = "\n\n".join(text for verse in story if (text := _verse(verse, shown)))
     if re.search("[\0\ud800-\udfff]", shown.text):
         raise Crash("bad cord")
     return shown
 
 
+def _files(blob: str | None) -> list[tuple[str, str]]:
+    """No ship reads a blob. The app shows the entries that it finds well formed."""
+    entries, files = parse_json(blob or ""), []
+    for entry in entries if isinstance(entries, list) else ():
+        match entry:
+            case {"type": "file" | "video" | "voicememo", "version": 1, "size": int()}:
+                files.append((entry.get("name", ""), entry["fileUri"]))
+    return files
+
+
 def _verse(verse: Json, shown: Shown) -> str:
     match verse:
         case {"inline": list(inlines)}:
             return _inlines(inlines, shown)
-        case {"block": {"image": {"src": str(src), "height": int(), "width": int(), "alt": str()}}}:
-            shown.images.append(src)
+        case {"block": {"image": {"src": str(), "height": int(), "width": int(), "alt": str()}}}:
+            image = verse["block"]["image"]
+            shown.files.append((image["alt"], image["src"]))
             return ""
         case {"block": {"code": {"code": str(code), "lang": str(lang)}}} if _TERM.fullmatch(lang):
             return code
@@ -143,9 +155,9 @@ def _inline(inline: Json, shown: Shown) -> str:
         case [("break", None)]:
             return "\n"
         case [("ship", name)]:
-            shown.pings = True
+            shown.mentioned.add(ship(name))
             return ship(name)
         case [("sect", None | str() as role)]:
-            shown.pings = True
-            return f"@{role or 'all'}"
+            shown.mentioned.add(name := f"@{role or 'all'}")
+            return name
     raise Crash(f"bad inline {inline!r}")

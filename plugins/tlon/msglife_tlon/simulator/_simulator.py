@@ -21,6 +21,7 @@ from ._channels import Channel, ChannelsAgent
 from ._chat import ChatAgent
 from ._eyre import Eyre, Stream
 from ._marks import Crash
+from ._storage import Storage
 
 BOT = "~sampel-palnet"
 PERSON = "~ravmel-ropdyl"
@@ -48,7 +49,8 @@ class TlonSimulator(HttpSimulator):
     # A host that forbids a post tells nobody: see `Channel.may_write`.
     supported_faults = frozenset(Fault) - {Fault.PERMISSION}
     native_example: ClassVar[Mapping[str, Json]] = {"blob": '[{"type":"example"}]'}
-    mention_example = PERSON
+    mention_example = "~zod"
+    lacks = frozenset({"inviters"})
     always_given = frozenset(
         {"message_id", "sent_at", "raw", "size", "is_verified", "retry_after", "bot_id"}
     )
@@ -62,7 +64,11 @@ class TlonSimulator(HttpSimulator):
         self.mismatched: set[str] = set()
         """Ships that run another version of Tlon's protocol."""
         give = self.eyre.give
-        self.chat = ChatAgent(BOT, self.clock, self.chats, partial(give, "chat"), self.mismatched)
+        self.storage = Storage(BOT, self.clock, lambda: self.url)
+        uploads = self.storage.public
+        self.chat = ChatAgent(
+            BOT, self.clock, self.chats, uploads, partial(give, "chat"), self.mismatched
+        )
         self.channels = ChannelsAgent(BOT, partial(give, "channels"), self.mismatched)
         self.files: dict[str, bytes] = {}
         """Served to anybody at `/files/NAME`."""
@@ -88,7 +94,9 @@ class TlonSimulator(HttpSimulator):
     def new_channel(self, kind: Literal["chat", "heap", "diary"] = "chat") -> str:
         """A heap is a gallery, and a diary a notebook."""
         nest = f"{kind}/{HOST}/room-{next(self._serials)}"
-        self.channels.channels[nest] = Channel(nest, BOT, self.clock, self.chats)
+        self.channels.channels[nest] = Channel(
+            nest, BOT, self.clock, self.chats, self.storage.public
+        )
         return nest
 
     def new_dm(self) -> str:
@@ -153,6 +161,18 @@ class TlonSimulator(HttpSimulator):
             raise NotImplementedError
         self.revise(message, _addressed(message.conversation, text))
 
+    async def leave_reaction(
+        self, message: ChatMessage, emoji: str, *, remove: bool = False
+    ) -> None:
+        where = message.conversation
+        self.react(message, None if remove else emoji, where if is_dm(where) else PERSON)
+
+    async def change_membership(self, group: str, *, remove: bool = False) -> None:
+        self.channels.set_joined(self.channel(group), not remove)
+
+    async def do_something_else(self, conversation: str) -> None:
+        self.post(conversation, "pinned a message", kind="/chat/notice")
+
     def post(
         self,
         conversation: str,
@@ -162,6 +182,7 @@ class TlonSimulator(HttpSimulator):
         thread: str | None = None,
         sent: int | None = None,
         blob: str | None = None,
+        kind: str = "/chat",
     ) -> ChatMessage:
         """Have somebody post exactly this, mentioning nobody unless it does."""
         self._last_sent = max(self._last_sent + 1, int(self.clock.now() * 1000))
@@ -171,7 +192,7 @@ class TlonSimulator(HttpSimulator):
             # The bot's own counter runs from now, and must not be met by accident.
             "sent": sent or self._last_sent - 86_400_000,
             "blob": blob,
-            **({} if thread else {"kind": "/chat", "meta": None}),
+            **({} if thread else {"kind": kind, "meta": None}),
         }
         if conversation in self.channels.channels:
             channel = self.channel(conversation)
@@ -196,16 +217,18 @@ class TlonSimulator(HttpSimulator):
         if isinstance(conversation, Channel):
             self.channels.announce(conversation, entry)
 
-    def react(self, message: ChatMessage, emoji: str) -> None:
-        """Have the person react to a message."""
+    def react(self, message: ChatMessage, emoji: str | None, author: str) -> None:
+        """Replace a ship's reaction to a message, or with None take it back."""
         where = message.conversation
         conversation = self.channel(where) if is_channel(where) else self.chat.conversation(where)
         entry = conversation.entry(message.id)
+        conversation.react(entry, author, emoji)
         if isinstance(conversation, Channel):
-            self.channels.announce(conversation, entry, {"reacts": {PERSON: emoji}})
-        else:
-            author = where if is_dm(where) else PERSON
+            self.channels.announce(conversation, entry, {"reacts": entry.reacts})
+        elif emoji:
             self.chat.announce(where, entry, {"add-react": {"author": author, "react": emoji}})
+        else:
+            self.chat.announce(where, entry, {"del-react": author})
 
     # The ship and the hosts.
 
@@ -250,6 +273,7 @@ class TlonSimulator(HttpSimulator):
         router.add_get("/~/channel/{uid}", self.eyre.listen)
         router.add_get("/~/scry/{app}/{path:.*}.json", self._scry)
         router.add_get("/files/{name}", self._file)
+        self.storage.add_routes(router)
 
     def refusal(self, injection: Injection) -> web.StreamResponse:
         if injection.fault is Fault.RATE_LIMIT:
@@ -279,6 +303,8 @@ class TlonSimulator(HttpSimulator):
             "chat": self.chat.scry,
             "channels": self.channels.scry,
             "groups": self.channels.scry_groups,
+            "storage": self.storage.scry,
+            "genuine": self.storage.scry_genuine,
         }
         try:
             result: Json = scries[app](path) if app in scries else None
