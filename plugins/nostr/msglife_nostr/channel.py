@@ -1,7 +1,8 @@
 """The hooks through which core drives Nostr."""
 
+import json
 import math
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Sequence
 
 import anyio
 
@@ -12,6 +13,8 @@ from msglife_core.sdk import (
     Context,
     Identity,
     Inbox,
+    Json,
+    Media,
     Part,
     Prepared,
     Profile,
@@ -21,15 +24,17 @@ from msglife_core.sdk import (
     Verdict,
     hookimpl,
 )
+from msglife_core.sdk.http import upload_seconds
 
-from . import addresses, render
+from . import addresses, files, render
+from .blossom import Blossom
 from .directory import Directory
 from .errors import combine
 from .events import Signer
 from .listener import Listener
 from .opener import Opener
 from .pool import Pool
-from .quotes import Quotes
+from .quotes import Quotes, summary
 from .relay import Relay
 from .settings import Settings
 
@@ -37,6 +42,7 @@ from .settings import Settings
 _MOST_FOUND_BY_ID = 10
 # Clients look back two days. The second is left for a late replay.
 _MOST_BACKDATING = 24 * 3600
+_CALL_TIMEOUT = 300
 
 
 class NostrChannel:
@@ -47,6 +53,7 @@ class NostrChannel:
     _directory: Directory
     _stamps: render.Stamps
     _opener: Opener
+    _blossom: Blossom
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -54,10 +61,21 @@ class NostrChannel:
 
     @hookimpl
     def profile(self) -> Profile:
+        servers, most_bytes = self._settings.blossom_servers, self._settings.max_attachment_bytes
         return Profile(
-            capabilities=(Capability.TEXT, Capability.REPLY_TO, Capability.ORIGIN_TAG),
+            capabilities=(
+                Capability.TEXT,
+                Capability.REPLY_TO,
+                Capability.ORIGIN_TAG,
+                Capability.REACTION_EVENTS,
+                Capability.DELETED_EVENTS,
+                Capability.OTHER_EVENTS,
+                *([Capability.MEDIA] if servers else []),
+            ),
             fallbacks=(Capability.NATIVE_QUOTE, Capability.POLL, Capability.BUTTONS),
             ack_policies=(AckPolicy.AFTER_RECEIVE_RECORD,),
+            max_attachment_bytes=most_bytes,
+            call_timeout=_CALL_TIMEOUT + len(servers) * upload_seconds(most_bytes),
             # Absence is never proved, so these only say how long to look before holding.
             lands_within=30,
             reconcile_for=30,
@@ -86,6 +104,7 @@ class NostrChannel:
             context.conceal(spelling)
         self._stamps = render.Stamps(context)
         self._opener = Opener(self._signer)
+        self._blossom = Blossom(self._settings, self._signer, context.http)
         async with Pool(self._settings, self._signer, context.http).running() as self._pool:
             self._directory = Directory(self._settings, self._signer, self._pool, context.clock)
             yield
@@ -106,18 +125,31 @@ class NostrChannel:
         return (Rate(addresses.to_hex(conversation), 5, per=5),)
 
     @hookimpl
-    def prepare(self, call: Call) -> Prepared:
+    def prepare(self, call: Call, context: Context) -> Prepared | Awaitable[Prepared]:
+        return self._wrap_file(call, context) if call.part.files else self._wrap(call)
+
+    async def _wrap_file(self, call: Call, context: Context) -> Prepared:
+        (file,) = call.part.files
+        if earlier := call.prepared.data:
+            return self._wrap(call, earlier["file"])
+        if file.upload_id:
+            return self._wrap(call, json.loads(file.upload_id))
+        return self._wrap(call, await files.upload(file, context, self._blossom))
+
+    def _wrap(self, call: Call, file: Json = None) -> Prepared:
         # After a refusal the wraps are new and the rumor is not, in case a relay kept it anyway.
         earlier = call.prepared.data
         created_at = earlier["created_at"] if earlier else self._stamps.next(call)
-        rumor = render.to_rumor(call, self._signer.pubkey, created_at)
+        rumor = render.to_rumor(call, self._signer.pubkey, created_at, file)
         id, recipient = rumor.id, addresses.to_hex(call.conversation)
-        self._quotes.note(call.conversation, id, rumor.content)
+        self._quotes.note(call.conversation, id, summary(call.part.text.text, call.part.files))
         data = {
             "id": id,
             "created_at": created_at,
             "wrap": self._signer.wrap(rumor, recipient, most_backdating=_MOST_BACKDATING),
         }
+        if file:
+            data["file"] = file
         if self._settings.keep_copy:
             data["copy"] = self._signer.wrap(rumor, self._signer.pubkey)
         return Prepared(data, repeat_safe_for=math.inf)
@@ -131,7 +163,7 @@ class NostrChannel:
             raise combine(answers.failures, self._settings.relays, scope=call.conversation)
         if "copy" in data:
             self._pool.publish_unattended(self._own_relays(), data["copy"])
-        return Sent(data["id"])
+        return Sent(data["id"], upload_ids=[json.dumps(data["file"])] if "file" in data else [])
 
     @hookimpl
     async def delete(self, call: Call) -> None:
@@ -162,6 +194,12 @@ class NostrChannel:
                 settings, pubkey, self._pool, self._opener, self._quotes, inbox, context
             )
             await listener.run()
+
+    @hookimpl
+    def fetch_media(self, media: Media, context: Context) -> AsyncIterator[bytes]:
+        # Its sender chose the URL.
+        ciphertext = context.http.download_public(media.ref["url"])
+        return files.decrypt(ciphertext, media.ref, self._settings.max_attachment_bytes)
 
     @hookimpl
     def is_addressed(self) -> bool:

@@ -56,6 +56,10 @@ def describe(failures: Mapping[str, Failure]) -> str:
     return "; ".join(f"{url}: {failure.detail}" for url, failure in sorted(failures.items()))
 
 
+def most_hopeful(failures: Mapping[str, Failure]) -> Failure:
+    return min(failures.values(), key=lambda failure: _PRECEDENCE.index(failure.kind))
+
+
 def combine(
     failures: Mapping[str, Failure], own_relays: tuple[str, ...], scope: str | None = None
 ) -> PlatformError:
@@ -64,7 +68,7 @@ def combine(
     It is confined to `scope` unless every relay of the bot's own is among them. Otherwise
     anybody could pause the account, by listing a relay that refuses the bot.
     """
-    kind = min((failure.kind for failure in failures.values()), key=_PRECEDENCE.index)
+    kind = most_hopeful(failures).kind
     may_have_posted = any(failure.posted is Posted.MAYBE for failure in failures.values())
     is_general = all(url in failures for url in own_relays)
     return PlatformError(

@@ -1,4 +1,4 @@
-"""Signing, wrapping and unwrapping. All the cryptography is nostr-sdk's."""
+"""Signing, wrapping and unwrapping. Their cryptography is nostr-sdk's."""
 
 import json
 import math
@@ -19,12 +19,14 @@ class Kind(IntEnum):
     """The kinds of event that the channel reads or writes."""
 
     DELETION = 5
+    REACTION = 7
     SEAL = 13
     CHAT = 14
     FILE = 15
     GIFT_WRAP = 1059
     RELAY_LIST = 10050
     AUTH = 22242
+    BLOSSOM_AUTH = 24242
 
 
 @frozen
@@ -60,9 +62,10 @@ class Signer:
     def sign(self, kind: Kind, tags: Tags, *, after: int = 0) -> Json:
         """A public event. It bears the real time, which relays check, or else follows `after`."""
         at = max(sdk.Timestamp.now().as_secs(), after + 1)
-        return json.loads(
-            Rumor(self.pubkey, at, kind, tags, "").unsigned().sign(self._keys).as_json()
-        )
+        return self.signed(Rumor(self.pubkey, at, kind, tags, ""))
+
+    def signed(self, rumor: Rumor) -> Json:
+        return json.loads(rumor.unsigned().sign(self._keys).as_json())
 
     def wrap(self, rumor: Rumor, reader: str, *, most_backdating: float = math.inf) -> Json:
         """Seal and wrap it. Each call gives another event, with a random time and author."""

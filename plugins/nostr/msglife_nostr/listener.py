@@ -14,6 +14,7 @@ from .history import History
 from .opener import Opened, Opener
 from .pool import Pool
 from .quotes import Quotes
+from .reactions import Reactions
 from .relay import Relay, Subscription
 from .settings import Settings
 
@@ -141,7 +142,9 @@ class Listener:
     def _news(self, events: Sequence[Event]) -> list[Event]:
         """Without history, whose words a later reply may still quote. The too old are marked."""
         horizon = self._horizon(leeway=_SLOWEST_CLOCK)
-        news = (e for e in map(self._quotes.fill_in, events) if e not in self._history)
+        reactions = Reactions(self._context.state, self._clock.now())
+        filled_in = map(reactions.fill_in, map(self._quotes.fill_in, events))
+        news = (e for e in filled_in if e not in self._history)
         return [evolve(e, unreadable=_TOO_OLD) if _is_before(horizon, e) else e for e in news]
 
     async def _journal(
@@ -174,7 +177,7 @@ def _events_in(batch: Sequence[Opened]) -> list[Event]:
 
 def _time_of_writing(event: Event) -> tuple[float, bool]:
     """Within a second, a deletion follows its message."""
-    return event.sent_at or 0, event.kind is EventKind.EDIT
+    return event.sent_at or 0, event.kind in (EventKind.DELETED, EventKind.EDIT)
 
 
 def _is_before(horizon: int, event: Event) -> bool:

@@ -1,13 +1,20 @@
 """The words of recent messages. A reply names its parent, and no relay can look a rumor up."""
 
+from collections.abc import Iterable
+
 from attrs import evolve
 from cachetools import LRUCache
 
-from msglife_core.sdk import Event, EventKind
+from msglife_core.sdk import Event, EventKind, File, Media, words
 
 _MOST_CHARACTERS = 4_000_000
 # What an entry costs besides its text, so that short ones are bounded too.
 _OVERHEAD = 200
+
+
+def summary(text: str, files: Iterable[File | Media]) -> str:
+    """Files are named by their kind, since Nostr keeps no names."""
+    return words.join(text, *(words.note(file.kind.capitalize()) for file in files))
 
 
 class Quotes:
@@ -24,10 +31,11 @@ class Quotes:
 
     def fill_in(self, event: Event) -> Event:
         """Give the event the words that it answers, and remember its own. A deletion forgets."""
-        if event.kind is EventKind.EDIT and event.message_id:
+        if event.kind is EventKind.DELETED and event.message_id:
             self._texts.pop((event.conversation, event.message_id), None)
-        if event.is_group or not event.text.strip():
+        said = summary(event.text, event.media)
+        if event.is_group or event.kind is not EventKind.MESSAGE or not said.strip():
             return event
-        self.note(event.conversation, event.id, event.text)
+        self.note(event.conversation, event.id, said)
         quoted = event.reply_to and self._texts.get((event.conversation, event.reply_to))
         return evolve(event, quoted=quoted) if quoted else event

@@ -3,7 +3,7 @@
 import json
 import re
 
-from msglife_core.sdk import Call, Context, InvalidMessage, Operation, Part
+from msglife_core.sdk import Call, Context, InvalidMessage, Json, Operation, Part
 
 from .addresses import to_hex
 from .events import Kind, Rumor
@@ -29,15 +29,20 @@ def validate(part: Part) -> None:
             raise InvalidMessage("A Nostr message's id is 64 hex digits, in lower case.")
 
 
-def to_rumor(call: Call, author: str, created_at: int) -> Rumor:
+def to_rumor(call: Call, author: str, created_at: int, file: Json = None) -> Rumor:
+    """`file` is the part's, as it was uploaded."""
     part = call.part
     # The part's id also keeps equal texts of the same second from being one event.
     tags = [["p", to_hex(call.conversation)], [OUR_TAG, call.id, *filter(None, [part.origin])]]
     if part.operation is Operation.DELETE:
-        tags += [["e", str(part.target)], ["k", str(Kind.CHAT.value)]]
+        # The target may be of either kind.
+        tags += [["e", str(part.target)], *(["k", str(k.value)] for k in (Kind.CHAT, Kind.FILE))]
         return Rumor(author, created_at, Kind.DELETION, tags, "")
     if part.reply_to:
         tags.append(["e", part.reply_to])
+    if file:
+        tags += map(list, sorted(file["tags"].items()))
+        return Rumor(author, created_at, Kind.FILE, tags, file["url"])
     return Rumor(author, created_at, Kind.CHAT, tags, call.body)
 
 

@@ -7,7 +7,7 @@ from attrs import Attribute, field, frozen
 from attrs.validators import ge, gt, le
 from nostr_sdk import Keys, NostrSdkError  # type: ignore[import-untyped]
 
-from msglife_core.sdk import Secret
+from msglife_core.sdk import Secret, http_url
 
 from .addresses import relay_url
 
@@ -19,6 +19,10 @@ def _relay_urls(given: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, urls)))
 
 
+def _server_urls(given: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(url.strip().rstrip("/") for url in given))
+
+
 @frozen(kw_only=True)
 class Settings:
     """The keys of an account's table. The README describes each."""
@@ -28,6 +32,10 @@ class Settings:
     """Where the bot receives. People's relay lists are looked for here too."""
     lookup_relays: tuple[str, ...] = field(default=(), converter=_relay_urls)
     """Further relays on which to look for people's lists, and to announce the bot's."""
+    blossom_servers: tuple[str, ...] = field(default=(), converter=_server_urls)
+    """Where files are uploaded, encrypted, in order of preference. With none, none can be sent."""
+    max_attachment_bytes: int = field(default=50_000_000, validator=gt(0))
+    """Of a file that is sent or received."""
     announce: bool = True
     """While serving, publish `relays` as the bot's list, so that people can write to it."""
     keep_copy: bool = True
@@ -52,6 +60,11 @@ class Settings:
     def _names_one(self, _: "Attribute[Any]", relays: tuple[str, ...]) -> None:
         if not relays:
             raise ValueError("relays must name at least one relay; there is no default.")
+
+    @blossom_servers.validator
+    def _are_urls(self, setting: "Attribute[Any]", servers: tuple[str, ...]) -> None:
+        for server in servers:
+            http_url(self, setting, server)
 
     @property
     def known_relays(self) -> tuple[str, ...]:

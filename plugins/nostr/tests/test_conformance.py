@@ -1,7 +1,13 @@
 import pytest
 
+from msglife_core.sdk.http import Http
 from msglife_core.testing import ConformanceSuite, Guarantee
 from msglife_nostr.simulator import NostrSimulator
+
+
+@pytest.fixture(autouse=True)
+def _loopback_passes_for_public(monkeypatch):
+    monkeypatch.setattr(Http, "download_public", Http.download)
 
 
 class TestConformance(ConformanceSuite):

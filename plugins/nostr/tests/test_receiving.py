@@ -262,7 +262,7 @@ async def test_every_other_kind_that_nostr_sdk_knows_is_dropped_with_a_reason(
             await person.publish(person.wrap(rumor), on=[relay])
         assert await heard() == ["parent"]
         await eventually(lambda: len(watcher.dropped) == len(kinds))
-    assert set(watcher.dropped) == {("", DropReason.NO_CONTENT)}
+    assert {reason for _, reason in watcher.dropped} == {DropReason.NO_CONTENT}
 
 
 async def test_a_leading_mention_of_the_bot_is_cut(serve, simulator, person, heard):
@@ -396,11 +396,3 @@ async def test_what_the_handler_must_not_see_is_dropped_with_a_reason(
         "bot": DropReason.BOT,
         "notice": DropReason.FAILURE_NOTICE,
     }
-
-
-async def test_a_file_arrives_as_its_rumor(serve, person, relay, turns, heard):
-    rumor = evolve(person.write("ciphertext's URL", [["file-type", "image/png"]]), kind=Kind.FILE)
-    async with serve():
-        await person.send(rumor, on=[relay])
-        assert await heard() == ["[Not shown: encrypted file]"]
-    assert turns[0].raw["content"] == "ciphertext's URL"

@@ -1,7 +1,8 @@
 """Real relays on loopback, behind a proxy that misbehaves, and people who use them."""
 
+from ._blossom import BlossomServer
 from ._network import NostrSimulator
 from ._person import Person
 from ._relay import ProxiedRelay
 
-__all__ = ["NostrSimulator", "Person", "ProxiedRelay"]
+__all__ = ["BlossomServer", "NostrSimulator", "Person", "ProxiedRelay"]

@@ -1,12 +1,15 @@
 """Somebody with a key and a client, who shows only what the relays really deliver."""
 
+import hashlib
 import json
+import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 
 import nostr_sdk as sdk  # type: ignore[import-untyped]
 from anyio.abc import TaskStatus
 from attrs import asdict
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from msglife_core.sdk import Json, PlatformError
 from msglife_core.sdk.http import Http
@@ -16,6 +19,7 @@ from ..addresses import to_npub
 from ..events import Kind, Rumor, Signer, Tags, tag_values
 from ..inbound import to_event
 from ..relay import Relay
+from ._blossom import BlossomServer
 from ._relay import ProxiedRelay
 
 _TIMEOUT = 30
@@ -25,7 +29,7 @@ _MOST_BACKDATING = 2 * 24 * 3600
 class Person:
     """Writes to the bot, and reads what it sends."""
 
-    def __init__(self, simulator: Simulator, http: Http, bot: str) -> None:
+    def __init__(self, simulator: Simulator, http: Http, bot: str, blossom: BlossomServer) -> None:
         self.keys = sdk.Keys.generate()
         self.signer = Signer(self.keys.secret_key().to_hex())
         self.npub = to_npub(self.signer.pubkey)
@@ -34,6 +38,7 @@ class Person:
         self._simulator = simulator
         self._http = http
         self._bot = bot
+        self._blossom = blossom
         self._connections: dict[ProxiedRelay, Relay] = {}
         self._wrote_at = self._listed_at = 0
 
@@ -46,11 +51,26 @@ class Person:
         self._listed_at = event["created_at"]
         await self.publish(event, on=on)
 
-    def write(self, text: str, tags: Tags = (), *, at: float | None = None) -> Rumor:
+    def write(
+        self, text: str, tags: Tags = (), *, at: float | None = None, kind: int = Kind.CHAT
+    ) -> Rumor:
         """Unless told when, a second or more after the last, as a person types."""
         if at is None:
             at = self._wrote_at = max(int(self._simulator.clock.now()), self._wrote_at + 1)
-        return Rumor(self.signer.pubkey, int(at), Kind.CHAT, [["p", self._bot], *tags], text)
+        return Rumor(self.signer.pubkey, int(at), kind, [["p", self._bot], *tags], text)
+
+    def attach(self, content: bytes, media_type: str, *, nonce_bytes: int = 16) -> Rumor:
+        key, nonce = secrets.token_bytes(32), secrets.token_bytes(nonce_bytes)
+        ciphertext = AESGCM(key).encrypt(nonce, content, None)
+        tags = [
+            ["file-type", media_type],
+            ["encryption-algorithm", "aes-gcm"],
+            ["decryption-key", key.hex()],
+            ["decryption-nonce", nonce.hex()],
+            ["x", hashlib.sha256(ciphertext).hexdigest()],
+            ["size", str(len(ciphertext))],
+        ]
+        return self.write(self._blossom.keep(ciphertext), tags, kind=Kind.FILE)
 
     def wrap(
         self,
@@ -125,4 +145,18 @@ class Person:
             origin=event.origin,
             wire=event.raw,
         )
+        if event.media:
+            message.text, message.files = "", [("", self._open(rumor))]
         return self._simulator.chats.add(message)
+
+    def _open(self, file: Rumor) -> bytes:
+        """Nothing, if the file cannot be had or is not as its rumor says."""
+        tags = {name: value for name, value, *_ in file.tags}
+        ciphertext = self._blossom.blobs.get(file.content, b"")
+        if (hashlib.sha256(ciphertext).hexdigest(), str(len(ciphertext))) != (
+            tags["x"],
+            tags["size"],
+        ):
+            return b""
+        key, nonce = bytes.fromhex(tags["decryption-key"]), bytes.fromhex(tags["decryption-nonce"])
+        return AESGCM(key).decrypt(nonce, ciphertext, None)
