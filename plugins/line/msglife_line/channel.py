@@ -12,6 +12,7 @@ from msglife_core.sdk import (
     File,
     Identity,
     Inbox,
+    Json,
     Media,
     MediaMode,
     Operation,
@@ -19,12 +20,13 @@ from msglife_core.sdk import (
     Prepared,
     Profile,
     Rate,
+    RichText,
+    Sender,
     Sent,
     WebhookRequest,
     WebhookResponse,
     accept_webhook,
     hookimpl,
-    utf16_length,
     watch_webhook,
 )
 
@@ -35,6 +37,7 @@ from .outbound import Courier
 from .quotes import QuoteTokens
 from .recipients import Recipients
 from .settings import Settings
+from .text import encode, fits
 
 _SENDS = (Rate("messages", calls=2000),)
 _ANIMATIONS = (Rate("animations", calls=100),)
@@ -62,6 +65,9 @@ class LineChannel:
                 Capability.PAYLOAD,
                 Capability.SILENT,
                 Capability.REPLY_TO,
+                Capability.DELETED_EVENTS,
+                Capability.MEMBERSHIP_EVENTS,
+                Capability.OTHER_EVENTS,
             },
             fallbacks={Capability.POLL, Capability.NATIVE_QUOTE},
             # LINE waits two seconds for its answer, which leaves no time for a handler.
@@ -74,7 +80,7 @@ class LineChannel:
 
     @hookimpl
     def lacks(self, conversation: str) -> Collection[Capability]:
-        return (Capability.TYPING,) if chats.is_group(conversation) else ()
+        return (Capability.TYPING if chats.is_group(conversation) else Capability.MENTION,)
 
     @hookimpl
     def resolve_address(self, conversation: str) -> str:
@@ -85,8 +91,16 @@ class LineChannel:
         return chats.sender(sender, is_verified=is_verified)
 
     @hookimpl
-    def fits(self, body: str) -> bool:
-        return utf16_length(body) <= render.MAX_TEXT_UNITS
+    def mention(self, person: Sender) -> str:
+        return f"@{person.name or person.id}"
+
+    @hookimpl
+    def encode(self, text: RichText) -> Json:
+        return encode(text)
+
+    @hookimpl
+    def fits(self, body: Json) -> bool:
+        return fits(body)
 
     @hookimpl
     def fits_album(self, files: Sequence[File]) -> bool:

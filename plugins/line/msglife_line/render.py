@@ -6,7 +6,6 @@ from urllib.parse import quote
 
 from msglife_core.sdk import Button, Call, File, InvalidMessage, Json, MediaKind, Part, utf16_length
 
-MAX_TEXT_UNITS = 5000
 # A request holds five messages, and one is kept for the text.
 MAX_FILES = 4
 MAX_FILE_BYTES = 200_000_000
@@ -33,8 +32,8 @@ def messages(call: Call, links: Sequence[str], quote_token: str | None) -> list[
     """The text, each file, and a native message. The same arguments give the same list."""
     part = call.part
     objects: list[Json] = []
-    if call.body:
-        objects.append({"type": "text", "text": call.body})
+    if call.body["text"]:
+        objects.append(dict(call.body))
         if quote_token:
             objects[0]["quoteToken"] = quote_token
     objects += map(_media, part.files, map(_encoded, links))

@@ -4,6 +4,7 @@ import pytest
 from linebot.v3 import webhooks
 
 from msglife_core import Message
+from msglife_core.testing import wait_idle
 from msglife_line.simulator import BOT_ID, PERSON
 
 ON_LINE = {"contentProvider": {"type": "line"}}
@@ -76,6 +77,48 @@ async def test_every_other_event_is_recorded_as_dropped(line, chat, host, delive
 
     assert await heard(0) == []
     assert bot.dropped == ["no_content"] * (len(NOTICES) + 1)
+
+
+async def test_what_each_notice_is_to_a_handler_that_asks(line, start_host, deliver, clock, bot):
+    group, somebody = await line.new_group(), "U" + "d3" * 16
+    notices = [line.event(kind, group, **fields) for kind, fields in NOTICES.items()]
+    notices[list(NOTICES).index("memberLeft")]["left"] = {
+        "members": [{"type": "user", "userId": id} for id in (PERSON, somebody)]
+    }
+
+    async def note(turn):
+        member = turn.member and turn.member.id
+        bot.turns.append((turn.raw["type"], turn.kind, turn.text, member, turn.is_removal))
+
+    async with start_host(line, handler=note, serve={"events": ["membership", "other"]}) as host:
+        await deliver(host, line.webhook(*notices, notices[-1] | {"mode": "standby"}))
+        await wait_idle(host, clock)
+
+    assert [(name, *rest) for name, kind, _, *rest in bot.turns if kind == "membership"] == [
+        ("follow", None, False),
+        ("join", None, False),
+        ("leave", None, True),
+        ("memberJoined", PERSON, False),
+        ("memberLeft", PERSON, True),
+        ("memberLeft", somebody, True),
+        ("unfollow", None, True),
+    ]
+    others = {text for name, kind, text, *_ in bot.turns if kind == "other" and text == name}
+    assert others == NOTICES.keys() - {name for name, kind, *_ in bot.turns if kind != "other"} - {
+        "unsend"
+    }
+
+
+async def test_a_welcome_can_use_its_reply_token(line, start_host, deliver, clock, sends):
+    async def welcome(turn):
+        return "Hello, all."
+
+    group, serve = await line.new_group(), {"events": ["membership"]}
+    async with start_host(line, handler=welcome, serve=serve, prefer_reply_tokens=True) as host:
+        await deliver(host, await line.change_membership(group))
+        await clock.until(lambda: line.chats.texts(group), within=5)
+
+    assert sends() == ["reply"]
 
 
 async def test_the_barest_content_still_has_words(line, chat, host, deliver, heard):

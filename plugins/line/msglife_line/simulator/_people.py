@@ -40,7 +40,7 @@ class People(HttpSimulator):
 
     channel_secret = "5ec2e75ec2e75ec2e75ec2e75ec2e700"
     always_given = frozenset({"message_id", "sent_at", "raw", "is_verified"})
-    lacks = frozenset({"replies_without_text"})
+    lacks = frozenset({"replies_without_text", "inviters"})
 
     def __init__(self, clock: Clock | None = None) -> None:
         super().__init__(clock)
@@ -48,6 +48,8 @@ class People(HttpSimulator):
         """How many people each chat has, which is what a push to it costs."""
         self.blocked: set[str] = set()
         """Chats whose person has blocked the bot. LINE accepts pushes to them, and shows none."""
+        self.outsiders: set[str] = set()
+        """People who are in no group, and so cannot be mentioned."""
         self.reply_tokens: dict[str, ReplyToken] = {}
         self.preparing: dict[str, str] = {}
         """Videos and recordings that cannot be fetched, by id: `processing` or `failed`."""
@@ -136,6 +138,19 @@ class People(HttpSimulator):
         details = {"messageId": message.id}
         return self.webhook(
             self.event("unsend", message.conversation, message.sender, unsend=details)
+        )
+
+    async def change_membership(self, group: str, *, remove: bool = False) -> WebhookRequest:
+        event = self.event("leave" if remove else "join", group)
+        del event["source"]["userId"]
+        if remove:
+            del event["replyToken"]
+        return self.webhook(event)
+
+    async def do_something_else(self, conversation: str) -> WebhookRequest:
+        watched = {"trackingId": "trailer"}
+        return self.webhook(
+            self.event("videoPlayComplete", conversation, videoPlayComplete=watched)
         )
 
     async def block(self, conversation: str) -> WebhookRequest:

@@ -11,8 +11,10 @@ LOOPBACK = "http://127.0.0.1:"
 """Stands in for HTTPS, so that a test needs no certificate. Nothing else is ever fetched."""
 
 _ENCODED_URL = re.compile("[!-~]+")
+_BRACES = re.compile(r"\{\{|\}\}|\{(\w{1,20})\}|[{}]", re.ASCII)
 _REQUIRED = {
     "text": ("text",),
+    "textV2": ("text",),
     "image": ("originalContentUrl", "previewImageUrl"),
     "video": ("originalContentUrl", "previewImageUrl"),
     "audio": ("originalContentUrl", "duration"),
@@ -33,6 +35,22 @@ def violations(messages: Json) -> list[Json]:
     ]
 
 
+def mentioned(message: Json) -> list[str]:
+    return [each["mentionee"]["userId"] for each in message.get("substitution", {}).values()]
+
+
+def shown_text(message: Json) -> str:
+    """A mention shows as its person's id. Raises `KeyError` for a brace that stands for nothing."""
+
+    def resolve(found: re.Match[str]) -> str:
+        if found[0] in ("{{", "}}"):
+            return found[0][0]
+        return f"@{message['substitution'][found[1]]['mentionee']['userId']}"
+
+    text: str = message.get("text") or message.get("altText", "")
+    return _BRACES.sub(resolve, text) if message["type"] == "textV2" else text
+
+
 def _check(message: Json) -> Iterator[tuple[str, str]]:
     if message.get("type") not in _REQUIRED:
         yield "type", f"Must be one of the following values: {list(_REQUIRED)}"
@@ -44,7 +62,13 @@ def _check(message: Json) -> Iterator[tuple[str, str]]:
             yield name, "Must be a valid HTTPS URL"
     if utf16_length(message.get("text", "")) > 5000:
         yield "text", "Length must be between 0 and 5000"
-    if "quoteToken" in message and message["type"] not in ("text", "sticker"):
+    if len(mentioned(message)) > 20:
+        yield "substitution", "The number of mentions must be 20 or less"
+    try:
+        shown_text(message)
+    except KeyError:
+        yield "text", "A placeholder has no substitution"
+    if "quoteToken" in message and message["type"] not in ("text", "textV2", "sticker"):
         yield "quoteToken", "Not supported for this type of message"
 
     items = message.get("quickReply", {}).get("items", ())

@@ -17,7 +17,7 @@ from msglife_core.sdk.http import Http
 from msglife_core.sdk.simulator import ChatMessage, Fault, Injection
 
 from ._people import BOT_ID, People
-from ._rules import LOOPBACK, violations
+from ._rules import LOOPBACK, mentioned, shown_text, violations
 
 _Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -237,6 +237,9 @@ class LineSimulator(People):
         tokens = (message["quoteToken"] for message in body["messages"] if "quoteToken" in message)
         if any((conversation, token) not in self._quotable for token in tokens):
             return _error(400, "Quote token is invalid")
+        people = {person for message in body["messages"] for person in mentioned(message)}
+        if people & self.outsiders or (people and conversation.startswith("U")):
+            return _error(400, "The mentioned user is not found in the group.")
         return None
 
     def _post(self, conversation: str, body: Json, files: dict[str, bytes]) -> list[Json]:
@@ -252,7 +255,9 @@ class LineSimulator(People):
                 sender=BOT_ID,
                 from_bot=True,
                 at=self.clock.now(),
-                text=message.get("text") or message.get("altText", ""),
+                text=shown_text(message),
+                pinged=bool(mentioned(message)),
+                mentioned=set(mentioned(message)),
                 reply_to=self._quotable.get((conversation, message.get("quoteToken"))),
                 silent=body.get("notificationDisabled", False),
                 files=[(url, files[url])] if url else [],
