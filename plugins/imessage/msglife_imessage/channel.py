@@ -61,7 +61,14 @@ class IMessageChannel:
     def profile(self) -> Profile:
         settings = self._settings
         return Profile(
-            capabilities=(Capability.TEXT, Capability.MEDIA, Capability.POLL, Capability.REPLY_TO),
+            capabilities=(
+                Capability.TEXT,
+                Capability.MEDIA,
+                Capability.POLL,
+                Capability.REPLY_TO,
+                Capability.REACTION_EVENTS,
+                Capability.OTHER_EVENTS,
+            ),
             fallbacks=(
                 Capability.POLL,
                 Capability.BUTTONS,

@@ -82,7 +82,8 @@ class Database:
                 rows.append(row)
             elif self._could_be_own(wire, conversation):
                 raise not_posted(errors.GARBLED_ROW)
-        return [row for row in rows if row.is_from_me and row.conversation in (conversation, None)]
+        own = (row for row in rows if row.is_from_me and not row.is_tapback)
+        return [row for row in own if row.conversation in (conversation, None)]
 
     async def marks_after(self, rowid: int, *, limit: int = _PAGE) -> AsyncIterator[Mark]:
         async for wire in self._after(rowid, limit):
@@ -183,6 +184,11 @@ class Database:
             rowid, has_more = page["next_rowid"], page["has_more"]
 
     async def _page(self, rowid: int, limit: int) -> Json:
+        # With tapbacks, as the watch has them, since its cursor can rest on one.
         return await self._imsg.call(
-            "messages.after", since_rowid=rowid, limit=limit, attachments=True
+            "messages.after",
+            since_rowid=rowid,
+            limit=limit,
+            attachments=True,
+            include_reactions=True,
         )

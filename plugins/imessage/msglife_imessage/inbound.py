@@ -89,7 +89,8 @@ class Inbound:
         child = await self._imsg.ready()
         # To `watch.subscribe`, 0 means "from now" and -1 "from the first row".
         since = self._cursor.mark.rowid or -1
-        async with child.watch(since_rowid=since, attachments=True) as (subscription, notices):
+        watch = child.watch(since_rowid=since, attachments=True, include_reactions=True)
+        async with watch as (subscription, notices):
             self._inbox.alive()
             while (batch := await self._next_batch(notices)) is not None:
                 ours = [n for n in batch if n["params"].get("subscription") == subscription]

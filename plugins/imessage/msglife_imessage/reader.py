@@ -2,9 +2,9 @@
 
 import re
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from msglife_core.sdk import Context, Event, Sender, words
+from msglife_core.sdk import Context, Event, EventKind, Sender, words
 
 from . import content
 from .cards import read_cards
@@ -37,14 +37,7 @@ class Reader:
         # A Send Later to oneself is heard when it arrives, as a received row.
         is_scheduled = row.is_from_me and row.mark.at > self._context.clock.now() + CLOCK_SLACK
         is_own = is_twin or row.is_outgoing or is_scheduled
-        text, quoted = row.text, ""
-        if content.is_vote(row):
-            text = ""
-        elif not is_own:
-            text = await self._text(row)
-            # A reply that was unsent keeps its thread.
-            quoted = await self._quoted(row) if text or row.attachments else ""
-        return Event(
+        event = Event(
             id=row.guid,
             conversation=row.conversation,
             sender=Sender(
@@ -53,19 +46,33 @@ class Reader:
                 is_bot=row.sender in self._settings.bots,
                 is_verified=row.is_from_me or await self._came_through_apple(row),
             ),
-            text=text,
-            message_id=row.guid,
-            reply_to=row.thread or None,
-            quoted=quoted,
             is_group=row.is_group,
             is_own=is_own,
-            media=media_of(row),
             sent_at=row.mark.at,
-            route={
-                "chat_guid": row.wire.get("chat_guid"),
-                "answers_bot": not is_own and await self._answers_bot(row, row.conversation),
-            },
+            route={"chat_guid": row.wire.get("chat_guid"), "answers_bot": False},
             raw=row.wire,
+        )
+        if row.is_tapback:
+            # In the self-chat nothing tells the bot's from the person's.
+            return _tapback(row, evolve(event, is_own=is_own or row.is_self_chat))
+        if content.is_vote(row):
+            return evolve(event, kind=EventKind.OTHER, text="vote")
+        event = evolve(
+            event,
+            text=row.text,
+            message_id=row.guid,
+            reply_to=row.thread or None,
+            media=media_of(row),
+        )
+        if is_own:
+            return event
+        text = await self._text(row)
+        return evolve(
+            event,
+            text=text,
+            # A reply that was unsent keeps its thread.
+            quoted=await self._quoted(row) if text or row.attachments else "",
+            route={**event.route, "answers_bot": await self._answers_bot(row, row.conversation)},
         )
 
     async def _came_through_apple(self, row: Row) -> bool:
@@ -99,6 +106,17 @@ class Reader:
         chat = await self._database.chat(conversation) if sent else None
         latest = await self._database.latest(chat) if chat else []
         return any(other.thread == row.thread and other.guid.lower() in sent for other in latest)
+
+
+def _tapback(row: Row, event: Event) -> Event:
+    match row.wire:
+        case {"reaction_emoji": str(emoji), "reacted_to_guid": str(target)} if emoji and target:
+            is_removal = row.wire.get("is_reaction_add") is False
+            return evolve(
+                event, kind=EventKind.REACTION, text=emoji, message_id=target, is_removal=is_removal
+            )
+    # One that imsg cannot read, such as a sticker.
+    return evolve(event, kind=EventKind.OTHER, text="tapback")
 
 
 def is_addressed(event: Event, settings: Settings) -> bool:

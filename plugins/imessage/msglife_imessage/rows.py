@@ -95,6 +95,7 @@ class Row:
     balloon: str
     """The bundle id of the app that draws it, unless it is an ordinary message."""
     poll: dict[str, Json]
+    is_tapback: bool
     wire: Json
 
     @classmethod
@@ -114,7 +115,7 @@ class Row:
         files = list(map(Attachment.parse, _field(wire, "attachments", list)))
         balloon, poll = _field(wire, "balloon_bundle_id", str), _field(wire, "poll", dict)
         # An app's bubble has one of the special characters in place of its content.
-        is_plain = not (balloon or poll)
+        is_plain = not (balloon or poll or wire.get("is_reaction"))
         at = datetime.fromisoformat(wire["created_at"]).timestamp()
         return cls(
             mark=Mark(place.rowid, place.guid, at),
@@ -131,6 +132,7 @@ class Row:
             thread=_field(wire, "thread_originator_guid", str),
             balloon=balloon,
             poll=poll,
+            is_tapback=_field(wire, "is_reaction", bool),
             wire=wire,
         )
 

@@ -160,6 +160,20 @@ class Messages:
         self.notify()
         return row
 
+    def tap_back(self, target: ChatMessage, emoji: str, *, sender: str, is_add: bool = True) -> Row:
+        """A tapback is a row of its own, and so is its removal."""
+        chat = self.chat_of(target.conversation)
+        words = f"Reacted {emoji} to “{target.text}”"
+        message = self.compose(chat, words, sender=sender, from_bot=False)
+        row = self.write(chat, message, is_from_me=sender == OWN_HANDLE)
+        row.overrides = {
+            "is_reaction": True,
+            "reaction_emoji": emoji,
+            "is_reaction_add": is_add,
+            "reacted_to_guid": target.id,
+        }
+        return row
+
     def notify(self) -> None:
         self.changed.set()
         self.changed = anyio.Event()

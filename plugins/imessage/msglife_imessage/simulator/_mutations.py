@@ -210,7 +210,9 @@ class Mutation:
     def _tapback(self) -> None:
         if (emoji := _TAPBACKS.get(self._params.get("reaction"))) is None:
             raise invalid_params("unsupported tapback reaction")
-        self._target().reactions = [emoji]
+        target = self._target()
+        target.reactions = [emoji]
+        self._mac.tap_back(target, emoji, sender=OWN_HANDLE)
 
     def _typing(self) -> None:
         if not self.uses_bridge:

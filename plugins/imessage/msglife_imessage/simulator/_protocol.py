@@ -19,11 +19,14 @@ CONTROL: dict[str, dict[str, type]] = {
 READS: dict[str, dict[str, type]] = {
     "chats.list": {"limit": int},
     "messages.history": {"chat_id": int, "limit": int, "attachments": bool},
-    "messages.after": {"since_rowid": int, "chat_id": int, "limit": int, "attachments": bool},
+    "messages.after": {
+        **dict.fromkeys(("since_rowid", "chat_id", "limit"), int),
+        **dict.fromkeys(("attachments", "include_reactions"), bool),
+    },
     "message.send_status": {"guid": str},
     "watch.subscribe": {
         **dict.fromkeys(("since_rowid", "debounce_ms", "buffer_limit"), int),
-        "attachments": bool,
+        **dict.fromkeys(("attachments", "include_reactions"), bool),
     },
 }
 STOCK_MUTATIONS: dict[str, dict[str, type]] = {

@@ -16,8 +16,9 @@ def rows_after(rows: Sequence[Row], rowid: int) -> Sequence[Row]:
     return rows[bisect_right(rows, rowid, key=lambda row: row.id) :]
 
 
-def is_shown(row: Row) -> bool:
-    return row.chat is not None and not row.is_hidden
+def is_shown(row: Row, params: Json) -> bool:
+    is_wanted = params.get("include_reactions") or "is_reaction" not in row.overrides
+    return row.chat is not None and not row.is_hidden and bool(is_wanted)
 
 
 def require_database(mac: Messages) -> None:
@@ -93,7 +94,7 @@ def _in_chat(rows: Sequence[Row], params: Json) -> Sequence[Row]:
 
 def _wire(mac: Messages, rows: Sequence[Row], params: Json) -> Json:
     attachments = params.get("attachments", False)
-    return [mac.wire(row, attachments=attachments) for row in rows if is_shown(row)]
+    return [mac.wire(row, attachments=attachments) for row in rows if is_shown(row, params)]
 
 
 ANSWERS = {

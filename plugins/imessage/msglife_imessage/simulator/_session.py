@@ -120,7 +120,9 @@ class Session:
             with scope:
                 while True:
                     changed = self._mac.changed
-                    waiting = list(filter(reads.is_shown, reads.rows_after(rows, cursor)))
+                    waiting = [
+                        r for r in reads.rows_after(rows, cursor) if reads.is_shown(r, params)
+                    ]
                     room = self._mac.quirks.watch_buffer or limit
                     for row in waiting[:room]:
                         wire = self._mac.wire(row, attachments=params.get("attachments", False))

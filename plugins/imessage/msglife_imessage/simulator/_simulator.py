@@ -133,6 +133,23 @@ class IMessageSimulator(Machine):
     ) -> Sequence[ChatMessage]:
         return [await self.say(conversation, caption, files=list(files.items()))]
 
+    async def leave_reaction(
+        self, message: ChatMessage, emoji: str, *, remove: bool = False
+    ) -> None:
+        sender = self._person_in(message.conversation)
+        self.messages.tap_back(message, emoji, sender=sender, is_add=not remove)
+
+    async def do_something_else(self, conversation: str) -> None:
+        """The person votes in a poll."""
+        chat, sender = self.messages.chat_of(conversation), self._person_in(conversation)
+        vote = self.messages.compose(chat, " ", sender=sender, from_bot=False)
+        row = self.messages.write(chat, vote, is_from_me=False)
+        row.overrides = {"poll": {"kind": "vote", "original_guid": row.previous}}
+
+    def _person_in(self, conversation: str) -> str:
+        chat = self.messages.chat_of(conversation)
+        return _MEMBER if chat.is_group else chat.identifier
+
     def reflect(self, message: ChatMessage, *, prefix: str = "\0") -> None:
         """Write a sent message again, now, as if it had been received."""
         chat = self.messages.chat_of(message.conversation)
