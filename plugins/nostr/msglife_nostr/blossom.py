@@ -82,4 +82,5 @@ class Blossom:
         ]
         token = Rumor(self._signer.pubkey, now - _CLOCK_SLACK, Kind.BLOSSOM_AUTH, tags, "Upload")
         signed = json.dumps(self._signer.signed(token)).encode()
-        return f"Nostr {base64.urlsafe_b64encode(signed).decode().rstrip('=')}"
+        # The specification forbids padding, which older servers demand. With spaces, none is due.
+        return f"Nostr {base64.urlsafe_b64encode(signed + b' ' * (-len(signed) % 3)).decode()}"

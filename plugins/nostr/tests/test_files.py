@@ -1,3 +1,6 @@
+import base64
+import json
+
 import pytest
 from attrs import evolve
 
@@ -5,6 +8,9 @@ from msglife_core import Attachment, Message, MsglifeError
 from msglife_core.sdk import PlatformError
 from msglife_core.sdk.http import Http
 from msglife_core.testing import Fault, crash
+from msglife_nostr.blossom import Blossom
+from msglife_nostr.events import Signer
+from msglife_nostr.settings import Settings
 from msglife_nostr.simulator import BlossomServer
 
 CONTENT = b"secret figures " * 10_000
@@ -62,6 +68,16 @@ async def test_only_the_person_can_read_a_file(start_host, simulator, person, to
     ((url, blob),) = simulator.blossom.blobs.items()
     assert b"secret" not in blob
     assert url not in str(relay.frames)
+
+
+@pytest.mark.parametrize("host", ["a.invalid", "ab.invalid", "abc.invalid"])
+async def test_a_token_reads_the_same_in_both_kinds_of_base64(simulator, host):
+    signer = Signer(simulator.keys.secret_key().to_hex())
+    blossom = Blossom(Settings(secret_key="", relays=[f"wss://{host}"]), signer, None)
+    token = blossom._token(f"https://{host}", "0" * 64, 60).removeprefix("Nostr ")
+
+    assert "=" not in token
+    assert ["server", host] in json.loads(base64.b64decode(token, validate=True))["tags"]
 
 
 async def test_refusals_and_a_crash_upload_once_and_show_once(
