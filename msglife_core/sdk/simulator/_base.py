@@ -52,8 +52,8 @@ class Simulator(ABC):
     lacks: ClassVar[frozenset[str]] = frozenset()
     """What the platform cannot show.
 
-    Any of `single_choice_polls`, `replies_without_text`, `silent_files`, `native_edits` and
-    `inviters` (who added or removed the bot).
+    Any of `single_choice_polls`, `replies_without_text`, `silent_files`, `native_edits`,
+    `inviters` (who added or removed the bot) and `several_reactions` (of one person on a message).
     """
     begins_threads: ClassVar[bool] = False
     """The account answers under the message, so an event's `thread` may be that message's id."""

@@ -31,7 +31,10 @@ class InteractionChecks:
         if rig.has(Capability.REACTION_EVENTS):
             _, shown, _ = await rig.deliver(["before", "react to this", "after"])
             # The same again, which an id made of the person, the message and the emoji would hide.
-            for emoji, remove in (("👍", False), ("👍", True), ("👍", False), ("🔥", False)):
+            steps = [("👍", False), ("👍", True), ("👍", False), ("🔥", False)]
+            if "several_reactions" in rig.simulator.lacks:
+                steps.insert(-1, ("👍", True))
+            for emoji, remove in steps:
                 turn = await _turn_of(person, "leave_reaction", shown, emoji, remove=remove)
                 _require_act(turn, EventKind.REACTION, said, shown.conversation)
                 assert (turn.text, turn.message_id) == (emoji, shown.id), "The reaction is wrong."

@@ -185,7 +185,8 @@ async def test_listed_invitations_are_accepted_live_and_after_downtime(ship, bot
         await bot.drops("a friend", DropReason.NOT_ALLOWED)
     assert ship.chat.invited == [HOST]
     assert [ship.chat.clubs[club]["hive"] for club in (early, unlisted)] == [[], [BOT]]
-    assert [text for text, _ in bot.dropped if text] == ["a stranger", "a friend"]
+    refused = [text for text, reason in bot.dropped if reason is DropReason.NOT_ALLOWED]
+    assert refused == ["a stranger", "a friend"]
 
 
 async def test_an_author_in_a_group_dm_is_admitted_only_as_unverified(ship, bot):
