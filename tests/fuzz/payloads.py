@@ -57,11 +57,23 @@ _DISCORD_CLICK = {
     "data": {"custom_id": "yes"},
     "message": {"id": "7"},
 }
+_DISCORD_COMMAND = {"name": "order", "type": 1, "options": [{"type": 3, "value": "tea"}]}
+_DISCORD_REACTION = {
+    "user_id": "1001",
+    "channel_id": "1",
+    "message_id": "7",
+    "emoji": {"id": "3", "name": "wave"},
+}
 DISCORD = [
     {"MESSAGE_CREATE": _DISCORD_MESSAGE},
     {"MESSAGE_CREATE": _DISCORD_MESSAGE | {"guild_id": "2", "author": {"id": "42"}}},
     {"MESSAGE_UPDATE": _DISCORD_MESSAGE | {"guild_id": "2", "edited_timestamp": "2027-01-01"}},
     {"INTERACTION_CREATE": _DISCORD_CLICK},
+    {"INTERACTION_CREATE": _DISCORD_CLICK | {"type": 2, "data": _DISCORD_COMMAND}},
+    {"MESSAGE_REACTION_ADD": _DISCORD_REACTION},
+    {"MESSAGE_POLL_VOTE_ADD": _DISCORD_REACTION | {"guild_id": "2"}},
+    {"MESSAGE_CREATE": _DISCORD_MESSAGE | {"type": 1, "mentions": [{"id": "42"}]}},
+    {"GUILD_CREATE": {"id": "2", "channels": [{"id": "1", "type": 0, "position": 0}]}},
 ]
 
 _SLACK_MESSAGE = {

@@ -13,7 +13,7 @@ from hypothesis import given
 
 from msglife_core._inbound.storable import storable
 from msglife_core._store import codec
-from msglife_core.sdk import Clock, Event, Identity, Secret, WebhookRequest
+from msglife_core.sdk import Clock, Event, EventKind, Identity, Secret, WebhookRequest
 
 from . import payloads
 from .mutations import damaged, each_single_change, seeded
@@ -43,11 +43,20 @@ async def telegram(payload, inbox):
 
 
 async def discord(payload, inbox):
+    from msglife_discord import Settings
+    from msglife_discord.backfill import Backfill
     from msglife_discord.directory import Directory
     from msglife_discord.dispatches import Dispatch, Dispatches
+    from msglife_discord.inbound import Reader
+    from msglife_discord.shard import Shard
 
-    context = context_of("42", heard=0)
-    dispatches = Dispatches(None, Directory(None, context), inbox, context)
+    context = context_of("42", heard=0, session={"id": "s"})
+    inbox.requested_kinds = frozenset(EventKind)
+    directory, client = Directory(None, context), SimpleNamespace(now=lambda: 0)
+    backfill = Backfill(client, Reader(directory, context), inbox, context)
+    dispatches = Dispatches(
+        Settings(token=Secret()), client, directory, None, backfill, inbox, context, Shard()
+    )
     await dispatches.journal([Dispatch(name, 1, data, Mock()) for name, data in payload.items()])
 
 

@@ -38,6 +38,7 @@ _LONGEST_BACKOFF = 30
 _BETWEEN_WARNINGS = 600
 _FAILURES_WORTH_REPORTING = 5
 _GIVEN_UP_AFTER = 24 * 3600
+_ABOUT_A_MESSAGE = (EventKind.MESSAGE, EventKind.EDIT, EventKind.DELETED)
 _OUT_OF_REACH = (FailureKind.PERMISSION, FailureKind.NOT_FOUND, FailureKind.INVALID_PAYLOAD)
 
 
@@ -114,7 +115,7 @@ class Backfill:
                 self._changed.set()
 
     def _must_wait(self, event: Event) -> bool:
-        if event.is_own or event.kind is EventKind.CLICK or not event.message_id:
+        if event.is_own or event.kind not in _ABOUT_A_MESSAGE or not event.message_id:
             return False
         reading = self._readings.get(event.raw["channel_id"])
         return reading is not None and not reading.is_overtaken

@@ -1,6 +1,8 @@
 """The hooks through which core drives Discord."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
+
+from attrs import evolve
 
 from msglife_core.sdk import (
     AckPolicy,
@@ -23,6 +25,7 @@ from msglife_core.sdk import (
     Rate,
     Refusal,
     RichText,
+    Sender,
     Sent,
     Unresolved,
     Verdict,
@@ -30,11 +33,13 @@ from msglife_core.sdk import (
     not_posted,
 )
 
-from . import buckets, downloads, gaps, history, ids, inbound, payloads
+from . import buckets, downloads, gaps, history, ids, inbound, payloads, private
 from .client import Client
+from .commands import menu
 from .directory import Directory
 from .errors import UNKNOWN_CHANNEL, UNKNOWN_MESSAGE
-from .gateway import Gateway
+from .interactions import Interactions
+from .receiver import Receiver
 from .render import to_markdown
 from .settings import Settings
 
@@ -48,6 +53,7 @@ class DiscordChannel:
 
     _client: Client
     _directory: Directory
+    _interactions: Interactions
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -65,6 +71,12 @@ class DiscordChannel:
                 Capability.REPLY_TO,
                 Capability.THREAD,
                 Capability.ORIGIN_TAG,
+                Capability.PRIVATE_REPLY,
+                Capability.SLASH_COMMANDS,
+                Capability.REACTION_EVENTS,
+                Capability.DELETED_EVENTS,
+                Capability.MEMBERSHIP_EVENTS,
+                Capability.OTHER_EVENTS,
             ),
             fallbacks=(Capability.NATIVE_QUOTE,),
             ack_policies=(AckPolicy.AFTER_RECEIVE_RECORD,),
@@ -90,6 +102,10 @@ class DiscordChannel:
         return ids.user(sender)
 
     @hookimpl
+    def mention(self, person: Sender) -> str:
+        return f"<@{person.id}>"
+
+    @hookimpl
     def encode(self, text: RichText, mentions: bool) -> str:
         return to_markdown(text, mentions, unfurl=self._settings.unfurl)
 
@@ -109,6 +125,7 @@ class DiscordChannel:
     async def open(self, context: Context) -> AsyncIterator[None]:
         self._client = Client(self._settings, context)
         self._directory = Directory(self._client, context)
+        self._interactions = Interactions(self._client, context)
         yield
 
     @hookimpl
@@ -121,36 +138,27 @@ class DiscordChannel:
         return (buckets.GLOBAL, Rate(buckets.scope(operation, conversation)))
 
     @hookimpl
-    def prepare(self, call: Call) -> Prepared | None:
+    def prepare(self, call: Call) -> Prepared | Awaitable[Prepared] | None:
         if call.part.operation is not Operation.SEND:
             return None
-        return Prepared(nonce=ids.nonce_for(call), repeat_safe_for=self._settings.nonce_window)
+        return self._prepare_private(call) if call.part.only_for else self._with_nonce(call)
 
     @hookimpl
     async def send(self, call: Call, context: Context) -> Sent:
-        path = f"/channels/{await self._destination(call, context)}/messages"
         try:
-            response = await self._client.perform(
-                Operation.SEND,
-                call.conversation,
-                "POST",
-                path,
-                self._payload(call),
-                call.part.files,
-                is_repeat=call.maybe_posted and not call.part.is_copy,
-            )
-        except Refusal as error:
-            if error.code != UNKNOWN_MESSAGE:
-                raise
-            # Only a repeated nonce draws this. History will lack the message, and that must
-            # not pass for proof that it was never posted.
-            deleted = [*context.state.get(_DELETED, ()), call.id]
-            context.state[_DELETED] = list(dict.fromkeys(deleted))[-_REMEMBERED_DELETIONS:]
-            raise PlatformError(FailureKind.CONFLICT, _WAS_DELETED, may_resend=False) from None
-        match response.json():
+            if call.prepared.data:
+                answer = await private.send_ephemeral(call, self._payload(call), self._interactions)
+            else:
+                answer = await self._post(call, context)
+        except PlatformError as error:
+            if call.part.thread or call.part.only_for:
+                # What is gone may be the thread or the person, and not the conversation.
+                error.failure = evolve(error.failure, recipient_gone=False)
+            raise
+        match answer:
             case {"id": str(message_id)}:
                 return Sent(message_id)
-        raise PlatformError(FailureKind.UNKNOWN, f"HTTP {response.status} without a message id")
+        raise PlatformError(FailureKind.UNKNOWN, "Discord answered without a message id")
 
     @hookimpl
     async def edit(self, call: Call) -> None:
@@ -171,10 +179,24 @@ class DiscordChannel:
         await self._client.perform(Operation.TYPING, conversation, "POST", path)
 
     @hookimpl
+    async def toast(self, event: Event, text: str) -> None:
+        if text:
+            await self._interactions.toast(event, payloads.toast(text))
+
+    @hookimpl
+    async def register_commands(self, commands: Mapping[str, str]) -> None:
+        # An old bot's id is not its application's.
+        application = await self._client.read("/oauth2/applications/@me")
+        path = f"/applications/{application['id']}/commands"
+        await self._client.create(path, menu(commands), "PUT")
+
+    @hookimpl
     async def reconcile_unknown_send(self, call: Call, context: Context) -> Verdict:
+        if call.prepared.data:
+            return Unresolved("history does not hold a message that only one person sees")
         if call.id in context.state.get(_DELETED, ()):
             return Unresolved(_WAS_DELETED)
-        channel = await self._directory.channel(call.conversation, call.part.thread)
+        channel = await self._directory.channel(*_place(call))
         try:
             return await history.reconcile(
                 call, self._payload(call), channel, self._client, context
@@ -189,7 +211,9 @@ class DiscordChannel:
     @hookimpl
     async def receive(self, inbox: Inbox, context: Context) -> None:
         if self._settings.gateway:
-            await Gateway(self._settings, self._client, self._directory, inbox, context).run()
+            await Receiver(
+                self._settings, self._client, self._directory, self._interactions, inbox, context
+            ).run()
         else:
             await inbox.accept([], state=gaps.STANDING_ASIDE)
 
@@ -205,14 +229,43 @@ class DiscordChannel:
         async for chunk in context.http.download(url):
             yield chunk
 
+    def _with_nonce(self, call: Call) -> Prepared:
+        return Prepared(nonce=ids.nonce_for(call), repeat_safe_for=self._settings.nonce_window)
+
+    async def _prepare_private(self, call: Call) -> Prepared:
+        return await private.prepare(call, self._interactions) or self._with_nonce(call)
+
+    async def _post(self, call: Call, context: Context) -> Json:
+        path = f"/channels/{await self._destination(call, context)}/messages"
+        try:
+            response = await self._client.perform(
+                Operation.SEND,
+                _place(call)[0],
+                "POST",
+                path,
+                self._payload(call),
+                call.part.files,
+                is_repeat=call.maybe_posted and not call.part.is_copy,
+            )
+        except Refusal as error:
+            if error.code != UNKNOWN_MESSAGE:
+                raise
+            # Only a repeated nonce draws this. History will lack the message, and that must
+            # not pass for proof that it was never posted.
+            deleted = [*context.state.get(_DELETED, ()), call.id]
+            context.state[_DELETED] = list(dict.fromkeys(deleted))[-_REMEMBERED_DELETIONS:]
+            raise PlatformError(FailureKind.CONFLICT, _WAS_DELETED, may_resend=False) from None
+        return response.json()
+
     def _payload(self, call: Call) -> Json:
         return payloads.new_message(call, self._settings)
 
     async def _destination(self, call: Call, context: Context) -> str:
         began = context.clock.now()
-        if thread := call.part.thread:
-            await self._directory.ensure_thread(call.conversation, thread, call.part.text.text)
-        channel = await self._directory.channel(call.conversation, thread)
+        conversation, thread = _place(call)
+        if thread:
+            await self._directory.ensure_thread(conversation, thread, call.part.text.text)
+        channel = await self._directory.channel(conversation, thread)
         closes = call.first_attempt_at + call.prepared.repeat_safe_for
         if call.maybe_posted and began < closes <= context.clock.now():
             detail = "finding the channel outlasted the nonce window"
@@ -225,3 +278,10 @@ class DiscordChannel:
         channel = await self._directory.channel(call.conversation, call.part.thread)
         path = f"/channels/{channel}/messages/{call.part.target}{suffix}"
         await self._client.perform(call.part.operation, call.conversation, method, path, payload)
+
+
+def _place(call: Call) -> tuple[str, str | None]:
+    """The conversation and the thread of an ordinary post. A private one is a direct message."""
+    if person := call.part.only_for:
+        return ids.direct_address(person), None
+    return call.conversation, call.part.thread

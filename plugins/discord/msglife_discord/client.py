@@ -15,7 +15,7 @@ from msglife_core.sdk import (
 from msglife_core.sdk.http import Api, Response, Upload
 
 from .buckets import Buckets, empty_for
-from .errors import error_for
+from .errors import error_for, token_error_for
 from .settings import Settings
 
 PAGE_SIZE = 100
@@ -26,7 +26,6 @@ _LONGEST_READ_WAIT = 30
 _READ_TRIES = 5
 # The Date header counts whole seconds, and takes a moment to arrive.
 _DATE_PRECISION = 2
-_DEFERRED_UPDATE = 6
 
 
 class Client:
@@ -60,17 +59,13 @@ class Client:
         is_repeat: bool = False,
     ) -> Response:
         """Make one of the calls that core paces."""
-        response = await (
-            self._upload(method, path, payload, files, is_repeat)
-            if files
-            else self._api.request(method, path, json=payload)
-        )
+        response = await self._request(self._api, method, path, payload, files, is_repeat)
         self._buckets.learn(operation, conversation, response)
         return _successful(response)
 
-    async def create(self, path: str, payload: Json) -> Json:
-        """Make the channel that a message needs."""
-        return _successful(await self._api.request("POST", path, json=payload)).json()
+    async def create(self, path: str, payload: Json, method: str = "POST") -> Json:
+        """Make what is no message, such as the channel that one needs."""
+        return _successful(await self._api.request(method, path, json=payload)).json()
 
     async def read(self, path: str, **params: str | int) -> Json:
         """GET, waiting out short rate limits so that a scan of many pages can finish."""
@@ -97,10 +92,27 @@ class Client:
         except (KeyError, TypeError, ValueError):
             raise not_posted("history is not a list of messages") from None
 
-    async def acknowledge(self, interaction: Json) -> None:
-        """Stop a clicked button's spinner. The reply follows as an ordinary, durable message."""
-        path = f"/interactions/{interaction['id']}/{interaction['token']}/callback"
-        _successful(await self._interactions.request("POST", path, json={"type": _DEFERRED_UPDATE}))
+    async def respond(self, route: Json, response: Json) -> None:
+        """Give an interaction its first response."""
+        self._context.conceal(route["token"], is_brief=True)
+        path = f"/interactions/{route['id']}/{route['token']}/callback"
+        _successful(await self._interactions.request("POST", path, json=response))
+
+    async def use_token(
+        self,
+        route: Json,
+        method: str,
+        suffix: str,
+        payload: Json = None,
+        files: Sequence[File] = (),
+    ) -> Json:
+        """Call the webhook of an interaction that has had its first response."""
+        self._context.conceal(route["token"], is_brief=True)
+        path = f"/webhooks/{route['application_id']}/{route['token']}{suffix}"
+        response = await self._request(self._interactions, method, path, payload, files)
+        if not 200 <= response.status < 300:
+            raise token_error_for(response)
+        return response.json_object()
 
     async def _read_once(self, path: str, params: dict[str, str | int]) -> Json:
         clock = self._context.clock
@@ -119,16 +131,24 @@ class Client:
             skew = date - self._context.clock.now()
             self.skew = skew if abs(skew) > _DATE_PRECISION else 0
 
-    async def _upload(
-        self, method: str, path: str, payload: Json, files: Sequence[File], is_repeat: bool
+    async def _request(
+        self,
+        api: Api,
+        method: str,
+        path: str,
+        payload: Json,
+        files: Sequence[File],
+        is_repeat: bool = False,
     ) -> Response:
+        if not files:
+            return await api.request(method, path, json=payload)
         form = {"payload_json": payload}
         for index, file in enumerate(files):
             chunks = self._context.read(file)
             form[f"files[{index}]"] = Upload(chunks, file.size, file.name, file.media_type)
         # A repeat gets no extra time: ending after Discord forgot the nonce, it would post twice.
         timeout = self._settings.timeout if is_repeat else None
-        return await self._api.request(method, path, form=form, timeout=timeout)
+        return await api.request(method, path, form=form, timeout=timeout)
 
 
 def _successful(response: Response) -> Response:

@@ -1,6 +1,5 @@
 """Journalling the Gateway's dispatches, each in one commit with the sequence that resumes it."""
 
-import logging
 from collections.abc import Sequence
 from functools import partial
 
@@ -13,7 +12,6 @@ from msglife_core.sdk import (
     EventKind,
     Inbox,
     Json,
-    PlatformError,
     Sent,
     read_events,
     reading,
@@ -23,16 +21,23 @@ from .backfill import Backfill
 from .client import Client
 from .directory import Directory
 from .gaps import Changes, Gaps
-from .inbound import CREDENTIALS, Reader, bot_id, interaction_event, role_key
-
-logger = logging.getLogger("msglife.discord")
+from .happenings import Happenings, home_key, home_of
+from .inbound import CREDENTIALS, Reader, bot_id, interaction_event, role_key, route_of
+from .interactions import Interactions
+from .settings import Settings
+from .shard import Shard
 
 SESSION, SEQUENCE = "session", "sequence"
 
-# Of the three seconds in which Discord wants a click acknowledged.
-_CLICK_WAITS_ITS_TURN = 1
+# Of the three seconds in which Discord wants an interaction acknowledged.
+_INTERACTION_WAITS_ITS_TURN = 1
 # An edit is dispatched as it happens. One much older than what has been heard since is no news.
 _EDIT_IS_NEWS_FOR = 15 * 60
+_ABOUT_A_WHOLE_SERVER = frozenset({EventKind.MEMBERSHIP, EventKind.OTHER})
+
+
+def without_session(shard: Shard) -> Changes:
+    return {shard.key(SESSION): None, shard.key(SEQUENCE): None}
 
 
 @frozen
@@ -46,25 +51,31 @@ class Dispatch:
 
 
 class Dispatches:
-    """Turns dispatches into events and changes of state."""
+    """Turns one shard's dispatches into events and changes of state."""
 
     def __init__(
-        self, client: Client, directory: Directory, inbox: Inbox, context: Context
+        self,
+        settings: Settings,
+        client: Client,
+        directory: Directory,
+        interactions: Interactions,
+        backfill: Backfill,
+        inbox: Inbox,
+        context: Context,
+        shard: Shard,
     ) -> None:
+        self._public_commands = [name.removeprefix("/") for name in settings.public_commands]
+        self._interactions = interactions
+        self._backfill = backfill
+        self._shard = shard
         self._client = client
         self._directory = directory
         self._inbox = inbox
         self._context = context
         self._me = bot_id(context)
         self._reader = Reader(directory, context)
-        self._gaps = Gaps(context.state)
-        self.backfill = Backfill(client, self._reader, inbox, context)
-
-    async def start(self) -> None:
-        since = self._inbox.serving_since + self._client.skew
-        direct = self._directory.direct_channels()
-        if changes := self._gaps.starting(direct, since, self._client.now()):
-            await self.backfill.accept([], changes)
+        self._happenings = Happenings(directory, context)
+        self._gaps = Gaps(context.state, shard)
 
     async def begin_session(self, ready: Dispatch, intents: int, identified_at: float) -> None:
         session = {
@@ -74,7 +85,9 @@ class Dispatches:
         }
         guilds = [guild["id"] for guild in ready.data["guilds"]]
         gaps = self._gaps.new_session(guilds, self._directory.direct_channels(), identified_at)
-        await self.backfill.accept([], {SESSION: session, SEQUENCE: ready.sequence, **gaps})
+        key = self._shard.key
+        changes = {key(SESSION): session, key(SEQUENCE): ready.sequence}
+        await self._backfill.accept([], changes | gaps)
 
     async def journal(self, dispatches: Sequence[Dispatch]) -> None:
         """Journal a run of dispatches, in as few commits as their order allows."""
@@ -83,29 +96,34 @@ class Dispatches:
             if dispatch.name in ("GUILD_CREATE", "GUILD_DELETE"):
                 await self._journal_events(run)
                 run = []
-                unreadable: list[Event] = []
-                changes: Changes = {}
-                with reading(dispatch.data, unreadable):
-                    changes = self._guild_changes(dispatch.data)
-                await self.backfill.accept(unreadable, changes)
-            run.append(dispatch)
+                await self._journal_guild(dispatch)
+            else:
+                run.append(dispatch)
         await self._journal_events(run)
 
-    async def acknowledge_click(self, dispatch: Dispatch) -> None:
-        """Acknowledge only what is journalled, jumping the queue if that is long."""
-        (click,) = self._events(dispatch)
-        if click.kind is not EventKind.CLICK:
-            return
-        with anyio.move_on_after(_CLICK_WAITS_ITS_TURN):
-            await dispatch.journalled.wait()
-        if not dispatch.journalled.is_set():
-            await self._inbox.accept([click])
-        try:
-            await self._client.acknowledge(dispatch.data)
-        except PlatformError as error:
-            # Usual for a click that a resume replays. It is handled all the same.
-            detail = error.failure.detail.replace(dispatch.data["token"], "***")
-            logger.info("Click %s could not be acknowledged: %s", click.id, detail)
+    async def acknowledge(self, dispatch: Dispatch) -> None:
+        """Acknowledge an interaction only once it is journalled, jumping the queue if need be."""
+        (event,) = self._events(dispatch)
+
+        async def journal() -> None:
+            with anyio.move_on_after(_INTERACTION_WAITS_ITS_TURN):
+                await dispatch.journalled.wait()
+            if not dispatch.journalled.is_set():
+                await self._inbox.accept([event])
+
+        if event.kind is EventKind.CLICK or event.is_command:
+            await self._interactions.acknowledge(event, route_of(dispatch.data), journal)
+
+    async def _journal_guild(self, dispatch: Dispatch) -> None:
+        events: list[Event] = []
+        changes: Changes = {}
+        with reading(dispatch.data, events):
+            changes = self._guild_changes(dispatch.data)
+            if event := self._happenings.membership(
+                self._id(dispatch), dispatch.name, dispatch.data
+            ):
+                events.append(event)
+        await self._backfill.accept(events, changes | self._reaching(dispatch))
 
     async def _journal_events(self, dispatches: Sequence[Dispatch]) -> None:
         if not dispatches:
@@ -116,26 +134,35 @@ class Dispatches:
             if message.is_own and (nonce := message.raw.get("nonce")):
                 for conversation in self._directory.addresses(message.raw["channel_id"]):
                     await self._context.confirm(conversation, str(nonce), Sent(message.id))
-        changes = {**self._gaps.hearing(messages), SEQUENCE: dispatches[-1].sequence}
-        await self.backfill.accept(events, changes)
+        changes = self._gaps.hearing(messages) | self._reaching(dispatches[-1])
+        await self._backfill.accept(events, changes)
         for dispatch in dispatches:
             dispatch.journalled.set()
 
+    def _reaching(self, dispatch: Dispatch) -> Changes:
+        return {self._shard.key(SEQUENCE): dispatch.sequence}
+
+    def _id(self, dispatch: Dispatch) -> str:
+        return f"{self._context.state[self._shard.key(SESSION)]['id']}.{dispatch.sequence}"
+
     def _guild_changes(self, guild: Json) -> Changes:
+        id = guild["id"]
         if guild.get("unavailable"):
-            return self._gaps.losing([guild["id"]], self._client.now())
-        changes = self._gaps.announcing(guild, self._client.now())
+            return self._gaps.losing([id], self._client.now())
         roles = [r for r in guild.get("roles", ()) if r.get("tags", {}).get("bot_id") == self._me]
-        role = roles[0]["id"] if roles else None
-        if role != self._context.state.get(role_key(guild["id"])):
-            changes[role_key(guild["id"])] = role
-        return changes
+        needs_home = self._inbox.requested_kinds & _ABOUT_A_WHOLE_SERVER
+        facts = {
+            role_key(id): roles[0]["id"] if roles else None,
+            home_key(id): home_of(guild) if needs_home else None,
+        }
+        news = {key: value for key, value in facts.items() if value != self._context.state.get(key)}
+        return self._gaps.announcing(guild, self._client.now()) | news
 
     def _events(self, dispatch: Dispatch) -> list[Event]:
-        return read_events(partial(self._read, dispatch.name), [dispatch.data], secrets=CREDENTIALS)
+        return read_events(partial(self._read, dispatch), [dispatch.data], secrets=CREDENTIALS)
 
-    def _read(self, name: str, data: Json) -> Event | list[Event] | None:
-        match name:
+    def _read(self, dispatch: Dispatch, data: Json) -> Event | list[Event] | None:
+        match name := dispatch.name:
             case "MESSAGE_CREATE":
                 return self._reader.event(data)
             case "MESSAGE_UPDATE":
@@ -143,5 +170,10 @@ class Dispatches:
             case "MESSAGE_DELETE" | "MESSAGE_DELETE_BULK":
                 return self._reader.deletions(data)
             case "INTERACTION_CREATE":
-                return interaction_event(data)
+                return interaction_event(data, self._public_commands)
+            case "MESSAGE_REACTION_ADD" | "MESSAGE_REACTION_REMOVE":
+                return self._happenings.reaction(self._id(dispatch), name, data)
+        # A large bot gets many of these, so they are not stored only to be dropped.
+        if name != "RESUMED" and EventKind.OTHER in self._inbox.requested_kinds:
+            return self._happenings.other(self._id(dispatch), name, data)
         return None

@@ -20,7 +20,8 @@ async def link_for(ref: Json, client: Client, api_url: str) -> str:
         host = _STICKER_HOSTS[sticker.rpartition(".")[2]] if api_url == API_URL else api_url
         return urljoin(host, f"/stickers/{sticker}")
     url: str = ref["url"]
-    if client.now() < _expiry(url) - _RENEWED_EARLY:
+    # A file that came with a command has no message to read again.
+    if client.now() < _expiry(url) - _RENEWED_EARLY or "message" not in ref:
         return url
     _, media = content.read(await client.read(ref["message"]))
     fresh = (each.ref.get("url", "") for each in media)

@@ -3,7 +3,16 @@
 import math
 from collections.abc import Iterator
 
-from msglife_core.sdk import ACCOUNT_SCOPE, HTTP_REFUSALS, FailureKind, Json, Refusal, classify
+from msglife_core.sdk import (
+    ACCOUNT_SCOPE,
+    HTTP_REFUSALS,
+    FailureKind,
+    Json,
+    PlatformError,
+    Posted,
+    Refusal,
+    classify,
+)
 from msglife_core.sdk.http import Response
 
 UNKNOWN_CHANNEL = 10003
@@ -12,6 +21,9 @@ THREAD_EXISTS = 160004
 
 _BLOCKED = 40333
 _INVALID_FORM = 50035
+_UNKNOWN_WEBHOOK = 10015
+# The channel, the server or the person is no more, the bot is shut out, or the person refuses it.
+_RECIPIENT_GONE = (UNKNOWN_CHANNEL, 10004, 10013, 50001, 50007, 50278)
 
 _CODES = {
     # A stop on sending, a feature that is switched off, Cloudflare's block, and overload.
@@ -47,6 +59,19 @@ _ADVICE = {
 }
 
 
+class DeadToken(PlatformError):
+    """An interaction's token has run out, or the interaction was never acknowledged."""
+
+    def __init__(self) -> None:
+        super().__init__(FailureKind.TRANSIENT, "the interaction is over", posted=Posted.NO)
+
+
+def token_error_for(response: Response) -> PlatformError:
+    """For a call made with an interaction's token. Its 401 says nothing of the bot's own."""
+    error = error_for(response)
+    return DeadToken() if response.status == 401 or error.code == _UNKNOWN_WEBHOOK else error
+
+
 def error_for(response: Response) -> Refusal:
     """For an answer that is not a success. Its `code` is Discord's, or 0."""
     body = response.json_object()
@@ -66,6 +91,7 @@ def error_for(response: Response) -> Refusal:
         detail=_describe(status, code, body, _ADVICE.get(meant)),
         retry_after=retry_after,
         scope=ACCOUNT_SCOPE if everywhere else None,
+        recipient_gone=code in _RECIPIENT_GONE,
     )
 
 

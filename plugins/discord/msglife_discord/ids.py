@@ -5,8 +5,9 @@ import re
 
 from msglife_core.sdk import FAILURE_NOTICE, AddressError, Call, Json
 
+TIME_SHIFT = 22
+
 _EPOCH_MS = 1_420_070_400_000
-_TIME_SHIFT = 22
 _SNOWFLAKE = re.compile(r"[1-9][0-9]{0,19}")
 _NOTICE_PREFIX = "mlfail."
 
@@ -16,11 +17,11 @@ def is_snowflake(text: str) -> bool:
 
 
 def created_at(snowflake: str | int) -> float:
-    return ((int(snowflake) >> _TIME_SHIFT) + _EPOCH_MS) / 1000
+    return ((int(snowflake) >> TIME_SHIFT) + _EPOCH_MS) / 1000
 
 
 def first_snowflake_at(seconds: float) -> int:
-    return max(0, int(seconds * 1000) - _EPOCH_MS) << _TIME_SHIFT
+    return max(0, int(seconds * 1000) - _EPOCH_MS) << TIME_SHIFT
 
 
 def canonical(address: str) -> str:

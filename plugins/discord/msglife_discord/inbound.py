@@ -1,22 +1,27 @@
 """Discord's messages and interactions as events."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from attrs import evolve
 
 from msglife_core.sdk import Context, Event, EventKind, Json, Sender, words
 
-from . import content
+from . import commands, content
 from .directory import Directory
 from .ids import created_at, direct_address, origin_of
+from .payloads import EPHEMERAL
 
 DEFAULT, REPLY = 0, 19
 CREDENTIALS = ("token",)
 """An interaction's token would let whoever reads the store post as the bot."""
+NOBODY = Sender("Discord", is_verified=False)
+"""The sender of what Discord names nobody for."""
 
 # With the answers of other apps to commands. The other types are Discord's own notices.
 _WRITTEN_TYPES = (DEFAULT, REPLY, 20, 23)
-_COMPONENT_INTERACTION = 3
+_ADDED_TO_THREAD, _REMOVED_FROM_THREAD, _JOINED_SERVER = 1, 2, 7
+_COMMAND_INTERACTION, _COMPONENT_INTERACTION = 2, 3
 # Marks the stand-in for a deleted message, which can wait behind a gap as messages do.
 _DELETED = "deleted"
 
@@ -40,7 +45,6 @@ class Reader:
         self._me = bot_id(context)
 
     def event(self, message: Json, kind: EventKind = EventKind.MESSAGE) -> Event:
-        """A notice, such as of a pin, has no content, and core records it as dropped."""
         if _DELETED in message:
             return self._deletion(message)
         author, channel, id = message["author"], message["channel_id"], message["id"]
@@ -49,7 +53,7 @@ class Reader:
             id=f"{id}@{message['edited_timestamp']}" if kind is EventKind.EDIT else id,
             kind=kind,
             conversation=channel,
-            sender=_sender(author, message.get("member"), is_webhook="webhook_id" in message),
+            sender=sender_of(author, message.get("member"), is_webhook="webhook_id" in message),
             message_id=id,
             is_group=is_group,
             is_own=is_own,
@@ -59,6 +63,8 @@ class Reader:
         )
         if message.get("type", DEFAULT) in _WRITTEN_TYPES:
             event = self._with_content(event, message)
+        elif kind is EventKind.MESSAGE:
+            event = self._notice(event, message)
         if not is_group and not is_own:
             self._directory.note_heard(channel, author["id"])
         return evolve(event, conversation=self._directory.conversation(channel))
@@ -82,16 +88,31 @@ class Reader:
         return [self._deletion({"id": str(int(id)), _DELETED: True, **place}) for id in ids]
 
     def _deletion(self, message: Json) -> Event:
-        """As an edit that leaves nothing, it keeps the words out of quotes and history."""
         return Event(
             id=f"{message['id']}@{_DELETED}",
-            kind=EventKind.EDIT,
+            kind=EventKind.DELETED,
             conversation=self._directory.conversation(message["channel_id"]),
             # Discord says neither who wrote it nor who deleted it.
-            sender=Sender("Discord", is_verified=False),
+            sender=Sender(""),
             message_id=message["id"],
             is_group=bool(message["guild_id"]),
             raw=message,
+        )
+
+    def _notice(self, event: Event, message: Json) -> Event:
+        """What Discord itself posts, such as of a pin. Most notices cannot be replied to."""
+        event, kind = evolve(event, message_id=None), message["type"]
+        if kind == _JOINED_SERVER:
+            member = event.sender
+        elif kind in (_ADDED_TO_THREAD, _REMOVED_FROM_THREAD) and message.get("mentions"):
+            member = sender_of(message["mentions"][0], None)
+        else:
+            return evolve(event, kind=EventKind.OTHER, text="MESSAGE_CREATE")
+        return evolve(
+            event,
+            kind=EventKind.MEMBERSHIP,
+            member=None if member.id == self._me else member,
+            is_removal=kind == _REMOVED_FROM_THREAD,
         )
 
     def _with_content(self, event: Event, message: Json) -> Event:
@@ -110,27 +131,49 @@ class Reader:
         )
 
 
-def interaction_event(interaction: Json) -> Event:
-    """Anything but a click has no content, and core records it as dropped."""
-    member = interaction.get("member")
+def interaction_event(interaction: Json, public_commands: Collection[str]) -> Event:
+    member, data = interaction.get("member"), interaction.get("data")
     user = member["user"] if member else interaction["user"]
-    is_click = interaction["type"] == _COMPONENT_INTERACTION
-    return Event(
+    event = Event(
         id=interaction["id"],
-        kind=EventKind.CLICK if is_click else EventKind.MESSAGE,
+        kind=EventKind.OTHER,
         conversation=interaction["channel_id"] if member else direct_address(user["id"]),
-        sender=_sender(user, member),
-        text=interaction["data"]["custom_id"] if is_click else "",
-        message_id=interaction["message"]["id"] if is_click else None,
-        is_group=member is not None,
+        sender=sender_of(user, member),
+        text="INTERACTION_CREATE",
+        is_group=bool(member),
         sent_at=created_at(interaction["id"]),
-        raw={name: value for name, value in interaction.items() if name not in CREDENTIALS},
+        raw=without_credentials(interaction),
     )
+    if interaction["type"] == _COMMAND_INTERACTION:
+        event = commands.with_content(evolve(event, kind=EventKind.MESSAGE, is_command=True), data)
+        is_private = data["name"] not in public_commands
+    elif interaction["type"] == _COMPONENT_INTERACTION:
+        clicked = interaction["message"]
+        is_private = bool(clicked.get("flags", 0) & EPHEMERAL)
+        event = evolve(
+            event, kind=EventKind.CLICK, text=data["custom_id"], message_id=clicked["id"]
+        )
+    else:
+        return event
+    # No other reply needs the token, so no other event stores it.
+    if member and is_private:
+        return evolve(event, is_private=True, route=route_of(interaction))
+    return event
+
+
+def route_of(interaction: Json) -> dict[str, Json]:
+    """All that it takes to answer an interaction."""
+    return {name: interaction.get(name) for name in ("id", "application_id", "token")}
+
+
+def without_credentials(payload: Json) -> Json:
+    return {name: value for name, value in payload.items() if name not in CREDENTIALS}
 
 
 def is_addressed(event: Event, context: Context, *, message_content: bool) -> bool:
     message, me = event.raw, bot_id(context)
-    if event.kind is EventKind.CLICK or any(u["id"] == me for u in message.get("mentions", ())):
+    is_interaction = event.kind is EventKind.CLICK or event.is_command
+    if is_interaction or any(u["id"] == me for u in message.get("mentions", ())):
         return True
     answered = message.get("referenced_message")
     role = context.state.get(role_key(message.get("guild_id")))
@@ -139,6 +182,6 @@ def is_addressed(event: Event, context: Context, *, message_content: bool) -> bo
     return bool(meant and (message_content or message.get("content") or message.get("attachments")))
 
 
-def _sender(user: Json, member: Json, *, is_webhook: bool = False) -> Sender:
+def sender_of(user: Json, member: Json, *, is_webhook: bool = False) -> Sender:
     name = (member or {}).get("nick") or user.get("global_name") or user.get("username", "")
     return Sender(user["id"], name, is_bot=is_webhook or bool(user.get("bot")))

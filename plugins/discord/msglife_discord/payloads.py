@@ -4,19 +4,21 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from msglife_core.sdk import Button, Call, File, InvalidMessage, Json, Part, Poll
+from msglife_core.sdk import Button, Call, File, InvalidMessage, Json, Part, Poll, RichText
 
 from .ids import is_snowflake
 from .render import to_markdown
 from .settings import Settings
 
 MAX_CONTENT = 2000
+EPHEMERAL, SUPPRESS_NOTIFICATIONS = 1 << 6, 1 << 12
 
 _MAX_FILES = 10
 # Of the 25 MiB that a request may have, this leaves room for the form and its JSON.
 _MAX_ALBUM_BYTES = 25 * 1024 * 1024 - 256 * 1024
 _MAX_ROWS = _ROW_LENGTH = 5
-_SUPPRESS_EMBEDS, _SUPPRESS_NOTIFICATIONS, _COMPONENTS_V2 = 1 << 2, 1 << 12, 1 << 15
+_LONGEST_TOAST = 500
+_SUPPRESS_EMBEDS, _COMPONENTS_V2 = 1 << 2, 1 << 15
 _ACTION_ROW, _BUTTON = 1, 2
 _SECONDARY, _LINK = 2, 5
 _CUSTOM_EMOJI = re.compile(r"(?:<a?:)?(\w+:[0-9]+)>?")
@@ -34,7 +36,7 @@ def new_message(call: Call, settings: Settings) -> dict[str, Json]:
         payload["content"] = to_markdown(part.text, part.mentions, unfurl=True)
     elif call.body:
         payload["content"] = call.body
-    if part.reply_to:
+    if part.reply_to and not part.only_for:
         # An answer is still wanted when its question has been deleted.
         payload["message_reference"] = {"message_id": part.reply_to, "fail_if_not_exists": False}
     if part.files:
@@ -47,7 +49,7 @@ def new_message(call: Call, settings: Settings) -> dict[str, Json]:
     if part.buttons:
         payload["components"] = _components(part)
     if part.silent:
-        payload["flags"] = (payload.get("flags") or 0) | _SUPPRESS_NOTIFICATIONS
+        payload["flags"] = (payload.get("flags") or 0) | SUPPRESS_NOTIFICATIONS
     # Besides the brackets around URLs, and lasting through edits. It would hide our embeds too.
     if payload.get("content") and not (settings.unfurl or payload.get("embeds")):
         payload["flags"] = (payload.get("flags") or 0) | _SUPPRESS_EMBEDS
@@ -71,6 +73,13 @@ def edited_message(call: Call) -> dict[str, Json]:
         **call.part.native,
         "components": _components(call.part),
     }
+
+
+def toast(text: str) -> dict[str, Json]:
+    """It is cut short enough to fit however much of it needs escaping."""
+    text = f"{text[: _LONGEST_TOAST - 1]}…" if len(text) > _LONGEST_TOAST else text
+    content = to_markdown(RichText(text), mentions=False)
+    return {"content": content, "allowed_mentions": {"parse": []}, "flags": _SUPPRESS_EMBEDS}
 
 
 def emoji_segment(emoji: str) -> str:
@@ -108,7 +117,7 @@ def validate(part: Part) -> None:
 def _allowed_mentions(part: Part) -> Json:
     if part.mentions:
         return {"parse": ["users", "roles", "everyone"], "replied_user": True}
-    return {"parse": []}
+    return {"parse": [], "users": part.mentioned} if part.mentioned else {"parse": []}
 
 
 def _poll(poll: Poll, hours: int) -> Json:

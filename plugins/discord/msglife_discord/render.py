@@ -71,7 +71,7 @@ def _expressible(nodes: _Nodes, masks: bool) -> _Nodes:
 
 
 def _replacement(node: Node | str, masks: bool) -> _Nodes:
-    if isinstance(node, str) or node.style in (Style.CODE, Style.CODE_BLOCK):
+    if isinstance(node, str) or node.style in (Style.CODE, Style.CODE_BLOCK, Style.MENTION):
         return [node]
     node = Node(node.style, node.value, _expressible(node.children, masks))
     text = node.text
@@ -132,6 +132,8 @@ def _markup(node: Node, allowed: _Allowed) -> str:
         return f"```{language}\n{code}\n```"
     if node.style is Style.CODE:
         return _inline_code(node.text)
+    if node.style is Style.MENTION:
+        return f"<@{node.value}>"
     inner = _render(node.children, allowed)
     if node.style is Style.LINK:
         target = _UNSAFE_IN_TARGET.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", node.value)

@@ -28,6 +28,8 @@ class Settings:
     """In a server, handle only what mentions the bot or answers it."""
     message_content: bool = False
     """Ask for the privileged intent, without which most text in a server arrives blank."""
+    public_commands: tuple[str, ...] = ()
+    """The slash commands whose answers the whole channel sees, and not their sender alone."""
     unfurl: bool = False
     """Let Discord preview links. It then fetches any URL that a model writes."""
     max_attachment_bytes: int = field(default=10 * 1024 * 1024, validator=gt(0))

@@ -210,20 +210,20 @@ async def test_each_type_of_message_is_a_turn_or_a_drop(heard, publish, witness)
 
 
 async def test_each_type_of_interaction_is_a_turn_or_a_drop(heard, simulator, witness):
-    async with heard(1) as turns:
+    async with heard(2) as turns:
         for kind in sorted(discord.InteractionType, key=lambda kind: kind.name == "component"):
             interaction = {
                 "id": simulator.guild.new_id(),
                 "type": kind.value,
                 "token": "its-token",
                 "user": simulator.guild.person,
-                "data": {"custom_id": kind.name},
+                "data": {"custom_id": kind.name, "name": kind.name},
                 "message": {"id": "1"},
             }
             simulator.gateway.publish("INTERACTION_CREATE", interaction)
-    assert turns[0].text == "component"
-    assert witness.dropped == [("", DropReason.NO_CONTENT)] * (len(discord.InteractionType) - 1)
-    assert sum("callback" in request.route for request in simulator.requests) == 1
+    assert [turn.text for turn in turns] == ["/application_command", "component"]
+    assert witness.dropped == [("", DropReason.NO_CONTENT)] * (len(discord.InteractionType) - 2)
+    assert sum("callback" in request.route for request in simulator.requests) == 2
 
 
 def is_read(component_type):

@@ -2,28 +2,40 @@
 
 import asyncio
 import io
+from contextlib import asynccontextmanager
 from datetime import timedelta
 
 import discord
 import pytest
 import yarl
+from discord import app_commands
 
 from msglife_core import Message, Status
-from msglife_discord import content
+from msglife_discord import commands, content
+from msglife_discord.shard import Shard
 
 
-@pytest.fixture
-async def client(simulator, channel, monkeypatch):
+@pytest.fixture(autouse=True)
+def on_loopback(simulator, monkeypatch):
     monkeypatch.setattr(discord.http.Route, "BASE", simulator.account()["api_url"])
     gateway = yarl.URL(f"{simulator.gateway.url}/")
     monkeypatch.setattr(discord.gateway.DiscordWebSocket, "DEFAULT_GATEWAY", gateway)
-    client = discord.Client(intents=discord.Intents.default(), guild_ready_timeout=0.2)
-    async with client:
+
+
+@asynccontextmanager
+async def connected(kind, simulator):
+    async with kind(intents=discord.Intents.default(), guild_ready_timeout=0.2) as client:
         await client.login(simulator.gateway.token)
         connection = asyncio.create_task(client.connect())
         await asyncio.wait_for(client.wait_until_ready(), 30)
         yield client
     await connection
+
+
+@pytest.fixture
+async def client(simulator, channel):
+    async with connected(discord.Client, simulator) as client:
+        yield client
 
 
 def next_event(client, name):
@@ -69,6 +81,63 @@ async def test_discord_py_reads_forwards_stickers_and_cards_as_we_do(client, sim
     card = await original.channel.send(view=view, file=discord.File(io.BytesIO(b"2"), "b.txt"))
     text, (file,) = content.read(simulator.messages.describe(simulator.chats.from_bot(channel)[-1]))
     assert (text, file.ref["url"]) == (card.components[0].content, card.components[1].media.url)
+
+
+async def test_discord_py_registers_a_command_as_we_do_and_answers_it(client, simulator, channel):
+    tree, answered = app_commands.CommandTree(client), asyncio.Event()
+
+    @tree.command(description="Order a meal")
+    @app_commands.describe(text="Anything to add")
+    async def order(interaction, text: str = ""):
+        await interaction.response.defer(ephemeral=True)
+        assert (await interaction.original_response()).flags.loading
+        await interaction.edit_original_response(content=f"one {text}")
+        await interaction.followup.send("two", ephemeral=True)
+        await interaction.followup.send("three")
+        answered.set()
+
+    await tree.sync()
+    (ours,), (theirs,) = commands.menu(simulator.menu), simulator.interactions.commands
+    assert ours.items() <= theirs.items()
+
+    await simulator.use_command(channel, "order", "tea")
+    await asyncio.wait_for(answered.wait(), 30)
+    person = simulator.guild.person["id"]
+    shown = [(message.text, message.only_for) for message in simulator.chats.from_bot(channel)]
+    assert shown == [("one tea", person), ("two", person), ("three", None)]
+
+
+async def test_discord_py_hears_reactions_votes_deletions_and_membership(
+    client, simulator, channel
+):
+    async def heard(name, act):
+        arriving = next_event(client, name)
+        await act
+        return await arriving
+
+    said, person = await simulator.say(channel, "hello"), int(simulator.guild.person["id"])
+    added = await heard("raw_reaction_add", simulator.leave_reaction(said, "wave:7"))
+    assert (str(added.emoji), added.member.id) == ("<:wave:7>", person)
+    taken = await heard("raw_reaction_remove", simulator.leave_reaction(said, "👍", remove=True))
+    assert (str(taken.emoji), taken.user_id, taken.message_id) == ("👍", person, int(said.id))
+    vote = await heard("raw_poll_vote_add", simulator.do_something_else(channel))
+    assert (vote.user_id, vote.channel_id) == (person, int(channel))
+    assert (await heard("raw_message_delete", simulator.unsend(said))).message_id == int(said.id)
+    await heard("guild_remove", simulator.change_membership(channel, remove=True))
+    joined = await heard("guild_join", simulator.change_membership(channel))
+    assert joined.system_channel.id == int(channel)
+
+
+async def test_discord_py_finds_the_server_on_the_shard_that_we_do(simulator, channel, clock):
+    class Sharded(discord.AutoShardedClient):
+        async def before_identify_hook(self, shard_id, *, initial=False):
+            clock.skew(5)
+
+    simulator.gateway.shards = 3
+    async with connected(Sharded, simulator) as client:
+        assert simulator.gateway.connected_shards == {(0, 3), (1, 3), (2, 3)}
+        (guild,) = client.guilds
+        assert Shard(guild.shard_id, 3).holds(simulator.guild.id)
 
 
 async def test_discord_py_resumes_and_gets_what_it_missed(client, simulator, channel):

@@ -49,6 +49,11 @@ def description(openapi):
 
 async def test_every_kind_of_request_is_valid(description, serve, simulator, channel, to, clock):
     async def ask(turn):
+        if turn.kind == "click":
+            return await turn.toast("Noted") and None
+        if turn.text == "/go":
+            file = Attachment(b"1", name="a.png")
+            return [Message("one", buttons=["Yes"], attachments=file), Message("two", silent=True)]
         await clock.sleep(10)
         # The link has expired by then, and must be renewed.
         clock.skew(2 * 86_400)
@@ -56,12 +61,13 @@ async def test_every_kind_of_request_is_valid(description, serve, simulator, cha
         return f"chose {await turn.ask('Which?', ['Left', 'Right'])}"
 
     simulator.faults.inject(Fault.HANG_UP)
-    async with serve(ask, nonce_window=0) as host:
+    async with serve(ask, nonce_window=0, serve={"commands": {"go": "Go on"}}) as host:
         first = (await clock.run(host.send(to, "reconciled", timeout=3600))).receipt.primary_id
         buttons = [Button("Yes"), Button("Docs", url="https://example.org/docs")]
         everything = [
             Message(Markdown("**all**"), buttons=buttons, reply_to=first, silent=True),
             Message("@here", mentions=True, attachments=Attachment(b"1", name="a.png")),
+            Message("you", mentions=[simulator.guild.person["id"]]),
             Message(poll=Poll("Tea?", ["yes", "no"], multiple=True)),
         ]
         (await host.send(to, everything)).raise_for_status()
@@ -74,17 +80,25 @@ async def test_every_kind_of_request_is_valid(description, serve, simulator, cha
         (await host.react(to, first, "👍")).raise_for_status()
         (await host.delete(to, first)).raise_for_status()
 
+        await simulator.use_command(channel, "go")
+        await clock.until(lambda: "two" in simulator.chats.texts(channel))
+        await simulator.click(simulator.chats.from_bot(channel)[-2], "Yes")
+        await clock.until(lambda: simulator.toasts)
+        await simulator.use_command(simulator.direct_conversation, "go")
+        await clock.until(lambda: "two" in simulator.chats.texts(simulator.direct_conversation))
+
         simulator.gateway.lose_sessions()
         await simulator.say(channel, "ask me", files=[("a.txt", b"1")])
         await clock.until(lambda: "Which?" in simulator.chats.texts(channel))
         await simulator.click(simulator.chats.from_bot(channel)[-1], "Left")
-        await clock.until(lambda: any("callback" in r.route for r in simulator.requests), within=0)
+        await clock.until(lambda: not simulator.unanswered_clicks, within=0)
 
     for request in simulator.requests:
         description.check_request(request)
-        if request.answer is not None:
+        # Of the application, the simulator gives only what clients read.
+        if request.answer is not None and "oauth2" not in request.route:
             description.check_answer(request)
-    assert len({(request.method, request.route) for request in simulator.requests}) == 15
+    assert len({(request.method, request.route) for request in simulator.requests}) == 21
 
 
 @pytest.mark.parametrize(

@@ -157,7 +157,7 @@ async def test_a_click_is_acknowledged_and_its_token_is_not_stored(
         await simulator.say(channel, "ask me")
         await shows(channel, ["Which?"])
         await simulator.click(simulator.chats.from_bot(channel)[0], "Right")
-        ((token, click),) = simulator.clicks.items()
+        ((token, click),) = simulator.interactions.by_token.items()
         await clock.until(lambda: click.acknowledged, within=0)
         await clock.until(lambda: "chose Right" in simulator.chats.texts(channel))
     assert b"component_type" in stored()
@@ -189,7 +189,7 @@ async def test_a_click_during_downtime_counts_though_it_is_too_late_to_acknowled
     clock.jump(10)
     async with serve(ask):
         await clock.until(lambda: "chose Left" in simulator.chats.texts(channel))
-    assert [click.acknowledged for click in simulator.clicks.values()] == [False]
+    assert [click.acknowledged for click in simulator.interactions.by_token.values()] == [False]
 
 
 async def test_an_edit_counts_only_if_its_file_is_another(heard, simulator, clock, witness):

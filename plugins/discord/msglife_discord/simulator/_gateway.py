@@ -17,7 +17,16 @@ from ._guild import Guild
 
 IDENTIFIES_A_DAY = 1000
 
-_GUILDS, _GUILD_MESSAGES, _DIRECT_MESSAGES, _MESSAGE_CONTENT = 1 << 0, 1 << 9, 1 << 12, 1 << 15
+_GUILDS, _MESSAGE_CONTENT = 1 << 0, 1 << 15
+# By how the name begins, the intent that a dispatch needs in a server and in a direct chat.
+_INTENTS = {
+    "MESSAGE_REACTION_": (1 << 10, 1 << 13),
+    "MESSAGE_POLL_": (1 << 24, 1 << 25),
+    "MESSAGE_": (1 << 9, 1 << 12),
+    "INTERACTION_": (0, 0),
+    "": (1 << 0, 1 << 0),
+}
+_BETWEEN_IDENTIFIES = 5
 _MAX_FRAME_BYTES = 4096
 _FRAMES_A_MINUTE = 120
 _ABORT = 0
@@ -59,10 +68,15 @@ class Session:
 
     id: str
     intents: int
+    shard: tuple[int, int]
     connection: _Connection | None
     dispatched: list[tuple[str, Json]] = Factory(list)
     confirmed: int = 0
     left_at: float = math.inf
+
+    def holds(self, guild: str | None) -> bool:
+        index, count = self.shard
+        return (int(guild or 0) >> 22) % count == index
 
     def dispatch(self, name: str, data: Json) -> None:
         self.dispatched.append((name, data))
@@ -83,10 +97,16 @@ class Gateway:
         self.answers_heartbeats = True
         self.allows_message_content = False
         """The privileged intent's switch in the developer portal."""
+        self.shards = 1
+        """How many it recommends. It refuses a session that is one of fewer."""
+        self.max_concurrency = 1
+        self.unavailable_shards: set[int] = set()
+        self.hasty_identifies = 0
         self.resume_url: str | None = None
         self.identifies_left = IDENTIFIES_A_DAY
         self.connections = self.identifies = self.resumes = self.heartbeats = 0
         self.sessions: dict[str, Session] = {}
+        self._identified_at: dict[int, float] = {}
         self._guild = guild
         self._clock = clock
         self._base_url = url
@@ -101,6 +121,10 @@ class Gateway:
     def connected(self) -> bool:
         return bool(self._live())
 
+    @property
+    def connected_shards(self) -> set[tuple[int, int]]:
+        return {session.shard for session in self.sessions.values() if session.connection}
+
     def budget(self) -> Json:
         if self._clock.now() >= self._budget_resets_at:
             self._budget_resets_at = self._clock.now() + 86_400
@@ -109,27 +133,23 @@ class Gateway:
             "total": IDENTIFIES_A_DAY,
             "remaining": self.identifies_left,
             "reset_after": int((self._budget_resets_at - self._clock.now()) * 1000),
-            "max_concurrency": 1,
+            "max_concurrency": self.max_concurrency,
         }
 
     def publish(self, name: str, data: Json) -> None:
-        """Dispatch to every session whose intents ask for it, connected or not."""
+        """Dispatch to every session whose shard and intents ask for it, connected or not."""
+        guild = data["id"] if name in ("GUILD_CREATE", "GUILD_DELETE") else data.get("guild_id")
+        intent = next(bits[not guild] for start, bits in _INTENTS.items() if name.startswith(start))
         for session in self.sessions.values():
-            if not name.startswith("MESSAGE_"):
-                if name == "INTERACTION_CREATE" or session.intents & _GUILDS:
-                    session.dispatch(name, data)
-            elif "guild_id" not in data:
-                if session.intents & _DIRECT_MESSAGES:
-                    session.dispatch(name, data)
-            elif session.intents & _GUILD_MESSAGES:
-                reads_all = session.intents & _MESSAGE_CONTENT
+            if session.holds(guild) and session.intents & intent == intent:
+                reads_all = not guild or session.intents & _MESSAGE_CONTENT
                 session.dispatch(
                     name, data if reads_all else without_content(data, self._guild.bot)
                 )
 
-    def disconnect(self, code: int = _ABORT) -> None:
-        """Close every socket with this code, or else cut it."""
-        for connection in self._live():
+    def disconnect(self, code: int = _ABORT, *, shard: int | None = None) -> None:
+        """Close every socket, or one shard's, with this code, or else cut it."""
+        for connection in self._live(shard):
             connection.close(code)
             self._detach(connection)
 
@@ -169,8 +189,9 @@ class Gateway:
             connection.release()
         return socket
 
-    def _live(self) -> list[_Connection]:
-        return [session.connection for session in self.sessions.values() if session.connection]
+    def _live(self, shard: int | None = None) -> list[_Connection]:
+        sessions = (each for each in self.sessions.values() if shard in (None, each.shard[0]))
+        return [session.connection for session in sessions if session.connection]
 
     def _detach(self, connection: _Connection) -> None:
         if connection.session and connection.session.connection is connection:
@@ -198,7 +219,7 @@ class Gateway:
         elif data.get("token") != self.token:
             connection.close(4004)
         elif op == 2:
-            self._identify(connection, data["intents"])
+            self._identify(connection, data["intents"], *data.get("shard", (0, 1)))
         else:
             self._resume(connection, data["session_id"], data["seq"])
         return None
@@ -210,7 +231,7 @@ class Gateway:
         if self.answers_heartbeats:
             connection.send(11)
 
-    def _identify(self, connection: _Connection, intents: int) -> None:
+    def _identify(self, connection: _Connection, intents: int, index: int, count: int) -> None:
         self.identifies += 1
         self.identifies_left -= 1
         if self.identifies_left <= 0:
@@ -218,26 +239,46 @@ class Gateway:
             connection.close(4004)
         elif intents & _MESSAGE_CONTENT and not self.allows_message_content:
             connection.close(4014)
+        elif not 0 <= index < count:
+            connection.close(4010)
+        elif count < self.shards:
+            connection.close(4011)
+        elif index in self.unavailable_shards:
+            connection.close(4000)
+        elif count > 1 and self._is_hasty(index):
+            self.hasty_identifies += 1
+            connection.send(9, False)
         else:
-            session = connection.session = Session(secrets.token_hex(16), intents, connection)
+            session = Session(secrets.token_hex(16), intents, (index, count), connection)
+            connection.session = session
+            has_guild = self._guild.has_bot and session.holds(self._guild.id)
             self.sessions[session.id] = session
             ready = {
                 "v": 10,
                 "user": self._guild.bot,
                 "session_id": session.id,
                 "resume_gateway_url": self.resume_url or f"{self.url}/resume",
-                "guilds": [{"id": self._guild.id, "unavailable": True}],
-                "application": {"id": self._guild.bot["id"], "flags": 0},
+                "guilds": [{"id": self._guild.id, "unavailable": True}] if has_guild else [],
+                "shard": [index, count],
+                "application": {"id": self._guild.application_id, "flags": 0},
             }
             session.dispatch("READY", ready)
-            if intents & _GUILDS:
+            if intents & _GUILDS and has_guild:
                 session.dispatch("GUILD_CREATE", self._guild.describe())
+
+    def _is_hasty(self, index: int) -> bool:
+        bucket, now = index % self.max_concurrency, self._clock.now()
+        before, self._identified_at[bucket] = self._identified_at.get(bucket, -math.inf), now
+        # A clock that a test moves may have gone on while the earlier identify was on its way.
+        return now - before < _BETWEEN_IDENTIFIES / 2
 
     def _resume(self, connection: _Connection, id: str, sequence: int) -> None:
         session = self.sessions.get(id)
         if session is None or self._clock.now() - session.left_at > self.session_lifetime:
             self.sessions.pop(id, None)
             connection.send(9, False)
+        elif session.shard[0] in self.unavailable_shards:
+            connection.close(4000)
         elif not session.confirmed <= sequence <= len(session.dispatched):
             del self.sessions[id]
             connection.close(4007)

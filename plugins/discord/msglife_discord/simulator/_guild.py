@@ -59,6 +59,11 @@ class Guild:
         self._founded = timestamp(clock.now() - 86_400)
         self.id = self.new_id()
         self.bot_role = self.new_id()
+        self.application_id = self.new_id()
+        self.system_channel: str | None = None
+        self.has_bot = True
+        self.refusing_direct_messages: set[str] = set()
+        """The ids of people who have blocked the bot."""
         self.users: dict[str, Json] = {}
         self.channels: dict[str, Channel] = {}
         self.bot = self.new_user("bot", bot=True)
@@ -88,6 +93,8 @@ class Guild:
     def channel(self, id: str) -> Channel:
         if id not in self.channels:
             raise Refusal(404, 10003, "Unknown Channel")
+        if not (self.has_bot or self.channels[id].recipient):
+            raise Refusal(403, 50001, "Missing Access")
         return self.channels[id]
 
     def direct_channel(self, user_id: str) -> Channel:
@@ -146,6 +153,7 @@ class Guild:
             "name": "Simulated server",
             "unavailable": False,
             "owner_id": self.person["id"],
+            "system_channel_id": self.system_channel,
             "joined_at": self._founded,
             "member_count": len(self.users),
             "members": [self.describe_member(self.bot)],

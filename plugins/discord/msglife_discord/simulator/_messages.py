@@ -50,7 +50,15 @@ class Messages:
         self._embeds: dict[str, list[Json]] = {}
         """By message, whether they show or are suppressed."""
 
-    def post(self, channel: Channel, author: Json, form: Json, files: Files = ()) -> ChatMessage:
+    def post(
+        self,
+        channel: Channel,
+        author: Json,
+        form: Json,
+        files: Files = (),
+        *,
+        only_for: str | None = None,
+    ) -> ChatMessage:
         check_message(form, files)
         form = self._with_snapshot(form)
         check_whole(form, files)
@@ -61,6 +69,9 @@ class Messages:
             if earlier.deleted:
                 raise Refusal(404, 10008, "Unknown Message")
             return earlier
+        is_blocked = (channel.recipient or {}).get("id") in self._guild.refusing_direct_messages
+        if is_blocked and author is self._guild.bot:
+            raise Refusal(403, 50007, "Cannot send messages to this user")
         if channel.locked:
             raise Refusal(403, 160005, "Thread is locked")
         answered = self._answered(channel, author, form.get("message_reference"))
@@ -78,6 +89,7 @@ class Messages:
             silent=bool((form.get("flags") or 0) & _SUPPRESS_NOTIFICATIONS),
             files=[(name.replace(" ", "_"), content) for name, content in files],
             origin=origin_of(form.get("nonce")),
+            only_for=only_for,
         )
         if channel.parent and channel.id in channel.parent.messages:
             message.thread_name = channel.name
@@ -90,7 +102,9 @@ class Messages:
             message.wire["poll"] = self._describe_poll(poll)
         self._write(message, form)
         message.text = visible_text(message.wire["content"])
-        channel.messages[message.id] = self._chats.add(message)
+        self._chats.add(message)
+        if not only_for:
+            channel.messages[message.id] = message
         if form.get("nonce") is not None:
             self._nonces[key] = message
         self._announce("MESSAGE_CREATE", channel, message, nonce=form.get("nonce"))
@@ -100,6 +114,9 @@ class Messages:
         message = channel.message(id)
         if message.sender != author["id"]:
             raise Refusal(403, 50005, "Cannot edit a message authored by another user")
+        return self.rewrite(channel, message, form)
+
+    def rewrite(self, channel: Channel, message: ChatMessage, form: Json) -> ChatMessage:
         if channel.archived:
             raise Refusal(400, 50083, "Thread is archived")
         if message.poll:
@@ -122,13 +139,30 @@ class Messages:
         message = channel.message(id)
         message.wire["pinned"] = True
         self._announce("MESSAGE_UPDATE", channel, message)
-        notice = {
-            **self._blank(self._guild.new_id(), channel, self._guild.person),
+        reference = {"type": 0, "message_id": id, **self.place(channel)}
+        self.notify(channel, _PINNED, message_reference=reference)
+
+    def notify(self, channel: Channel, kind: int, **more: Json) -> None:
+        """Post one of Discord's own notices, of something that the person did."""
+        notice = self.blank(self._guild.new_id(), channel, self._guild.person)
+        self._gateway.publish(
+            "MESSAGE_CREATE", notice | self.place(channel) | more | {"type": kind}
+        )
+
+    def react(self, channel: Channel, id: str, user: Json, emoji: str, remove: bool) -> None:
+        """`emoji` is itself, or a custom one's `name:id`."""
+        name, _, custom = emoji.partition(":")
+        reaction = {
+            "user_id": user["id"],
+            "message_id": id,
+            "emoji": {"id": custom or None, "name": name},
+            "burst": False,
+            "type": 0,
             **self.place(channel),
-            "type": _PINNED,
-            "message_reference": {"type": 0, "message_id": id, **self.place(channel)},
         }
-        self._gateway.publish("MESSAGE_CREATE", notice)
+        if not (remove or channel.recipient):
+            reaction["member"] = self._guild.describe_member(user)
+        self._gateway.publish(f"MESSAGE_REACTION_{'REMOVE' if remove else 'ADD'}", reaction)
 
     def delete(self, channel: Channel, id: str) -> None:
         channel.message(id).deleted = True
@@ -180,7 +214,7 @@ class Messages:
                 raise invalid("message_reference", "Unknown message") from None
             return None
 
-    def _blank(self, id: str, channel: Channel, author: Json) -> Json:
+    def blank(self, id: str, channel: Channel, author: Json) -> Json:
         return {
             "id": id,
             "type": _DEFAULT,
@@ -204,7 +238,7 @@ class Messages:
         answered: ChatMessage | None,
     ) -> Json:
         wire = {
-            **self._blank(message.id, channel, author),
+            **self.blank(message.id, channel, author),
             "attachments": [self._cdn.keep(name, content) for name, content in message.files],
             "flags": form.get("flags") or 0,
             "tts": bool(form.get("tts")),
@@ -266,6 +300,8 @@ class Messages:
         wire["mentions"] = [user for id, user in self._guild.users.items() if id in users]
         wire["mention_roles"] = named("roles", r"<@&(\d+)>")
         wire["mention_everyone"] = bool(named("everyone", r"@(everyone|here)"))
+        message.mentioned |= {*users, *(f"<@&{role}>" for role in wire["mention_roles"])}
+        message.mentioned |= {f"@{word}" for word in named("everyone", r"@(everyone|here)")}
         message.pinged |= bool(users or wire["mention_roles"] or wire["mention_everyone"])
 
     def _describe_poll(self, poll: Json) -> Json:
@@ -284,6 +320,9 @@ class Messages:
         data = {**self.describe(message), **self.place(channel)}
         if nonce is not None:
             data["nonce"] = nonce
-        if not channel.recipient:
+        if message.only_for:
+            # The bot hears its own ephemeral message, which names no server.
+            data.pop("guild_id", None)
+        elif not channel.recipient:
             data["member"] = self._guild.describe_member(message.wire["author"])
         self._gateway.publish(name, data)

@@ -9,6 +9,7 @@ from ._cdn import Cdn
 from ._forms import Files
 from ._gateway import Gateway
 from ._guild import Channel, Guild
+from ._interactions import Interactions
 from ._limits import Limits
 from ._messages import Messages
 
@@ -28,14 +29,6 @@ class Request:
     answer: Json = None
 
 
-@define
-class Click:
-    """A click on a button, which the bot must acknowledge in time."""
-
-    at: float
-    acknowledged: bool = False
-
-
 class Platform(HttpSimulator):
     """One server, its Gateway, and what the bot has asked of them."""
 
@@ -45,14 +38,13 @@ class Platform(HttpSimulator):
         self.gateway = Gateway(self.guild, self.clock, lambda: self.url, self.acknowledged)
         self.cdn = Cdn(self.guild, self.clock, lambda: self.url)
         self.messages = Messages(self.guild, self.gateway, self.cdn, self.chats, self.clock)
+        self.interactions = Interactions(self.guild, self.gateway, self.messages, self.clock)
         self.limits = Limits(self.clock) if rate_limits else None
         self.history_is_down = False
         self.reads_throttled_until = 0.0
         self.block: Json = None
         """The body of the 403 that answers every request: a JSON object, or a page of HTML."""
         self.requests: list[Request] = []
-        self.clicks: dict[str, Click] = {}
-        """By interaction token."""
 
     def create_channel(self, channel: Channel) -> Json:
         described = self.guild.describe_channel(self.guild.add(channel))

@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from email.utils import formatdate
 
 from aiohttp import web
@@ -13,10 +13,10 @@ from msglife_core.sdk import Json, Operation
 from ._forms import MAX_REQUEST_BYTES, Files, Refusal, invalid
 from ._gateway import without_content
 from ._guild import Channel
+from ._interactions import Interaction
 from ._limits import too_many_requests
 from ._platform import Platform, Request
 
-_CLICK_SECONDS = 3
 _LONGEST_THROTTLE = 30
 _USER_AGENT = re.compile(r"DiscordBot \(https?://\S+,? \S+\)")
 
@@ -30,10 +30,14 @@ class Rest:
         self._platform = platform
         self._guild = platform.guild
         self._messages = platform.messages
+        self._interactions = platform.interactions
 
     def add_routes(self, router: web.UrlDispatcher) -> None:
         guild, channel = "/guilds/{guild_id}", "/channels/{channel_id}"
         message = channel + "/messages/{message_id}"
+        interaction = "/interactions/{interaction_id}/{interaction_token}"
+        webhook = "/webhooks/{webhook_id}/{webhook_token}"
+        original = webhook + "/messages/@original"
         routes: list[tuple[str, str, _Handler, Operation | None]] = [
             ("GET", "/users/@me", self._user, None),
             ("POST", "/users/@me/channels", self._open_direct, None),
@@ -50,12 +54,12 @@ class Rest:
             ("DELETE", message, self._delete, Operation.DELETE),
             ("POST", message + "/threads", self._start_thread, None),
             ("PUT", message + "/reactions/{emoji_name}/@me", self._react, Operation.REACT),
-            (
-                "POST",
-                "/interactions/{interaction_id}/{interaction_token}/callback",
-                self._ack,
-                None,
-            ),
+            ("PUT", "/applications/{application_id}/commands", self._register, None),
+            ("POST", interaction + "/callback", self._respond, None),
+            ("POST", webhook, self._follow_up, Operation.SEND),
+            ("GET", original, self._original, None),
+            ("PATCH", original, self._edit_original, Operation.SEND),
+            ("DELETE", original, self._delete_original, None),
         ]
         for method, route, handler, operation in routes:
             router.add_route(method, f"/api/v10{route}", self._endpoint(route, handler, operation))
@@ -86,10 +90,11 @@ class Rest:
         return serve
 
     def _authorise(self, http: web.Request) -> None:
+        if _token(http.match_info):
+            return
         if not _USER_AGENT.match(http.headers.get("User-Agent", "")):
             raise Refusal(403, 40333, "internal network error")
-        authorised = http.headers.get("Authorization") == f"Bot {self._platform.gateway.token}"
-        if not authorised and "interaction_token" not in http.match_info:
+        if http.headers.get("Authorization") != f"Bot {self._platform.gateway.token}":
             raise Refusal(401, 0, "401: Unauthorized")
 
     async def _within_limits(
@@ -101,13 +106,14 @@ class Rest:
             return too_many_requests(min(throttled_for, _LONGEST_THROTTLE))
         response: web.StreamResponse | None = None
         headers: dict[str, str] = {}
-        if (limits := self._platform.limits) and "interaction_token" not in request.path:
+        if (limits := self._platform.limits) and not _token(request.path):
             # Routes can share a bucket, which only the header reveals.
             shared = "write" if operation in (Operation.SEND, Operation.EDIT) else None
             bucket = zlib.crc32((shared or request.method + request.route).encode())
             response, headers = limits.admit(f"{bucket:x}", channel_id)
         if response is None and operation:
-            channel = self._guild.channels.get(channel_id)
+            interaction = self._interactions.by_token.get(_token(request.path))
+            channel = interaction.channel if interaction else self._guild.channels.get(channel_id)
             conversation = channel.conversation if channel else channel_id
             response = await self._platform.perform(
                 http, operation, conversation, lambda: _answer(handler, request)
@@ -125,7 +131,7 @@ class Rest:
 
     def _application(self, _: Request) -> Json:
         return {
-            "id": self._guild.bot["id"],
+            "id": self._guild.application_id,
             "name": "bot",
             "description": "",
             "icon": None,
@@ -138,7 +144,11 @@ class Rest:
 
     def _gateway(self, _: Request) -> Json:
         gateway = self._platform.gateway
-        return {"url": gateway.url, "shards": 1, "session_start_limit": gateway.budget()}
+        return {
+            "url": gateway.url,
+            "shards": gateway.shards,
+            "session_start_limit": gateway.budget(),
+        }
 
     def _member(self, request: Request) -> Json:
         if request.path["user_id"] not in self._guild.users:
@@ -209,6 +219,7 @@ class Rest:
             raise Refusal(400, 10014, "Unknown Emoji")
         if emoji not in message.reactions:
             message.reactions.append(emoji)
+            self._messages.react(self._channel(request), message.id, self._guild.bot, emoji, False)
 
     def _start_thread(self, request: Request) -> Json:
         parent = self._channel(request)
@@ -220,14 +231,46 @@ class Rest:
         thread = Channel(id=id, name=request.form["name"], parent=parent)
         return self._platform.create_channel(thread)
 
-    def _ack(self, request: Request) -> None:
-        click = self._platform.clicks.get(request.path["interaction_token"])
-        if click is None or self._platform.clock.now() - click.at > _CLICK_SECONDS:
-            raise Refusal(404, 10062, "Unknown interaction")
-        if click.acknowledged:
-            raise Refusal(400, 40060, "Interaction has already been acknowledged")
-        click.acknowledged = True
-        self._platform.unanswered_clicks -= 1
+    def _register(self, request: Request) -> Json:
+        if request.path["application_id"] != self._guild.application_id:
+            raise Refusal(404, 10002, "Unknown Application")
+        commands = self._interactions.register(request.form)
+        self._platform.menu = {command["name"]: command["description"] for command in commands}
+        return commands
+
+    def _respond(self, request: Request) -> Json:
+        interaction = self._interactions.respond(_token(request.path), request.form)
+        self._platform.unanswered_clicks -= bool(interaction.clicked)
+        if request.query.get("with_response") not in ("1", "true"):
+            return None
+        return {"interaction": {"id": interaction.id, "type": interaction.kind}}
+
+    def _interaction(self, request: Request) -> Interaction:
+        return self._interactions.opened_by(request.path["webhook_id"], _token(request.path))
+
+    def _follow_up(self, request: Request) -> Json:
+        interaction = self._interaction(request)
+        message = self._interactions.follow_up(interaction, request.form, request.files)
+        if interaction.clicked and message.only_for:
+            self._platform.toasts.append((message.only_for, message.text))
+        return self._messages.describe(message)
+
+    def _original(self, request: Request) -> Json:
+        return self._interactions.describe_original(self._interaction(request))
+
+    def _edit_original(self, request: Request) -> Json:
+        interaction = self._interaction(request)
+        return self._messages.describe(
+            self._interactions.edit_original(interaction, request.form, request.files)
+        )
+
+    def _delete_original(self, request: Request) -> None:
+        self._interactions.delete_original(self._interaction(request))
+
+
+def _token(path: Mapping[str, str]) -> str:
+    """An interaction's, on the routes that take it in place of the bot's."""
+    return path.get("interaction_token") or path.get("webhook_token", "")
 
 
 def _answer(handler: _Handler, request: Request) -> web.Response:

@@ -1,7 +1,6 @@
 """The simulator as a test drives it."""
 
-import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar
 
 from aiohttp import web
@@ -9,10 +8,10 @@ from aiohttp import web
 from msglife_core.sdk import Json
 from msglife_core.sdk.simulator import ChatMessage, Fault, Injection, Speaker
 
-from ._forms import COMPONENTS_V2, MAX_FILE_BYTES, MAX_REQUEST_BYTES, Files, Refusal, invalid
+from ._forms import COMPONENTS_V2, MAX_REQUEST_BYTES, Files, Refusal, invalid
 from ._guild import Channel
 from ._limits import Limits, too_many_requests
-from ._platform import Click, Platform
+from ._platform import Platform
 from ._rest import Rest
 
 _REFUSALS = {
@@ -37,6 +36,7 @@ class DiscordSimulator(Platform):
     )
     album_bytes = MAX_REQUEST_BYTES
     deduplicates = True
+    lacks = frozenset({"inviters"})
     mention_example = "@everyone"
     always_given = frozenset(
         {"message_id", "sent_at", "raw", "size", "media_id", "is_verified", "retry_after", "bot_id"}
@@ -52,7 +52,7 @@ class DiscordSimulator(Platform):
     def add_routes(self, router: web.UrlDispatcher) -> None:
         Rest(self).add_routes(router)
         self.cdn.add_routes(router)
-        router.add_get("/gateway/{rest:.*}", self.gateway.serve)
+        router.add_get("/gateway{rest:(/.*)?}", self.gateway.serve)
 
     def refusal(self, injection: Injection) -> web.Response:
         if injection.fault is Fault.RATE_LIMIT:
@@ -180,24 +180,46 @@ class DiscordSimulator(Platform):
     async def click(self, message: ChatMessage, label: str) -> None:
         channel = self.channel(message.thread or message.conversation)
         button = next(button for button in message.buttons if button.label == label)
-        member = {**self.guild.describe_member(self.guild.person), "permissions": "0"}
-        token = secrets.token_urlsafe(32)
-        self.clicks[token] = Click(self.clock.now())
         self.unanswered_clicks += 1
-        interaction = {
-            "id": self.guild.new_id(),
-            "application_id": self.guild.bot["id"],
-            "type": 3,
-            "version": 1,
-            "token": token,
-            "data": {"component_type": 2, "custom_id": button.value},
-            "message": self.messages.describe(message),
-            "channel": self.guild.describe_channel(channel),
-            "attachment_size_limit": MAX_FILE_BYTES,
-            **self.messages.place(channel),
-            **({"user": channel.recipient} if channel.recipient else {"member": member}),
-        }
-        self.gateway.publish("INTERACTION_CREATE", interaction)
+        self.interactions.begin(channel, {"component_type": 2, "custom_id": button.value}, message)
+
+    async def use_command(
+        self, conversation: str, name: str, arguments: str = "", *, private: bool = False
+    ) -> None:
+        """On Discord nobody else sees a command, until the bot answers it in public."""
+        options = [{"type": 3, "name": "text", "value": arguments}] if arguments else []
+        data = {"id": self.guild.new_id(), "type": 1, "name": name, "options": options}
+        self.interactions.begin(self.channel(conversation), data)
+
+    def interaction_tokens(self) -> Collection[str]:
+        return self.interactions.by_token
+
+    async def leave_reaction(
+        self, message: ChatMessage, emoji: str, *, remove: bool = False
+    ) -> None:
+        channel = self.channel(message.thread or message.conversation)
+        person = channel.recipient or self.guild.person
+        self.messages.react(channel, message.id, person, emoji, remove)
+
+    async def change_membership(self, group: str, *, remove: bool = False) -> None:
+        """A bot joins and leaves a whole server. `group` becomes its system channel."""
+        guild = self.guild
+        guild.has_bot, guild.system_channel = not remove, group
+        if remove:
+            self.gateway.publish("GUILD_DELETE", {"id": guild.id})
+        else:
+            joined = {
+                name: value for name, value in guild.describe().items() if name != "unavailable"
+            }
+            self.gateway.publish("GUILD_CREATE", joined)
+
+    async def do_something_else(self, conversation: str) -> None:
+        """The person votes in a poll."""
+        poll = {"question": {"text": "Tea?"}, "answers": [{"poll_media": {"text": "Yes"}}]}
+        asked = await self.say(conversation, "", mention=False, poll=poll)
+        vote = {"user_id": asked.sender, "message_id": asked.id, "answer_id": 1}
+        place = self.messages.place(self.channel(conversation))
+        self.gateway.publish("MESSAGE_POLL_VOTE_ADD", vote | place)
 
     def _addressed(self, channel: Channel, text: str) -> str:
         return text if channel.recipient else f"<@{self.guild.bot['id']}> {text}"
