@@ -1,4 +1,4 @@
-"""Each example, as its own process where it is one, against the Telegram simulator."""
+"""Each example, as its own process where it is one, against a simulator."""
 
 import asyncio
 import json
@@ -15,6 +15,7 @@ import pytest
 
 from msglife_core.testing import FakeClock
 from msglife_core.testing._hosts import free_address
+from msglife_slack.simulator import SlackSimulator
 from msglife_telegram.simulator import TelegramSimulator
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -40,10 +41,17 @@ async def telegram():
         yield simulator
 
 
+@pytest.fixture
+async def slack():
+    async with SlackSimulator().running() as simulator:
+        simulator.chat = await simulator.new_conversation()
+        yield simulator
+
+
 def configure(simulator, **more):
     settings = simulator.account() | {"allow_from": ["*"]} | more
     lines = (f"{key} = {json.dumps(value)}" for key, value in settings.items())
-    Path("msglife.toml").write_text("\n".join(["[channels.telegram]", *lines]))
+    Path("msglife.toml").write_text("\n".join([f"[channels.{settings['plugin']}]", *lines]))
 
 
 @asynccontextmanager
@@ -60,8 +68,8 @@ async def until(predicate):
     await FakeClock().until(predicate, within=0, timeout=60)
 
 
-async def sees(telegram, ending):
-    await until(lambda: "".join(telegram.chats.texts(telegram.chat)[-1:]).endswith(ending))
+async def sees(simulator, ending):
+    await until(lambda: "".join(simulator.chats.texts(simulator.chat)[-1:]).endswith(ending))
 
 
 async def is_ready():
@@ -155,6 +163,56 @@ async def test_aiogram_receives_and_its_keyboard_passes_through(telegram):
     await sees(telegram, "You are welcome.")
     await example["dispatcher"].stop_polling()
     await bot
+
+
+@asynccontextmanager
+async def restarted_mid_handler(example, simulator, monkeypatch, request):
+    """Kill the bot between the two messages that `request` draws, and start it again."""
+    configure(simulator, require_mention=False)
+    account = simulator.account()
+    account["api_url"] += "/api" if account["plugin"] == "slack" else ""
+    for key in ("token", "api_url"):
+        monkeypatch.setenv(f"MSGLIFE_{account['plugin']}_{key}".upper(), account[key])
+    async with running(sys.executable, EXAMPLES / example):
+        await until(is_ready)
+        said = await simulator.say(simulator.chat, request)
+        await until(
+            lambda: simulator.chats.texts(simulator.chat) and said.id in simulator.acknowledged
+        )
+    before = simulator.chats.texts(simulator.chat)
+    async with running(sys.executable, EXAMPLES / example):
+        await until(lambda: len(simulator.chats.texts(simulator.chat)) == len(before) + 2)
+        assert simulator.chats.texts(simulator.chat)[-2] == before[0] == "Working on it."
+        yield simulator.chats.from_bot(simulator.chat)[-1]
+
+
+async def test_aiograms_handlers_outlive_a_kill(telegram, monkeypatch):
+    async with restarted_mid_handler(
+        "aiogram_inbound.py", telegram, monkeypatch, "/report"
+    ) as report:
+        # Behind this turn the click waits for longer than it can be answered in.
+        for _ in range(2):
+            await telegram.say(telegram.chat, "/report")
+        await telegram.click(report, "Thanks")
+        await sees(telegram, "You are welcome.")
+        await telegram.leave_reaction(report, "👍")
+        await telegram.leave_reaction(report, "🔥")
+        await telegram.say(telegram.chat, "/report")
+        await sees(telegram, "Working on it.")
+    assert telegram.chats.texts(telegram.chat).count("Noted.") == 2
+
+
+async def test_bolts_listeners_outlive_a_kill(slack, monkeypatch):
+    async with restarted_mid_handler("bolt_inbound.py", slack, monkeypatch, "report") as report:
+        await slack.click(report, "OK")
+        await sees(slack, "You are welcome.")
+        await slack.post(slack.chat, "ping")
+        await sees(slack, "pong")
+        await slack.leave_reaction(report, "👍")
+        await sees(slack, "Noted +1.")
+        await slack.use_command(slack.chat, "order", "tea")
+        await sees(slack, "Ordered tea.")
+    assert slack.chats.from_bot(slack.chat)[-1].only_for
 
 
 async def test_the_cron_job_reports_once_a_day(telegram):
