@@ -206,7 +206,7 @@ async def test_each_type_of_message_is_a_turn_or_a_drop(heard, publish, witness)
             publish(type=kind.value, content=kind.name)
     assert [turn.text for turn in reversed(turns)] == written
     notices = len(discord.MessageType) - len(written) + 1
-    assert witness.dropped == [("", DropReason.NO_CONTENT)] * notices
+    assert [reason for _, reason in witness.dropped] == [DropReason.NO_CONTENT] * notices
 
 
 async def test_each_type_of_interaction_is_a_turn_or_a_drop(heard, simulator, witness):
@@ -222,7 +222,8 @@ async def test_each_type_of_interaction_is_a_turn_or_a_drop(heard, simulator, wi
             }
             simulator.gateway.publish("INTERACTION_CREATE", interaction)
     assert [turn.text for turn in turns] == ["/application_command", "component"]
-    assert witness.dropped == [("", DropReason.NO_CONTENT)] * (len(discord.InteractionType) - 2)
+    others = len(discord.InteractionType) - 2
+    assert witness.dropped == [("INTERACTION_CREATE", DropReason.NO_CONTENT)] * others
     assert sum("callback" in request.route for request in simulator.requests) == 2
 
 

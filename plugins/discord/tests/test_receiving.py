@@ -75,7 +75,7 @@ async def test_system_notices_and_unreadable_dispatches_block_nothing(
         await simulator.say(channel, "second")
         await shows(channel, ["re: first", "re: second"])
     assert witness.dropped.count(("", DropReason.UNREADABLE)) == 3
-    assert witness.dropped.count(("", DropReason.NO_CONTENT)) == 1
+    assert witness.dropped.count(("MESSAGE_CREATE", DropReason.NO_CONTENT)) == 1
     assert simulator.gateway.connections == 1
     assert b"its-token" not in stored()
 
