@@ -61,6 +61,34 @@ async def test_a_private_reply_that_falls_back_to_a_public_one(clock, caught, wh
     await caught(FakeChat(clock, channel=Blurts), PRIVATE, rf"Others can see .*\({when}\)")
 
 
+async def test_a_command_that_is_never_acknowledged(clock, caught):
+    class Impatient(FakeChat):
+        async def use_command(self, *arguments):
+            self.unanswered_commands += 1
+            return await super().use_command(*arguments)
+
+    check = Suite.test_a_command_is_acknowledged_while_its_handler_runs
+    await caught(Impatient(clock), check, "not acknowledged", patience=1)
+
+
+async def test_an_own_reaction_that_passes_for_a_persons(clock, caught):
+    class Vain(FakeChannel):
+        @hookimpl
+        async def react(self, call):
+            await super().react(call)
+            await self.chat.leave_reaction(self.chat.target_of(call), call.part.emoji)
+
+    await caught(
+        FakeChat(clock, channel=Vain), Suite.test_the_bots_own_acts_start_no_turn, "own act"
+    )
+
+
+async def test_an_inviter_who_is_made_up(clock, caught):
+    chat = FakeChat(clock)
+    chat.lacks = frozenset({"inviters"})
+    await caught(chat, MEMBERSHIP, "nobody named")
+
+
 async def test_a_toast_that_shows_for_every_click(clock, caught):
     class Chatty(FakeChannel):
         @hookimpl

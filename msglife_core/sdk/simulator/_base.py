@@ -67,6 +67,8 @@ class Simulator(ABC):
     """How long the bot's latest long poll may be held open, if the simulator records that."""
     unanswered_clicks: int = 0
     """How many buttons show a spinner until the bot answers, if the simulator counts them."""
+    unanswered_commands: int = 0
+    """How many slash commands await an acknowledgement that is no webhook's response."""
     tasks: TaskGroup
     _is_serving = False
 

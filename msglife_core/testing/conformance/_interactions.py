@@ -45,6 +45,19 @@ class InteractionChecks:
             assert turn.message_id == said.id, "A deletion must name its message."
             assert "hello" not in repr(turn.events), "A deletion must not repeat the words."
 
+    async def test_the_bots_own_acts_start_no_turn(self, rig: Rig, person: Person) -> None:
+        require_any(rig, Capability.REACTION_EVENTS, Capability.DELETED_EVENTS)
+        await person.meet(stay_silent, serve={"events": ["reaction", "deleted"]})
+        (shown,) = await rig.deliver("mine")
+        if rig.has(Capability.REACT):
+            await rig.finish(rig.host.react(rig.to, shown.id, "👍"))
+        if rig.has(Capability.DELETE):
+            await rig.finish(rig.host.delete(rig.to, shown.id))
+        await person.heard()
+        await person.linger()
+        kinds = [str(turn.kind) for turn in person.turns]
+        assert not kinds, f"The bot's own act started a turn: {kinds}. Set `is_own`."
+
     async def test_membership_and_other_updates(self, rig: Rig, person: Person) -> None:
         require_any(rig, Capability.MEMBERSHIP_EVENTS, Capability.OTHER_EVENTS)
         # Before the bot listens, since a new group may be an update itself.

@@ -58,6 +58,10 @@ class Person:
     def has_seen_an_ack(self) -> bool:
         return bool(self._answered_webhooks or self.rig.simulator.acknowledged)
 
+    @property
+    def awaits_a_response(self) -> bool:
+        return bool(self._webhooks)
+
     def is_acknowledged(self, message: ChatMessage) -> bool:
         return message.id in self._answered_webhooks | self.rig.simulator.acknowledged
 

@@ -10,6 +10,7 @@ from ...sdk.simulator import Simulator
 from .._clock import FakeClock
 from ._abilities import require_abilities
 from ._catching_up import CatchingUpChecks
+from ._commands_in_time import CommandTimingChecks
 from ._content import ContentChecks
 from ._continuity import ContinuityChecks
 from ._doubt import DoubtChecks
@@ -40,6 +41,7 @@ class ConformanceSuite(
     InboundChecks,
     EventChecks,
     InteractionChecks,
+    CommandTimingChecks,
     NativePreviewChecks,
     ContinuityChecks,
     CatchingUpChecks,

@@ -240,7 +240,10 @@ class Rest:
 
     def _respond(self, request: Request) -> Json:
         interaction = self._interactions.respond(_token(request.path), request.form)
-        self._platform.unanswered_clicks -= bool(interaction.clicked)
+        if interaction.clicked:
+            self._platform.unanswered_clicks -= 1
+        else:
+            self._platform.unanswered_commands -= 1
         if request.query.get("with_response") not in ("1", "true"):
             return None
         return {"interaction": {"id": interaction.id, "type": interaction.kind}}

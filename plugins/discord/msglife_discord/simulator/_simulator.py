@@ -189,6 +189,7 @@ class DiscordSimulator(Platform):
         """On Discord nobody else sees a command, until the bot answers it in public."""
         options = [{"type": 3, "name": "text", "value": arguments}] if arguments else []
         data = {"id": self.guild.new_id(), "type": 1, "name": name, "options": options}
+        self.unanswered_commands += 1
         self.interactions.begin(self.channel(conversation), data)
 
     def interaction_tokens(self) -> Collection[str]:

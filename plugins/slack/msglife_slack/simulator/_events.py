@@ -38,6 +38,7 @@ class Events:
         self._simulator = simulator
         self._serials = count(1)
         self._tickets: set[str] = set()
+        self._commands: set[str] = set()
         self._awaited: dict[str, anyio.Event] = {}
 
     def announce(self, message: ChatMessage) -> None:
@@ -76,7 +77,11 @@ class Events:
     async def interact(self, payload: Json) -> None:
         """Unlike an event, it is tried only once."""
         kind = "slash_commands" if payload and "command" in payload else "interactive"
-        await self._write({"type": kind, "payload": payload}, self._new_envelope_id())
+        id = self._new_envelope_id()
+        if kind == "slash_commands":
+            self._commands.add(id)
+        await self._write({"type": kind, "payload": payload}, id)
+        self._count_commands()
 
     def signed(self, payload: Json) -> WebhookRequest:
         if "command" in payload or payload.get("type") in ("block_actions", "interactive_message"):
@@ -116,6 +121,7 @@ class Events:
             async for frame in socket:
                 if frame.type is WSMsgType.TEXT:
                     self.acked.add(id := frame.json()["envelope_id"])
+                    self._count_commands()
                     if id in self._awaited:
                         self._awaited[id].set()
         finally:
@@ -137,6 +143,9 @@ class Events:
             if acked.is_set():
                 self._simulator.acknowledged.update([message_id] if message_id else ())
                 return
+
+    def _count_commands(self) -> None:
+        self._simulator.unanswered_commands = len(self._commands - self.acked)
 
     def _new_envelope_id(self) -> str:
         return f"envelope-{next(self._serials)}"

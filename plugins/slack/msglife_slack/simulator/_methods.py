@@ -148,6 +148,9 @@ class Methods:
         if name in message.reactions:
             raise Refusal("already_reacted")
         message.reactions.append(name)
+        item = {"type": "message", "channel": message.conversation, "ts": message.id}
+        added = {"type": "reaction_added", "user": BOT_USER, "reaction": name, "item": item}
+        self._events.emit(added | {"event_ts": self._workspace.new_ts()})
         return {}
 
     def _history(self, arguments: Json) -> Json:
