@@ -47,7 +47,10 @@ class GoogleChatSimulator(ChatApi):
         "cardsV2": [{"cardId": "example", "card": {"header": {"title": "A card"}}}]
     }
     mention_example = "<users/all>"
-    always_given = frozenset({"message_id", "sent_at", "raw", "media_id", "is_verified"})
+    always_given = frozenset(
+        {"message_id", "sent_at", "click_time", "raw", "media_id", "is_verified"}
+    )
+    deduplicates = True
 
     def __init__(
         self,
@@ -94,6 +97,9 @@ class GoogleChatSimulator(ChatApi):
     async def new_thread(self, conversation: str) -> str:
         first = self.spaces.post(conversation, PERSON, {"text": "A new topic"}, None)
         return str(first.wire["thread"]["name"])
+
+    def thread_under(self, message: ChatMessage) -> str:
+        return str(message.wire["thread"]["name"])
 
     async def say(self, conversation: str, text: str, *, thread: str | None = None) -> ChatMessage:
         return self.post(conversation, text, thread=thread)
@@ -146,6 +152,9 @@ class GoogleChatSimulator(ChatApi):
             sent.append(self.post(conversation, text, fields=fields))
             sent[-1].text = meaning
         return sent
+
+    async def send_unreadable(self, conversation: str) -> WebhookRequest | None:
+        return self.deliver(self.event("MESSAGE", conversation, {"message": {"text": "no name"}}))
 
     async def click(self, message: ChatMessage, label: str) -> WebhookRequest | None:
         [button] = (button for button in buttons_of(message) if button["text"] == label)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
@@ -19,6 +20,8 @@ from ._wire import error
 _Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 _MESSAGE_BYTES = 32_000
+# One a second in a space, with some room for requests that are delayed on their way.
+_MOST_WRITES_IN_A_SECOND = 2
 _CLIENT_ID = re.compile("client-[a-z0-9-]{1,56}")
 _UPDATABLE = {
     "text": "text",
@@ -61,6 +64,7 @@ class ChatApi(HttpSimulator):
         self.requests: list[tuple[str, str, dict[str, str], Json]] = []
         """The method, path, query and body of each request to Chat."""
         self._client_ids: dict[tuple[str, str], ChatMessage] = {}
+        self._writes: defaultdict[str, list[float]] | None = None
 
     def add_routes(self, router: web.UrlDispatcher) -> None:
         messages = "/v1/{space:spaces/[^/]+}/messages"
@@ -87,6 +91,16 @@ class ChatApi(HttpSimulator):
     def server_error(self) -> web.Response:
         return error(503, "The service is currently unavailable.")
 
+    def limit_rates(self) -> None:
+        self._writes = defaultdict(list)
+
+    def _is_throttled(self, space: str) -> bool:
+        if self._writes is None:
+            return False
+        now, writes = self.clock.monotonic(), self._writes[space]
+        writes.append(now)
+        return sum(now - at < 1 for at in writes) > _MOST_WRITES_IN_A_SECOND
+
     async def _as_the_app(self, handler: _Handler, request: web.Request) -> web.StreamResponse:
         body = await request.json() if await request.read() else None
         self.requests.append((request.method, request.path, dict(request.query), body))
@@ -99,6 +113,8 @@ class ChatApi(HttpSimulator):
                 return error(404, "Requested entity was not found.")
             if space in self.spaces.without_app:
                 return error(403, "This Chat app is not a member of this space.")
+            if request.method != "GET" and self._is_throttled(space):
+                return error(*_REFUSALS[Fault.RATE_LIMIT])
         return await handler(request)
 
     async def _list(self, request: web.Request) -> web.Response:

@@ -45,6 +45,7 @@ class People(HttpSimulator):
 
     always_given = frozenset(
         {"message_id", "sent_at", "raw", "is_verified", "media_id", "retry_after", "bot_id"}
+        | {"click_time"}
     )
     begins_threads = True
 
@@ -72,6 +73,9 @@ class People(HttpSimulator):
 
     async def new_thread(self, conversation: str) -> str:
         return self.write(conversation, "<p>A new post</p>", "A new post", mention=False).id
+
+    def thread_under(self, message: ChatMessage) -> str:
+        return message.id
 
     async def say(self, conversation: str, text: str, *, thread: str | None = None) -> ChatMessage:
         """Have a person write. Give the result to `webhook_for`, and that to the host."""
@@ -157,6 +161,13 @@ class People(HttpSimulator):
             wire=self.activity("message", conversation, thread or id, **content),
         )
         return self.chats.add(message)
+
+    async def send_unreadable(self, conversation: str) -> WebhookRequest:
+        return self.webhook(self.activity("message", conversation, text="hello", entities=7))
+
+    async def report_unchanged(self, message: ChatMessage) -> WebhookRequest:
+        content = {name: message.wire[name] for name in ("text", "attachments", "entities")}
+        return self._change(message, "messageUpdate", "editMessage", **content)
 
     async def correct(self, message: ChatMessage, text: str) -> WebhookRequest:
         message.edit(text)

@@ -1,5 +1,6 @@
 """The bot's side of Teams: the Bot Connector's endpoints."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
@@ -20,6 +21,7 @@ _REFUSALS = {
     Fault.NOT_FOUND: (404, "ConversationNotFound", "Conversation not found."),
     Fault.INVALID_PAYLOAD: (400, "BadArgument", "The activity is not valid."),
 }
+_CALLS_IN_SECONDS = {1: 7, 2: 8, 30: 60, 3600: 1800}
 
 
 @frozen
@@ -50,6 +52,8 @@ class TeamsSimulator(People):
         self.answers: list[web.Response] = []
         """Each is given, once, in place of carrying out a request."""
         self._settings = settings
+        self._withholds_id = False
+        self._calls: defaultdict[str, list[float]] | None = None
 
     def account(self) -> dict[str, Any]:
         return {
@@ -82,6 +86,20 @@ class TeamsSimulator(People):
 
     def server_error(self) -> web.Response:
         return _error(502, "ServiceError", "Service dependency issue.")
+
+    def withhold_next_id(self) -> None:
+        self._withholds_id = True
+
+    def limit_rates(self) -> None:
+        self._calls = defaultdict(list)
+
+    def _is_throttled(self, conversation: str) -> bool:
+        if self._calls is None:
+            return False
+        now, calls = self.clock.monotonic(), self._calls[conversation]
+        calls.append(now)
+        limits = _CALLS_IN_SECONDS.items()
+        return any(sum(now - at < seconds for at in calls) > most for seconds, most in limits)
 
     async def _open_chat(self, request: web.Request) -> web.Response:
         if not self.identity.admits(request):
@@ -121,7 +139,8 @@ class TeamsSimulator(People):
                     wire=activity,
                 )
                 self.chats.add(message)
-            if len(views) > 1:
+            if len(views) > 1 or self._withholds_id:
+                self._withholds_id = False
                 return web.Response(status=202)
             return web.json_response({"id": message.id}, status=201)
 
@@ -177,6 +196,8 @@ class TeamsSimulator(People):
         def act() -> web.Response:
             if self.answers and operation is not Operation.TYPING:
                 return self.answers.pop(0)
+            if self._is_throttled(conversation):
+                return _error(*_REFUSALS[Fault.RATE_LIMIT])
             if conversation not in self.kinds or (thread and self.kinds[conversation] != "channel"):
                 return _error(*_REFUSALS[Fault.NOT_FOUND])
             try:

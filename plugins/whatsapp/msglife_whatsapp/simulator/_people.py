@@ -50,7 +50,9 @@ class People(HttpSimulator):
     """What people do, and how the bot hears of it."""
 
     app_secret = "a995ec2e7a995ec2e7a995ec2e7a9950"
-    always_given = frozenset({"message_id", "sent_at", "raw", "is_verified", "media_id", "bot_id"})
+    always_given = frozenset(
+        {"message_id", "sent_at", "click_time", "raw", "is_verified", "media_id", "bot_id"}
+    )
     lacks = frozenset({"inviters"})
 
     def __init__(self, clock: Clock | None = None) -> None:
@@ -132,6 +134,9 @@ class People(HttpSimulator):
             self.write(conversation, "unsupported", {"type": "poll"}, text="[Not shown: poll]"),
             self.write(conversation, "system", {"type": "user_changed_number", "body": "Changed"}),
         ]
+
+    async def send_unreadable(self, conversation: str) -> WebhookRequest:
+        return self.notify(conversation, "text", None)
 
     async def correct(self, message: ChatMessage, text: str) -> WebhookRequest:
         message.edit(text)
