@@ -149,14 +149,14 @@ class EventChecks:
         self, rig: Rig, person: Person
     ) -> None:
         await person.meet(stay_silent)
-        said, _ = await person.next_turn(person.say("as it was"), "A message")
+        said, turn = await person.next_turn(person.say("as it was"), "A message")
         for age in (0, _PAST_EDITING):
             rig.clock.jump(age)
             person.post(f"update at {age}", await rig.simulator.report_unchanged(said))
             assert await person.heard() == ["as it was"], "It was answered again."
         named = {event.message_id for event in rig.spy.offered if event.kind is EventKind.EDIT}
         assert named <= {said.id, None}, "The update names another message."
-        assert "as it was" in await person.remembered(), "It was taken for a deletion."
+        assert "as it was" in await person.remembered(turn.thread), "It was taken for a deletion."
 
     async def test_each_click_says_who_clicked_what(self, rig: Rig, person: Person) -> None:
         if not rig.has(Capability.BUTTONS):

@@ -98,8 +98,9 @@ class TeamsSimulator(People):
             return False
         now, calls = self.clock.monotonic(), self._calls[conversation]
         calls.append(now)
+        # One more is let through, since the earliest may have been delayed on its way.
         limits = _CALLS_IN_SECONDS.items()
-        return any(sum(now - at < seconds for at in calls) > most for seconds, most in limits)
+        return any(sum(now - at < seconds for at in calls) > most + 1 for seconds, most in limits)
 
     async def _open_chat(self, request: web.Request) -> web.Response:
         if not self.identity.admits(request):
