@@ -177,6 +177,12 @@ class Intent:
         return operation is Operation.SEND
 
     @property
+    def deadline(self) -> float:
+        """When time alone will next change it."""
+        is_scheduled = self.progress.state is State.SCHEDULED
+        return self.progress.due_at if is_scheduled else self.expires_at
+
+    @property
     def is_correction(self) -> bool:
         """It repeats a message's last edit, over which an earlier one may have landed late."""
         return self.role is Role.CLEANUP and self.parts[0].operation is Operation.EDIT

@@ -49,7 +49,7 @@ class Delivery:
         self._store = store
         self._limits = limits
         self._previews = previews
-        self._wordings = Wordings(store, recorder, clock)
+        self._wordings = Wordings(store, recorder, clock, channel.profile.lands_within)
         self._attempts = attempts
         self._recovery = recovery
         self._recorder = recorder

@@ -77,7 +77,7 @@ class OwnedOutbox:
             waiters,
             clock,
             lands_within=channel.profile.lands_within,
-            on_pending=lambda intent: self._deadlines.note(intent.expires_at),
+            on_pending=lambda intent: self._deadlines.note(intent.deadline),
             on_recipient=feed.note,
             on_added=self._on_added,
         )
@@ -155,7 +155,7 @@ class OwnedOutbox:
         if conversation:
             commit.then(partial(self._run_once_stored, conversation, new, commit))
             return commit
-        self._deadlines.note(intent.expires_at if is_due else intent.progress.due_at)
+        self._deadlines.note(intent.deadline)
         if is_due and not is_free:
             self._scheduler.wake(intent.conversation, intent.priority)
         return commit

@@ -35,7 +35,7 @@ class Recorder:
     """Live, recovered and reconciled sends all end here, and so have the same effects.
 
     Args:
-        on_pending: Told of an intent that waits again, and so may expire.
+        on_pending: Told of an intent that waits again, and so may expire or come due.
         on_recipient: Told of a broadcast's intent, after each of its attempts.
         on_added: Told of an intent that another's settling has added, and whether it is stored.
     """
@@ -135,7 +135,7 @@ class Recorder:
             intent.parts = tuple(update.parts)
         if update.expires_at:
             intent.expires_at = update.expires_at
-        if state is State.PENDING:
+        if state is State.PENDING or state is State.SCHEDULED:
             self._on_pending(intent)
         if intent.audience and state is not State.SENDING:
             self._on_recipient(intent)

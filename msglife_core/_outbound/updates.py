@@ -51,6 +51,7 @@ def correction_for(intent: Intent, progress: Progress, lands_within: float) -> N
     if not (is_new_doubt and is_of_upsert and intent.part.operation is Operation.EDIT):
         return None
     due_at = progress.attempts.last_maybe_at + lands_within
+    lead, boot = progress.attempts.clock_lead, progress.attempts.boot
     correction = new_intent(
         intent.account,
         intent.conversation,
@@ -58,7 +59,7 @@ def correction_for(intent: Intent, progress: Progress, lands_within: float) -> N
         progress.attempts.last_maybe_at,
         role=Role.CLEANUP,
         priority=intent.priority,
-        progress=Progress(State.SCHEDULED, due_at),
+        progress=Progress(State.SCHEDULED, due_at, attempts=Attempts(clock_lead=lead, boot=boot)),
     )
     # The write that stores it may be repeated.
     correction.key = f"msglife-correction:{correction.token}"

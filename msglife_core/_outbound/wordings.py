@@ -11,11 +11,13 @@ from attrs import evolve
 from .._model.intent import Intent, State
 from .._model.part import Operation, Part, Sent
 from .._rules import outcomes
+from .._rules.clock_steps import has_clock_stepped
 from .._runtime.clock import Clock
+from .._runtime.moments import moment_on
 from .._store import intents
 from .._store.owned import OwnedStore
 from .._store.work import Transaction
-from .record import Recorder
+from .record import Recorder, Superseded
 
 _PAGE = 200
 _CHANGES = (Operation.EDIT, Operation.DELETE)
@@ -25,10 +27,13 @@ _MAY_BE_SHOWN = (State.SENT, State.HELD, State.ABANDONED)
 class Wordings:
     """Decides, just before its call, what a wording says and whether it is a send or an edit."""
 
-    def __init__(self, store: OwnedStore, recorder: Recorder, clock: Clock) -> None:
+    def __init__(
+        self, store: OwnedStore, recorder: Recorder, clock: Clock, lands_within: float
+    ) -> None:
         self._store = store
         self._recorder = recorder
         self._clock = clock
+        self._lands_within = lands_within
 
     async def bind(self, intent: Intent) -> Intent | None:
         """The intent as it is now to go. None if it needs no call, and has been settled."""
@@ -68,11 +73,18 @@ class Wordings:
         """With the words of the message's last edit. None if the edit in doubt has the same."""
         if not correction.progress.is_recallable:
             return correction
+        at, attempts = moment_on(self._clock), correction.progress.attempts
+        if not attempts.count and has_clock_stepped(attempts, at):
+            # It may have come due too soon, so its wait starts again.
+            later = outcomes.reschedule(correction.progress, at.now, at.now + self._lands_within)
+            attempts = evolve(attempts, clock_lead=at.lead, boot=at.boot)
+            await self._recorder.record(correction, evolve(later, attempts=attempts))
+            raise Superseded
         last = await self._store.read(partial(_last_change, correction))
         if last is None or last.operation is not Operation.EDIT:
             return None
         # From its first attempt on, it holds the last edit's words instead.
-        if not correction.progress.attempts.count and _says(last) == _says(correction.part):
+        if not attempts.count and _says(last) == _says(correction.part):
             return None
         return evolve(correction, parts=(last,))
 

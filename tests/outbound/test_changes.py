@@ -156,13 +156,15 @@ async def test_an_upsert_after_an_undelivered_one_sends_again(
     assert chat.texts() == [*shown[:-1], "3%"]
 
 
-async def test_an_edit_that_lands_late_does_not_undo_a_later_wording(start_host, chat, clock):
-    chat.faults.inject(Fault.LAND_LATE, operation=Operation.EDIT, seconds=20)
+@pytest.mark.parametrize("jump", [0, 600])
+async def test_an_edit_that_lands_late_does_not_undo_a_later_wording(start_host, chat, clock, jump):
+    chat.faults.inject(Fault.LAND_LATE, operation=Operation.EDIT, seconds=50)
     async with start_host(chat) as host:
         for text in ("1%", "2%", "done"):
             await clock.run(host.upsert(chat.address, text, key="job", timeout=10))
         assert chat.texts() == ["done"]
-        await clock.advance(21)
+        clock.skew(jump)
+        await clock.advance(51)
         assert chat.texts() == ["2%"]
         await clock.advance(120)
         assert chat.texts() == ["done"]

@@ -177,6 +177,8 @@ class Platform:
         finally:
             request.has_ended = True
         world.step()
+        if fate == "land late" and world.awaits_a_clock_jump:
+            world.jump_clock_soon()
         if isinstance(fate, FailureKind):
             wait = self._random.uniform(0.1, 12) if fate is FailureKind.RATE_LIMIT else None
             raise PlatformError(fate, "refused", posted=Posted.NO, retry_after=wait)
@@ -191,6 +193,8 @@ class Platform:
             return FailureKind.TRANSIENT if self.outage == "refuses" else "error"
         if not self.is_failing():
             return None
+        if self._world.awaits_a_clock_jump:
+            return "land late"
         # A preview that the platform refuses to delete stays, whatever core does.
         permanent = () if call.part.operation is Operation.DELETE else _PERMANENT_REFUSALS
         fate = self._random.choice((*_DOUBTS, *_DOUBTS, *_REFUSALS, *_REFUSALS, *permanent))

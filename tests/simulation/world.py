@@ -65,6 +65,8 @@ class World:
         """Only the application misbehaves, so every wait has a bound."""
         self.pace = self.random.random() < (0.8 if self.is_crowded else 0.25)
         self.plugin_bug_odds = self.application_bug_odds = 0
+        self.awaits_a_clock_jump = seed % 11 == 0
+        """Left to chance, few jumps would fall while a request has yet to land."""
         self.bot = Bot(self)
         self.sender = Sender(self)
         self.changer = Changer(self)
@@ -113,6 +115,10 @@ class World:
 
     def start(self, coroutine):
         self._tasks.append(self.loop.create_task(coroutine))
+
+    def jump_clock_soon(self):
+        self.awaits_a_clock_jump = False
+        self.loop.call_later(self.random.random() / 2, self._strike, self._jump_clock)
 
     def start_caller(self, coroutine):
         self.start(coroutine)
