@@ -3,7 +3,7 @@
 from attrs import evolve
 
 from .._model.failure import Failure
-from .._model.intent import Attempts, Intent, Progress, State
+from .._model.intent import UNSETTLED, Attempts, Intent, Progress, State
 from .._model.part import Operation, Part
 from .outcomes import move
 from .transitions import Step
@@ -30,6 +30,9 @@ def index_of_part(intent: Intent, nonce: str | None, message_id: str | None) -> 
 def must_wait(intent: Intent, index: int) -> bool:
     """Failing now would lose the outcome of a call, or the doubt about another part."""
     progress = intent.progress
+    # A platform that knows the nonce answers the next copy with the id that it has given up.
+    if progress.state in UNSETTLED and _is_ambiguous(progress, index):
+        return True
     is_about_another = index < len(progress.receipts) and progress.state is not State.ABANDONED
     return progress.state is State.SENDING or (is_about_another and _may_have_posted(intent))
 
@@ -43,9 +46,7 @@ def fail(
     """
     progress, parts = intent.progress, intent.parts
     earlier, sent = progress.attempts, len(progress.receipts)
-    # Of an original and its copy, the other one may have arrived.
-    is_ambiguous = index == sent and earlier.resends and earlier.maybes > 1
-    if is_ambiguous or progress.state in (State.CANCELLED, State.ABANDONED):
+    if _is_ambiguous(progress, index) or progress.state in (State.CANCELLED, State.ABANDONED):
         return None
     others = (receipt for n, receipt in enumerate(progress.receipts) if n != index)
     receipts = tuple(evolve(receipt, index=n) for n, receipt in enumerate(others))
@@ -57,6 +58,12 @@ def fail(
     attempts = Attempts(count=max(earlier.count, 1), failure=failure)
     progress = move(progress, Step.FAILED_LATE, now, note, receipts=receipts, attempts=attempts)
     return progress, None if parts == intent.parts else parts
+
+
+def _is_ambiguous(progress: Progress, index: int) -> bool:
+    """Of an original and its copy, the other one may have arrived."""
+    attempts = progress.attempts
+    return index == len(progress.receipts) and attempts.resends > 0 and attempts.maybes > 1
 
 
 def _may_have_posted(intent: Intent) -> bool:
