@@ -245,9 +245,11 @@ class OwnedOutbox:
         self._scheduler.run(conversation)
 
     def _on_added(self, intent: Intent, is_stored: bool) -> None:
-        if is_stored:
+        if intent.progress.state is State.SCHEDULED:
+            self._deadlines.note(intent.deadline)
+        elif is_stored:
             self._scheduler.wake(intent.conversation, intent.priority)
-        elif intent.progress.state is State.PENDING:
+        else:
             self.accept_unstored(intent)
 
     def _on_phase_change(self) -> None:

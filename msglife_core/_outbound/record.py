@@ -37,7 +37,7 @@ class Recorder:
     Args:
         on_pending: Told of an intent that waits again, and so may expire or come due.
         on_recipient: Told of a broadcast's intent, after each of its attempts.
-        on_added: Told of an intent that another's settling has added, and whether it is stored.
+        on_added: Told of an intent that another's progress has added, and whether it is stored.
     """
 
     def __init__(
@@ -139,11 +139,9 @@ class Recorder:
             self._on_pending(intent)
         if intent.audience and state is not State.SENDING:
             self._on_recipient(intent)
-        if state in UNSETTLED:
-            return False
         if update.then:
             self._on_added(update.then.intent, intent.id is not None)
-        return True
+        return state not in UNSETTLED
 
     def _tell(self, update: Update) -> None:
         """Observers start first, so one that does not wait has run when the caller goes on."""
