@@ -27,7 +27,7 @@ MEASUREMENTS = {
         "processes": ("command_line", "idle", "idle_accounts", "backlog"),
         "text": ("splitting",),
         "channels": ("channels",),
-        "web": ("api_send", "api_pages"),
+        "web": ("api_send", "api_send_tuned", "api_pages"),
     }.items()
     for name in names
 }

@@ -60,6 +60,12 @@ _TARGETS: list[tuple[str, Callable[[Figures], float], str, float]] = [
     ("split / markdown-it", _ratio("splitting.ms", "splitting.markdown_it_ms"), "<=", 1.5),
     ("slowest console page, ms", itemgetter("api_pages.worst_ms"), "<=", 200),
     ("POST /v1/messages / host.send", _ratio("api_send.rate", "api_send.direct_rate"), ">=", 0.5),
+    (
+        "the same, under msglife run",
+        _ratio("api_send_tuned.rate", "api_send_tuned.direct_rate"),
+        ">=",
+        0.5,
+    ),
 ]
 _CHARTED = {
     "dbos": "DBOS",

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from msglife_core import Host
+from msglife_core.cli import _tune_collector
 from msglife_web import create_app, listening
 
 from .common import CONVERSATIONS, TEXT, Figures, host_for, rate
@@ -46,6 +47,12 @@ async def api_send(url: str) -> Figures:
                 "direct_cpu_us": (between - began) / sent * 1e6,
                 "cpu_us": (time.process_time() - between) / posted * 1e6,
             }
+
+
+async def api_send_tuned(url: str) -> Figures:
+    """The same, with the garbage collector set for both as `msglife run` sets it."""
+    _tune_collector()
+    return await api_send(url)
 
 
 async def api_pages(url: str) -> Figures:

@@ -38,7 +38,6 @@ async def running(app: ASGIApp, address: str) -> AsyncIterator[str]:
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        timeout_keep_alive=limits.HEAD_SECONDS,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     server = _Server(config)
@@ -102,11 +101,17 @@ class _Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._head_bytes, self.cut_at = None, time.monotonic() + limits.REQUEST_SECONDS
         super().on_headers_complete()
+        cycle = self.cycle
+        if cycle and cycle.scope["method"] == "POST" and not cycle.waiting_for_100_continue:
+            cycle.transport = cast(asyncio.Transport, _HeadWithBody(self.transport))
 
     def on_response_complete(self) -> None:
-        if not self.pipeline:
+        if self.pipeline:
+            super().on_response_complete()
+        else:
+            # `cut_at` does the work of the timer that Uvicorn would set for each request.
             self._await_request()
-        super().on_response_complete()
+            self.flow.resume_reading()
 
     def cut(self) -> None:
         self.connections.discard(self)
@@ -114,6 +119,24 @@ class _Connection(HttpToolsProtocol):
 
     def _await_request(self) -> None:
         self._head_bytes, self.cut_at = 0, time.monotonic() + limits.HEAD_SECONDS
+
+
+class _HeadWithBody:
+    """Writes an answer's head with its body. Uvicorn would make a system call for each."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is None:
+            self._head = data
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._transport, name)
 
 
 class _Server(uvicorn.Server):

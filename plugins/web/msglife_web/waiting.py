@@ -17,6 +17,21 @@ _UNBROKEN_SECONDS = 1
 _Send = Callable[[float], Awaitable[Result]]
 
 
+class _Places:
+    """Counts a request while it is entered, and tells it whether it may wait."""
+
+    def __init__(self) -> None:
+        self.are_closed = False
+        self._requests = 0
+
+    def __enter__(self) -> bool:
+        self._requests += 1
+        return self._requests <= limits.MOST_WAITING and not self.are_closed
+
+    def __exit__(self, *_: object) -> None:
+        self._requests -= 1
+
+
 class Waiting:
     """Lets only so many requests wait, so that a platform's outage cannot take every connection.
 
@@ -25,13 +40,12 @@ class Waiting:
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._requests = 0
+        self._places = _Places()
         self._scopes: set[anyio.CancelScope] = set()
-        self._has_ended = False
 
     async def send(self, send: _Send, wait: float) -> Result:
         """Call `send` with a short timeout, and then wait by id for what is left of `wait`."""
-        with self._place() as has_place:
+        with self._places as has_place:
             result = await send(min(wait, _UNBROKEN_SECONDS) if has_place else 0)
         if result.status is not Status.QUEUED or result.id is None:
             return result
@@ -40,30 +54,22 @@ class Waiting:
 
     async def send_with_fallbacks(self, send: _Send, wait: float) -> Result:
         """Only `send` itself follows a message to its next address, so it does all the waiting."""
-        with self._place() as has_place, self._until_the_end():
+        with self._places as has_place, self._until_the_end():
             return await send(wait if has_place else 0)
         raise Refusal(503, "The server is stopping. The message may have been stored.")
 
     async def settled(self, id: int, wait: float) -> Result | None:
         """None if there was no waiting, or it was cut short."""
-        with self._place() as has_place, self._until_the_end():
+        with self._places as has_place, self._until_the_end():
             if has_place and wait > 0:
                 return await self._host.result(id, wait=wait)
         return None
 
     def end(self) -> None:
         """Have every request answered now, since the server is stopping."""
-        self._has_ended = True
+        self._places.are_closed = True
         for scope in self._scopes:
             scope.cancel()
-
-    @contextmanager
-    def _place(self) -> Iterator[bool]:
-        self._requests += 1
-        try:
-            yield self._requests <= limits.MOST_WAITING and not self._has_ended
-        finally:
-            self._requests -= 1
 
     @contextmanager
     def _until_the_end(self) -> Iterator[None]:

@@ -56,6 +56,19 @@ async def test_a_long_head_is_refused_even_if_it_comes_at_once(api):
     assert "16,384 bytes" in answer.json()["detail"]
 
 
+async def test_a_post_may_ask_first_or_follow_another_without_waiting(connect, tokens):
+    body = b'{"to": "bot:room", "text": "hello"}'
+    head = b"POST /v1/messages HTTP/1.1\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n"
+    head %= (tokens["token"].encode(), len(body))
+
+    asking = await connect(head + b"Expect: 100-continue\r\n\r\n")
+    assert await asyncio.wait_for(asking.readline(), 10) == b"HTTP/1.1 100 Continue\r\n"
+
+    twice = await connect((head + b"\r\n" + body) * 2)
+    await asyncio.wait_for(twice.readuntil(b'"status":"sent"'), 10)
+    assert b"200 OK" in await asyncio.wait_for(twice.readuntil(b'"status":"sent"'), 10)
+
+
 async def test_silent_connections_make_room_for_one_that_asks(api, connect, monkeypatch):
     monkeypatch.setattr(limits, "MOST_CONNECTIONS", 3)
     oldest, *_ = [await connect() for _ in range(3)]

@@ -34,7 +34,8 @@ QUEUED: dict[int | str, dict[str, object]] = {
 )
 async def send_message(request: Request) -> Response:
     """Store a message, and wait for it to be delivered."""
-    host, waiting, key = request.app.state.host, request.app.state.waiting, bodies.key_of(request)
+    state, key = request.app.state, bodies.key_of(request)
+    host, waiting = state.host, state.waiting
     given, files = await bodies.read(request, NewMessage)
     # Core has a quicker way for a send with no options.
     options = {name: getattr(given, name) for name in _OPTIONS & given.model_fields_set}
