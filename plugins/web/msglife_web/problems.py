@@ -41,9 +41,8 @@ class Refusal(HTTPException):
 
 def invalid(errors: Sequence[Any]) -> Refusal:
     """From pydantic's errors, without the input that they quote."""
-    faults = {_field_of(error): error["msg"] for error in errors[:_MOST_FAULTS_NAMED]}
-    sentences = (f"{field}: {why.removeprefix('Value error, ')}." for field, why in faults.items())
-    return Refusal(422, " ".join(sentences), *faults)
+    faults = {_field_of(error): _fault_in(error) for error in errors[:_MOST_FAULTS_NAMED]}
+    return Refusal(422, " ".join(f"{field}: {why}." for field, why in faults.items()), *faults)
 
 
 @contextmanager
@@ -64,6 +63,9 @@ def looking_up(field: str) -> AbstractContextManager[None]:
 def described(meanings: Mapping[int, str]) -> dict[int | str, dict[str, Any]]:
     """A route's `responses`, for the OpenAPI description."""
     return {status: {"model": Problem, "description": why} for status, why in meanings.items()}
+
+
+NOT_APPLICABLE = described({409: "It does not apply as things stand. Nothing was changed."})
 
 
 def answer_errors(app: FastAPI) -> None:
@@ -114,6 +116,12 @@ def _refusal_for(error: Exception) -> HTTPException:
 
 def _try_later(detail: str) -> Refusal:
     return Refusal(503, detail, headers={"Retry-After": "5"})
+
+
+def _fault_in(error: Mapping[str, Any]) -> str:
+    if error["type"] == "extra_forbidden":
+        return "There is no such field"
+    return str(error["msg"]).removeprefix("Value error, ")
 
 
 def _field_of(error: Mapping[str, Any]) -> str:

@@ -115,6 +115,28 @@ async def test_files_are_uploaded(api, chat):
     ]
 
 
+async def test_an_upload_that_is_cut_short_sends_nothing(api, chat):
+    parts = [("message", (None, json.dumps(HELLO))), ("files", ("a.txt", b"x" * 100))]
+    whole = api.build_request("POST", "/v1/messages", files=parts)
+    kind = {"Content-Type": whole.headers["Content-Type"]}
+
+    answer = await api.post("/v1/messages", content=whole.read()[:-80], headers=kind)
+
+    assert (answer.status_code, answer.json()["fields"]) == (400, ["body"])
+    assert not chat.messages()
+
+
+async def test_the_json_beside_a_file_may_be_as_large_as_any(api):
+    padded = json.dumps(HELLO).ljust(limits.JSON_BYTES)
+    parts = [("message", (None, padded)), ("files", ("a.txt", b"one"))]
+
+    assert (await api.post("/v1/messages", files=parts)).json()["status"] == "sent"
+
+
+async def test_a_key_in_the_body_is_directed_to_its_header(api):
+    assert "header Idempotency-Key" in (await send(api, key="k")).json()["detail"]
+
+
 async def test_a_path_is_never_read(api, chat, tmp_path):
     (secret := tmp_path / "secret").write_text("secret")
 

@@ -10,7 +10,7 @@ from fastapi import FastAPI, Request
 from pydantic import TypeAdapter, ValidationError
 from pydantic.json_schema import models_json_schema
 from starlette.datastructures import UploadFile
-from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartException, MultiPartParser
 
 from msglife_core import Attachment
 
@@ -23,12 +23,35 @@ T = TypeVar("T", bound=Deliverable)
 
 KEY_HEADER = "Idempotency-Key"
 _KEY = TypeAdapter[str](Key)
+# What `host.send` takes as an argument, and a request has outside its JSON.
+_ELSEWHERE = {
+    "key": f" Give the key in the header {KEY_HEADER}.",
+    **dict.fromkeys(("files", "attachments"), " Upload files as multipart/form-data."),
+}
 _SCHEMAS = "#/components/schemas/{model}"
 _FILES = {
     "type": "array",
     "items": {"type": "string", "format": "binary"},
     "maxItems": limits.MOST_FILES,
 }
+
+
+class _UploadParser(MultiPartParser):
+    """Notes the closing boundary. Without one, Starlette leaves the last file out unremarked."""
+
+    has_ended = False
+
+    def __init__(self, request: Request) -> None:
+        super().__init__(
+            request.headers,
+            request.stream(),
+            max_files=limits.MOST_FILES + 1,
+            max_fields=limits.MOST_FILES,
+            max_part_size=limits.JSON_BYTES,
+        )
+
+    def on_end(self) -> None:
+        self.has_ended = True
 
 
 def key_of(request: Request) -> str | None:
@@ -45,13 +68,14 @@ def key_of(request: Request) -> str | None:
 async def read(request: Request, model: type[T]) -> tuple[T, list[Attachment]]:
     if not is_upload(request):
         return _parse(await request.body(), model), []
+    parser = _UploadParser(request)
     try:
-        form = await request.form(max_files=limits.MOST_FILES + 1, max_fields=limits.MOST_FILES)
-    except Refusal:
-        raise
-    except HTTPException as error:
-        raise Refusal(400, f"The upload cannot be read: {error.detail}", "body") from None
+        form = await parser.parse()
+    except MultiPartException as error:
+        raise Refusal(400, f"The upload cannot be read: {error.message}", "body") from None
     try:
+        if not parser.has_ended:
+            raise Refusal(400, "The upload ends before its closing boundary.", "body")
         for name in form.keys() - {"message", "files"}:
             raise Refusal(422, f"An upload's parts are message and files, not {name!r}.", name)
         if (part := form.get("message")) is None:
@@ -103,7 +127,9 @@ def _parse(body: str | bytes, model: type[T]) -> T:
     except UnicodeDecodeError as error:
         raise Refusal(422, f"The JSON is not in UTF-8: {error.reason}.", "body") from None
     except ValidationError as error:
-        raise invalid(error.errors()) from None
+        refusal = invalid(error.errors())
+        refusal.detail += "".join(_ELSEWHERE.get(field, "") for field in refusal.fields)
+        raise refusal from None
 
 
 async def _json_in(part: UploadFile) -> bytes:

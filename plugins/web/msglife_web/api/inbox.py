@@ -8,7 +8,7 @@ from pydantic import AliasPath, BeforeValidator, Field
 
 from msglife_core import DropReason, operations
 
-from ..problems import blaming, described, looking_up
+from ..problems import NOT_APPLICABLE, blaming, described, looking_up
 from ..routing import OPERATORS, TheOperator, router_for
 from .given import Filter, Given, Id, Place, one_of
 from .paging import Page, Paging, searching
@@ -17,7 +17,7 @@ from .shown import Excerpt, Shown, Tally
 router = router_for(OPERATORS, "inbox")
 
 _UNKNOWN = described({404: "The store has no such event."})
-_REFUSED = _UNKNOWN | described({409: "It does not apply as things stand. Nothing was changed."})
+_REFUSED = _UNKNOWN | NOT_APPLICABLE
 _Status = Literal["pending", "running", "done", "dropped", "dead"]
 _Reason = Annotated[
     DropReason | Literal["dismissed"], one_of(f"{', '.join(DropReason)} or dismissed")

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from msglife_core import AddressError, ConfigError, operations
 
-from ..problems import blaming, described, looking_up
+from ..problems import NOT_APPLICABLE, blaming, described, looking_up
 from ..routing import OPERATORS, TheOperator, router_for
 from .given import Filter, Given, Id, Key, Place, PlatformId, Wait
 from .paging import Page, Paging, searching
@@ -18,7 +18,7 @@ from .shown import Count, Excerpt, Outcome, Shown, Tally
 router = router_for(OPERATORS, "outbox")
 
 _UNKNOWN = described({404: "The store has no such message."})
-_REFUSED = _UNKNOWN | described({409: "It does not apply as things stand. Nothing was changed."})
+_REFUSED = _UNKNOWN | NOT_APPLICABLE
 
 
 class MessageSummary(Outcome):
