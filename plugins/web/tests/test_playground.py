@@ -146,6 +146,7 @@ async def test_a_stream_that_is_cut_goes_on_in_place_even_after_a_broken_edit(op
         "The first half, and the second."
     )
     await expect(draft).to_have_count(0)
+    assert not await page.get_by_label("The bot is typing").count()
     await expect(answers(page).filter(has_text="first half")).to_have_count(1)
     await expect(page.locator("#trace")).to_contain_text("Run 1 was cut by a crash")
 

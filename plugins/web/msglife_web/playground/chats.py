@@ -92,9 +92,7 @@ class Chats:
         self.messages.setdefault(message.chat, {})[message.id] = message
         if nonce:
             self._by_nonce[nonce] = message
-        if message.sender == BOT:
-            self._typing_until.pop((message.chat, message.thread), None)
-        self.note_change()
+        self.note_written(message)
         return message
 
     def find(self, chat: str, id: str) -> Message:
@@ -105,6 +103,12 @@ class Chats:
     def tell_bot(self, update: Update) -> None:
         update.id = str(len(self.updates) + 1)
         self.updates.append(update)
+        self.note_change()
+
+    def note_written(self, message: Message) -> None:
+        """It is new, or has new content. If it is the bot's, the bot is no longer typing."""
+        if message.sender == BOT:
+            self._typing_until.pop((message.chat, message.thread), None)
         self.note_change()
 
     def note_typing(self, chat: str, thread: str | None) -> None:

@@ -92,7 +92,7 @@ def routes(chats: Chats, uploads: Uploads, bot: BotProcess, token: str) -> APIRo
     async def edit(given: Edit) -> None:
         message = own(given)
         message.body, message.buttons, message.is_draft = given.body, given.buttons, given.is_draft
-        chats.note_change()
+        chats.note_written(message)
 
     @router.post("/delete")
     async def delete(given: Target) -> None:
