@@ -88,12 +88,10 @@ const threadBar = () => [
 function turns() {
   const found = episodes(view.trace.entries);
   if (!found.length) return empty("search", "No turns yet", "Each event, step, question and reply shows here as it is stored.");
-  return found.map(({ subject, entries }) => {
-    const { state } = entries.find(({ kind }) => kind === "turn") ?? entries[0];
-    return h("section.episode.card", { "data-key": subject },
+  return found.map(({ subject, state, entries }) =>
+    h("section.episode.card", { "data-key": subject },
       h("header", h("h3", subject), state ? badge(state) : null),
-      timeline(entries));
-  });
+      timeline(entries)));
 }
 
 for (;;) {

@@ -1,7 +1,7 @@
 // The operator's buttons. Each asks first and names its subject, since a live list can move
 // under the pointer, and what reaches a chat cannot be taken back.
 
-import { doubtAccounts } from "./accounts.js";
+import { markAccountsStale } from "./accounts.js";
 import { post } from "./api.js";
 import { h } from "./dom.js";
 import { confirm, toast } from "./feedback.js";
@@ -123,7 +123,7 @@ function action(label, path, { body, done, ...question }) {
     } catch (error) {
       toast("bad", error.message);
     }
-    doubtAccounts();
+    markAccountsStale();
     await refresh();
     button.ariaBusy = null;
     // The button has gone with its row, and the keyboard would start again from the top.

@@ -1,7 +1,8 @@
 // What surrounds every page: the sections, the live switch, the theme and signing out.
 
+import { countCases } from "./accounts.js";
 import { h } from "./dom.js";
-import { count, total } from "./format.js";
+import { count } from "./format.js";
 import { icon } from "./icons.js";
 import { isPaused, togglePause } from "./live.js";
 import { currentRoute, href } from "./route.js";
@@ -21,7 +22,7 @@ export const brand = () =>
 
 export function shell({ accounts, isOffline, onSignOut }, ...content) {
   const { section: current } = currentRoute();
-  const cases = total(accounts, "held", "dead", "failed", "is_down");
+  const cases = countCases(accounts);
   const link = ([section, label, picture]) =>
     h("a", { href: href(section), "aria-current": section === current && "page" },
       icon(picture), label,

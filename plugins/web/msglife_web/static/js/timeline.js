@@ -25,11 +25,14 @@ const OURS = ["question", "reply", "message"];
 export const timeline = (entries, hrefOf = () => null) =>
   h("ol.timeline", entries.map((one) => entry(one, hrefOf(one))));
 
-/** One list of entries for each turn, and for each message or event that has no turn. */
+/** The entries and the state of each turn, and of each message or event that has no turn. */
 export function episodes(entries) {
   const subjectOf = ({ turn, message, event }) =>
     turn ? `Turn ${turn}` : message ? `Message ${message}` : `Event ${event}`;
-  return [...Map.groupBy(entries, subjectOf)].map(([subject, entries]) => ({ subject, entries }));
+  return [...Map.groupBy(entries, subjectOf)].map(([subject, entries]) => {
+    const { state } = entries.find(({ kind }) => kind === "turn") ?? entries[0];
+    return { subject, state, entries };
+  });
 }
 
 function entry({ id, at, kind, summary, text, files = [], is_trouble }, href) {

@@ -11,9 +11,9 @@ export const name = "Broadcasts";
 export const load = ({ query }) => get("v1/broadcasts", { ...query, limit: 20 });
 
 export function view({ items, next }) {
-  const advice = "Start one with `host.broadcast(addresses, text)`, or `POST /v1/broadcasts`.";
+  const advice = "Start one with `msglife broadcast`, `host.broadcast` or `POST /v1/broadcasts`.";
   return [
-    title(name, "One message to many. Each yields to all other sends."),
+    title(name, "One message to many people. Other sends go first."),
     h("section.card",
       items.length ? h("ul", items.map(row)) : empty("broadcast", "No broadcast yet", advice),
       pager(next)),

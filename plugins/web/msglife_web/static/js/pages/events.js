@@ -37,7 +37,7 @@ export const controls = (accounts) => [
 export function view(page, { query, accounts }) {
   const nothing = Object.keys(query).length
     ? empty("search", "No event matches", "Try another status, or clear the filters.")
-    : empty("check", "Nobody is waiting", "All that was received has had its answer. Those are under Done.", "good");
+    : empty("check", "Nobody is waiting", "Events that get no answer show here. The answered ones are under Done.", "good");
   return [
     controls(accounts),
     h("section.card", h("header", tabs("status", Object.entries(STATUSES))), paged(COLUMNS, page, nothing)),

@@ -1,4 +1,4 @@
-import { loadAccounts } from "../accounts.js";
+import { countCases, loadAccounts } from "../accounts.js";
 import { accountAction } from "../actions.js";
 import { barChart, legend, timeChart } from "../chart.js";
 import { h } from "../dom.js";
@@ -66,7 +66,7 @@ export function view(activity, { accounts, query }) {
   ];
 }
 
-const hasCases = (account) => total([account], "held", "dead", "failed") > 0;
+const hasCases = (account) => countCases([account]) > 0;
 const byNeed = (a, b) => b.is_down - a.is_down || hasCases(b) - hasCases(a);
 
 function figures({ minutes, turn_times }, accounts) {
@@ -76,7 +76,7 @@ function figures({ minutes, turn_times }, accounts) {
   const each = (...fields) => fields.map((field) => `${count(total(accounts, field))} ${field}`).join(", ");
   const about = minutes.some((minute) => minute.is_estimate) ? "≈" : "";
   const oldest = Math.max(0, ...accounts.map((account) => account.oldest_wait ?? 0));
-  const [cases, down] = [total(accounts, "held", "dead", "failed", "is_down"), total(accounts, "is_down")];
+  const [cases, down] = [countCases(accounts), total(accounts, "is_down")];
   const [slowest, ...others] = Object.entries(turn_times).sort(([, a], [, b]) => b.p95 - a.p95);
   return h("div.figures",
     figure("Sent, last hour", about + count(total(minutes, "sent")),
@@ -87,7 +87,8 @@ function figures({ minutes, turn_times }, accounts) {
     figure("Turn time, p95", slowest ? duration(slowest[1].p95) : "–",
       !slowest ? "None in the last hour" : others.length ? `Slowest: ${slowest[0]}` : `Median ${duration(slowest[1].median)}`,
       href("trace")),
-    figure("Needs attention", count(cases), down ? `${countOf(down, "account")} down, ${count(cases - down)} more` : each("held", "dead", "failed"),
+    figure("Needs attention", count(cases),
+      down ? `${countOf(down, "account")} down, ${count(cases - down)} more` : each("held", "dead", "failed"),
       href("attention"), cases > 0 && "warn"));
 }
 

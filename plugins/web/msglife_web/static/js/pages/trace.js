@@ -36,9 +36,8 @@ export function view({ entries, older, newer }, { query, accounts }) {
   ];
 }
 
-function episode({ subject, entries }, isSought) {
+function episode({ subject, state, entries }, isSought) {
   const [{ address, at }] = entries;
-  const { state } = entries.find(({ kind }) => kind === "turn") ?? entries[0];
   return h(`section.episode.card${isSought ? ".sought" : ""}`, { "data-key": subject, "aria-label": subject },
     h("header",
       h("div.row", h("h2", subject), state ? badge(state) : null, addressLink(address, at)),
