@@ -75,14 +75,14 @@ async def api_pages(url: str) -> Figures:
             listening(create_app(host, token=_TOKEN), "127.0.0.1:0") as api,
             aiohttp.ClientSession(api, headers={"Authorization": f"Bearer {_TOKEN}"}) as client,
         ):
-            for page, paths in _pages(rows).items():
+            for page, paths in _pages(rows, has_events=shape == "history").items():
                 times = [await _load(client, paths) for _ in range(7)]
                 wall, cpu = map(statistics.median, zip(*times, strict=True))
                 figures |= {f"{shape}.{page}_ms": wall, f"{shape}.{page}_cpu_ms": cpu}
     return figures | {"worst_ms": max(ms for name, ms in figures.items() if "cpu" not in name)}
 
 
-def _pages(rows: int) -> dict[str, list[str]]:
+def _pages(rows: int, *, has_events: bool) -> dict[str, list[str]]:
     noon = f"{datetime.now(UTC) - timedelta(hours=12):%Y-%m-%dT%H:%M:%SZ}"
     trouble = ("messages?status=held", "events?status=dead", "messages?status=failed")
     console = {
@@ -91,14 +91,22 @@ def _pages(rows: int) -> dict[str, list[str]]:
         "outbox": ["messages"],
         "queued": ["messages?status=queued"],
         "far_back": [f"messages?cursor={rows // 2}&limit=200"],
+        "by_address": [f"messages?to=bot:busy&status=held&older_than={noon}"],
+        "by_key": ["messages?key=key-777"],
+        "no_match": ["messages?status=suppressed&to=quiet"],
         "message": ["messages/777"],
         "inbox": ["events"],
+        "inbox_by_address": [f"events?source=bot:busy&older_than={noon}"],
+        "inbox_done": ["events?status=done&source=quiet"],
         "trace": ["trace?limit=24"],
         "trace_at": [f"trace?limit=24&address=bot:busy&around={noon}"],
+        "trace_account": [f"trace?limit=24&address=bot&around={noon}"],
         "trace_key": ["trace?limit=24&key=key-777"],
         "broadcasts": ["broadcasts"],
         "broadcast": ["broadcasts/sale", "broadcasts/sale/undelivered"],
     }
+    if has_events:
+        console["event"] = ["events/777", f"trace?limit=8&address=bot:777&around={noon}"]
     pages = {page: [f"/v1/{path}" for path in own] for page, own in console.items()}
     return pages | {"metrics": ["/metrics"]}
 
