@@ -12,13 +12,14 @@ import statistics
 import tempfile
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import anyio
+import apsw
+import psycopg
 
 from msglife_core import Host
-from msglife_core._store.work import Transaction
 from msglife_core.operations import Operator
 from msglife_core.sdk import Sent, hookimpl
 
@@ -84,7 +85,7 @@ async def fill(host: Host, shape: str, rows: int) -> None:
                                      WHEN 8 THEN 'sent' ELSE '{usual}' END""",
         "turn": "CASE n % 9973 WHEN 3 THEN 'dead' WHEN 4 THEN 'suspended' ELSE 'done' END",
     }
-    start = time.time() - DAY
+    start, script = time.time() - DAY, []
     for first in range(1, rows + 1, _ROWS_AT_ONCE):
         last = min(first + _ROWS_AT_ONCE - 1, rows)
         numbers = _NUMBERS.format(first=first, last=last, start=start, pace=DAY / rows, **states)
@@ -95,14 +96,22 @@ async def fill(host: Host, shape: str, rows: int) -> None:
                 *(sql.format(numbers=numbers, padding="x" * 300) for sql in (_EVENTS, _TURNS)),
                 _STEPS.format(numbers=numbers),
             ]
+        script += statements
+    script.append("INSERT INTO msglife_accounts (name) VALUES ('bot'), ('quiet')")
+    await anyio.to_thread.run_sync(_execute, host.operator.store, script)
 
-        def insert(tx: Transaction, statements: list[str] = statements) -> None:
-            for sql in statements:
-                tx.change(sql)
 
-        await host._database.write(insert)
-    accounts = "INSERT INTO msglife_accounts (name) VALUES ('bot'), ('quiet')"
-    await host._database.write(lambda tx: tx.change(accounts))
+def _execute(store: str, statements: list[str]) -> None:
+    if "://" in store:
+        server, _, schema = store.rpartition("schema=")
+        connection = psycopg.connect(server[:-1], autocommit=True)
+        connection.execute(f"SET search_path = {schema}")
+    else:
+        connection = apsw.Connection(store)
+        connection.set_busy_timeout(10_000)
+    with closing(connection):
+        for sql in statements:
+            connection.execute(sql)
 
 
 def reads(operator: Operator, rows: int) -> dict[str, Callable[[], Awaitable[object]]]:
@@ -163,8 +172,6 @@ async def measure(store: str, shape: str, rows: int, tidy: Callable[[], object])
 
 def _on_postgres(stack: ExitStack) -> tuple[str, Callable[[], object]]:
     """A store, and what autovacuum would have done by the time that it had grown so large."""
-    import psycopg
-
     from msglife_postgres.testing import Cluster, find_programs, throwaway_store
 
     server = os.environ.get("MSGLIFE_TEST_POSTGRES")

@@ -1,16 +1,12 @@
 """Parsing and splitting Markdown for Telegram, beside markdown-it's own parse."""
 
 import random
-from functools import partial
 
 from markdown_it import MarkdownIt
 
-from msglife_core._plugins.loading import load_account
-from msglife_core._text.markdown import parse
-from msglife_core._text.split import split
+from msglife_core import Markdown
 
-from . import server
-from .common import Figures, median_ms
+from .common import Figures, host_for, latency_ms, median_ms
 
 _WORDS = ("the", "quick", "brown", "fox", "jumps", "over", "café", "deliver", "message", "茶")
 
@@ -57,26 +53,23 @@ def _document(characters: int) -> str:
     return "\n\n".join(blocks)
 
 
-def splitting(url: str) -> Figures:
-    channel = load_account("telegram", server.account(url)).channel
+async def splitting(url: str) -> Figures:
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    usual, large = _document(10**6), _document(10**7)
-    short = _document(600)
+    large, tenth, short = _document(10**6), _document(10**5), _document(600)
+    async with host_for(url) as host, host.sending("telegram:1", dry_run=True) as sending:
 
-    def ours(source: str) -> object:
-        return split(parse(source), lambda text: channel.fits(text, mentions=False))
+        async def ours(source: str, times: int) -> float:
+            return await latency_ms(lambda _: sending.render(Markdown(source)), times)
 
-    return {
-        "markdown_it_ms": median_ms(lambda: parser.parse(usual), 3),
-        "ms": median_ms(lambda: ours(usual), 3),
-        "tenfold_ms": median_ms(lambda: ours(large), 1),
-        "short_markdown_it_ms": median_ms(lambda: parser.parse(short), 300),
-        "short_ms": median_ms(lambda: ours(short), 300),
-        "hostile_60_kb_ms": _slowest_parse_ms(60_000),
-        "hostile_1_mb_ms": _slowest_parse_ms(10**6),
-    }
+        async def slowest(characters: int) -> float:
+            return max([await ours(unit * (characters // len(unit)), 1) for unit in _HOSTILE])
 
-
-def _slowest_parse_ms(characters: int) -> float:
-    sources = (unit * (characters // len(unit)) for unit in _HOSTILE)
-    return max(median_ms(partial(parse, source), 1) for source in sources)
+        return {
+            "markdown_it_ms": median_ms(lambda: parser.parse(large), 3),
+            "ms": await ours(large, 3),
+            "tenth_ms": await ours(tenth, 10),
+            "short_markdown_it_ms": median_ms(lambda: parser.parse(short), 300),
+            "short_ms": await ours(short, 300),
+            "hostile_60_kb_ms": await slowest(60_000),
+            "hostile_1_mb_ms": await slowest(10**6),
+        }

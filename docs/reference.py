@@ -15,7 +15,9 @@ from pathlib import Path
 from textwrap import indent
 
 PAGES = {
-    "api": [f"msglife_core{name}" for name in ("", ".operations", ".testing", ".otel")],
+    "api": [
+        f"msglife_core{name}" for name in ("", ".operations", ".live_check", ".testing", ".otel")
+    ],
     "sdk": [
         f"msglife_core.sdk{name}"
         for name in ("", ".http", ".text", ".words", ".simulator", ".simulator.http", ".store")
@@ -168,6 +170,8 @@ def _field(name: str, node: ast.stmt, doc: str, home: str) -> list[str]:
         is_made = isinstance(default, ast.Call) and ast.unparse(default.func) == "Factory"
         make = default.args[0] if is_made else None
     kind = _spelt(node.annotation, home) if isinstance(node, ast.AnnAssign) else ""
+    if kind.startswith("ClassVar") and isinstance(default, ast.Call):
+        default = None
     shown = f"{_spelt(make, home)}()" if make else _spelt(default, home) if default else ""
     return [*(text and f"`{text}`" for text in (name, kind, shown)), doc]
 
@@ -237,8 +241,8 @@ def _find(module: str, name: str) -> tuple[str, ast.stmt, str] | None:
         if isinstance(node, ast.ImportFrom) and node.level:
             source = resolve_name("." * node.level + (node.module or ""), find_spec(module).parent)
             for alias in node.names:
-                if alias.name == "*" or (alias.asname or alias.name) == name:
-                    return _find(source, name if alias.name == "*" else alias.name)
+                if (alias.asname or alias.name) == name:
+                    return _find(source, alias.name)
     return None
 
 
@@ -262,4 +266,6 @@ def _is_type_variable(node: ast.stmt) -> bool:
 
 @cache
 def _tree(module: str) -> ast.Module:
-    return ast.parse(Path(find_spec(module).origin).read_text("utf-8"))
+    source = Path(find_spec(module).origin)
+    stub = source.with_suffix(".pyi")
+    return ast.parse((stub if stub.exists() else source).read_text("utf-8"))

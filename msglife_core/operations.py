@@ -1,14 +1,17 @@
 """The types of `Host.operator`, and of what it returns and raises."""
 
+from ._operations.context import LARGEST_PAGE
 from ._operations.inbox import EventFilter, InboxOperator
 from ._operations.operator import Operator
 from ._operations.outbox import MessageFilter, OutboxOperator
 from ._operations.records import (
+    AccountInfo,
     AccountMetrics,
     AccountStatus,
     Finding,
     Flushed,
     Minute,
+    Moved,
     Page,
     PluginInfo,
     Refused,
@@ -24,6 +27,8 @@ from ._operations.records import (
 from ._store.fates import Outcome
 
 __all__ = [
+    "LARGEST_PAGE",
+    "AccountInfo",
     "AccountMetrics",
     "AccountStatus",
     "EventFilter",
@@ -32,6 +37,7 @@ __all__ = [
     "InboxOperator",
     "MessageFilter",
     "Minute",
+    "Moved",
     "Operator",
     "OutboxOperator",
     "Outcome",

@@ -1,7 +1,10 @@
 """Reading `msglife.toml` and the environment."""
 
+from __future__ import annotations
+
 import os
 import tomllib
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,22 +21,28 @@ _KEYS = {"store": (str, "a string"), "channels": (dict, "tables"), "observers": 
 
 @frozen
 class Config:
-    """What the file and the environment say."""
+    """What `msglife.toml` and the environment say, as the arguments of a `Host`."""
 
     store: str = field(repr=False)
-    accounts: dict[str, FromFile]
-    observers: list[str]
+    accounts: Mapping[str, object] = field(repr=False)
+    observers: Sequence[str]
+    file: Path | None
+    """None if only the environment was read."""
+
+    @staticmethod
+    def read(path: str | os.PathLike[str] | None = None) -> Config:
+        """Without a path: `MSGLIFE_CONFIG`, else `msglife.toml` if the working folder has one."""
+        named = path or os.environ.get("MSGLIFE_CONFIG")
+        file = Path(named or DEFAULT_FILE).expanduser()
+        return _read(file if named or file.exists() else None)
+
+    @staticmethod
+    def variable(account: str, key: str) -> str:
+        """The name of the environment variable that overrides an account's setting."""
+        return variable_for(account, key)
 
 
-def config_file(path: str | os.PathLike[str] | None) -> Path | None:
-    """Without a path: `MSGLIFE_CONFIG`, else `msglife.toml` if it exists, else no file."""
-    named = path or os.environ.get("MSGLIFE_CONFIG")
-    file = Path(named or DEFAULT_FILE).expanduser()
-    return file if named or file.exists() else None
-
-
-def read_config(path: str | os.PathLike[str] | None) -> Config:
-    file = config_file(path)
+def _read(file: Path | None) -> Config:
     document = _parse(file) if file else {}
     for key, value in document.items():
         if key not in _KEYS:
@@ -51,7 +60,7 @@ def read_config(path: str | os.PathLike[str] | None) -> Config:
     else:
         store = locate(document.get("store"), relative_to=file.parent if file else Path())
     accounts = {name: FromFile(tables.get(name, {})) for name in names}
-    return Config(store, accounts or {"console": Implied()}, document.get("observers", []))
+    return Config(store, accounts or {"console": Implied()}, document.get("observers", []), file)
 
 
 def _parse(file: Path) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from .._store import intents
 from .._store.database import Database
 from .._store.opening import database_for
 from .accounts import Accounts
-from .config import read_config
+from .config import Config
 from .ownership import Ownership
 from .router import Router
 from .runtime import Runtime
@@ -89,7 +89,7 @@ class Host:
 
         Without a path: `MSGLIFE_CONFIG`, else `msglife.toml` if the working folder has one.
         """
-        config = read_config(path)
+        config = Config.read(path)
         observers = [*config.observers, *observers]
         return cls(
             config.store, config.accounts, observers, worker=worker, drain=drain, clock=clock

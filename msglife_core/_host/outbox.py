@@ -19,7 +19,7 @@ from .._model.webhook import WebhookResponse
 from .._outbound.options import SendOptions
 from .._store.opening import locate
 from .background import BackgroundHost
-from .config import read_config
+from .config import Config
 from .host import Host
 from .sync_broadcast import SyncBroadcast
 
@@ -45,7 +45,7 @@ class Outbox:
     def from_config(
         cls, path: str | os.PathLike[str] | None = None, *, observers: Iterable[object] = ()
     ) -> Self:
-        config = read_config(path)
+        config = Config.read(path)
         return cls(config.store, config.accounts, [*config.observers, *observers])
 
     def __enter__(self) -> Self:

@@ -32,6 +32,7 @@ Time: TypeAlias = datetime | timedelta | float
 """A moment, with a time zone, or how long ago: a `timedelta` or seconds."""
 
 LARGEST_PAGE = 500
+"""The highest `limit` that a list or a trace takes."""
 # Each page is one short transaction, so that a running bot is not kept waiting.
 _PAGE = 500
 _SECONDS_TO_FILL_A_PAGE = 0.08

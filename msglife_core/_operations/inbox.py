@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
-from typing import Unpack
+from typing import ClassVar, Unpack
 
 from .._inbound.sorting import is_empty
 from .._model.event import DropReason
@@ -14,9 +14,9 @@ from .._store.work import Transaction
 from .context import AdminContext, Ages, OnProgress, choice, is_id, moment
 from .records import Page, Refused, StoredEvent, Tally
 
-STATUSES = {status: status for status in fates.STATUSES}
-OUTCOMES = {outcome.value: outcome for outcome in Outcome}
-REASONS = {reason: reason for reason in (*map(str, DropReason), fates.DISMISSED)}
+_STATUSES = {status: status for status in fates.STATUSES}
+_OUTCOMES = {outcome.value: outcome for outcome in Outcome}
+_REASONS = {reason: reason for reason in (*map(str, DropReason), fates.DISMISSED)}
 
 _Action = Callable[[Transaction, StoredEvent], int]
 """Returns how many events it changed."""
@@ -37,6 +37,11 @@ class EventFilter(Ages, total=False):
 
 class InboxOperator:
     """An action on a dead letter takes its whole turn along: the album, or the burst."""
+
+    STATUSES: ClassVar[Sequence[str]] = tuple(_STATUSES)
+    """What a filter's `status` takes."""
+    REASONS: ClassVar[Sequence[str]] = tuple(_REASONS)
+    """What a filter's `reason` takes."""
 
     def __init__(self, context: AdminContext) -> None:
         self._context = context
@@ -103,9 +108,9 @@ class InboxOperator:
         rows = fates.unanswered()
         if status or outcome:
             rows = fates.having(
-                choice(STATUSES, status, "an event's status") if status else None,
-                choice(OUTCOMES, outcome, "an outcome") if outcome else None,
-                choice(REASONS, reason, "a reason") if reason else None,
+                choice(_STATUSES, status, "an event's status") if status else None,
+                choice(_OUTCOMES, outcome, "an outcome") if outcome else None,
+                choice(_REASONS, reason, "a reason") if reason else None,
             )
         rows = context.of_age(rows.where("body IS NOT NULL"), "received_at", where)
         return await context.narrow(rows, where.get("source"))

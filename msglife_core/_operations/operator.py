@@ -7,21 +7,34 @@ from pathlib import Path
 
 import anyio
 
-from .._model.errors import AddressError, StoreError
+from .._model.errors import AddressError, ConfigError, StoreError
 from .._model.profile import AccountState
 from .._runtime.clock import Clock
 from .._runtime.wakeup import poll_until
 from .._store import accounts, signals, threads
 from .._store.accounts import PausedBy
 from .._store.database import Database
+from .._store.opening import database_for
 from .._store.signals import Signal, Topic
+from .._store.sqlite import moving
+from .._store.sqlite.database import SqliteDatabase
 from .._store.work import Transaction
 from . import backups, doctor, plugins, trace
 from .context import AdminContext, OnProgress, Time
 from .inbox import InboxOperator
 from .metrics import measure
 from .outbox import OutboxOperator
-from .records import AccountMetrics, AccountStatus, Finding, PluginInfo, Refused, Restored, Trace
+from .records import (
+    AccountInfo,
+    AccountMetrics,
+    AccountStatus,
+    Finding,
+    Moved,
+    PluginInfo,
+    Refused,
+    Restored,
+    Trace,
+)
 from .status import survey
 
 
@@ -43,6 +56,19 @@ class Operator:
     def store(self) -> str:
         """The store's path, or its URL without a password."""
         return self._database.name
+
+    async def store_exists(self) -> bool:
+        """Ask outside `async with`, since entering a host makes its store."""
+        return await self._database.exists()
+
+    def accounts(self) -> list[AccountInfo]:
+        """Those that this host was given, as it loaded them."""
+        context = self._context()
+        loaded = (managed.account for managed in context.accounts.values())
+        return [
+            *(AccountInfo(a.name, a.options.allow_from, a.missing_secret) for a in loaded),
+            *(AccountInfo(name, None, str(error)) for name, error in context.broken.items()),
+        ]
 
     @property
     def outbox(self) -> OutboxOperator:
@@ -148,6 +174,22 @@ class Operator:
                 raise Refused(f"There is no store at {self._database.name}, so none was restored.")
             return await backups.hold_unfinished(self._database, self._clock, on_progress)
         return await backups.restore(self._database, Path(path), self._clock, on_progress)
+
+    async def move(self, url: str) -> Moved:
+        """Move a SQLite store, whole, into an empty one on a server. The file is then retired.
+
+        Call it outside `async with`, while nothing uses the store. If it is cut short, repeat it.
+        """
+        if not isinstance(self._database, SqliteDatabase):
+            raise ConfigError(
+                f"The store is {self.store}, and only a SQLite file can be moved; change `store` "
+                "after the move."
+            )
+        target = database_for(url)
+        if "://" not in url:
+            raise ConfigError("Give the new store as a URL, such as postgresql://HOST/DATABASE.")
+        rows = await moving.move(self._database, target)
+        return Moved(target.name, rows["msglife_intents"], rows["msglife_inbox"], rows)
 
     async def _set_pause(self, account: str, paused_by: str | None, wait: float) -> AccountStatus:
         def write(tx: Transaction) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import Unpack
+from typing import ClassVar, Unpack
 
 import anyio
 from attrs import evolve
@@ -22,7 +22,7 @@ from .context import AdminContext, Ages, OnProgress, choice, is_id, moment
 from .records import Flushed, Page, Refused, StoredMessage, StoryLine, Tally
 
 _HELD, _FAILED = f"{TROUBLED} AND state = 'held'", f"{TROUBLED} AND state = 'failed'"
-STATUSES = {
+_STATUSES = {
     "queued": (QUEUED, SCHEDULED),
     "scheduled": (SCHEDULED,),
     "sent": ("status = 'sent'",),
@@ -56,6 +56,9 @@ class MessageFilter(Ages, total=False):
 
 class OutboxOperator:
     """An action on one message raises `Refused` if it does not apply. One on many counts that."""
+
+    STATUSES: ClassVar[Sequence[str]] = tuple(_STATUSES)
+    """What a filter's `status` takes."""
 
     def __init__(self, context: AdminContext) -> None:
         self._context = context
@@ -130,7 +133,7 @@ class OutboxOperator:
         self, *, on_progress: OnProgress | None = None, **where: Unpack[MessageFilter]
     ) -> Tally:
         """Those that match. Without a `status`, the queued ones."""
-        rows = await self._search(where, unless_given=STATUSES["queued"])
+        rows = await self._search(where, unless_given=_STATUSES["queued"])
         await self._context.load_tenants(await self._store.read(rows.accounts))
         return await self._context.work_through(
             rows, partial(_decide_each, self._cancel), on_progress
@@ -213,9 +216,9 @@ class OutboxOperator:
         for name in where.keys() - MessageFilter.__optional_keys__:
             raise TypeError(f"{name!r} is not a filter of messages.")
         context, status = self._context, where.get("status")
-        sets = choice(STATUSES, status, "a message's status") if status else unless_given
+        sets = choice(_STATUSES, status, "a message's status") if status else unless_given
         rows = Search("msglife_intents", sets).where(
-            _IS_MESSAGE if sets in (_ANY, STATUSES["sent"]) else _IS_UNSENT_MESSAGE
+            _IS_MESSAGE if sets in (_ANY, _STATUSES["sent"]) else _IS_UNSENT_MESSAGE
         )
         if (key := where.get("key")) is not None:
             rows = evolve(rows.where("key = ?", key), shortcuts=[search.keyed(key)])

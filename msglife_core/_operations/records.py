@@ -32,6 +32,16 @@ class Finding:
     """The fault is that no live process does the work, and not a platform's or a token's."""
 
 
+@frozen
+class AccountInfo:
+    """An account as one process has loaded it."""
+
+    name: str
+    allow_from: frozenset[str] | None
+    trouble: str | None
+    """Why this process cannot talk to the platform: a credential is missing, or its plugin."""
+
+
 @frozen(kw_only=True)
 class AccountStatus:
     """How one account is doing, and how much work it has."""
@@ -241,6 +251,18 @@ class Restored:
     held: int
     dead: int
     former_store: Path | None = None
+
+
+@frozen
+class Moved:
+    """What a move took to the new store."""
+
+    store: str
+    """Its URL, without a password."""
+    messages: int
+    events: int
+    rows: Mapping[str, int]
+    """For each table."""
 
 
 @frozen(kw_only=True)

@@ -26,7 +26,7 @@ def variable_for(account: str, key: str) -> str:
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """The end of a sentence: the nearest known word, or else all of them."""
+    """The end of an error's sentence: the nearest known word, or else all of them."""
     known = sorted(known)
     if near := difflib.get_close_matches(word.lower(), known, n=1):
         return f"; did you mean {near[0]!r}?"

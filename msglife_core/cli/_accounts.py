@@ -9,8 +9,8 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from .._host.host import Host
-from .._operations.records import AccountStatus
+from .. import Host
+from ..operations import AccountStatus
 from . import _views as views
 from ._output import print_json, say, sentence
 from ._session import Exit, json_option, seconds, with_host

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from .._model.errors import AddressError, ConfigError, InvalidMessage, MsglifeError, StoreError
+from .. import AddressError, ConfigError, InvalidMessage, MsglifeError, StoreError
 from . import _output
 from ._output import invocation
 from ._session import Exit

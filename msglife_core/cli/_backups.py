@@ -7,9 +7,8 @@ from pathlib import Path
 import anyio
 import click
 
-from .._host.config import read_config
-from .._host.host import Host
-from .._model.errors import ConfigError
+from .. import Config, ConfigError, Host
+from ..operations import Operator
 from . import _views as views
 from ._output import count_of, invocation, print_json, say
 from ._session import json_option, with_host
@@ -46,8 +45,7 @@ def restore(file: Path | None, in_place: bool, as_json: bool) -> None:
     """
     if bool(file) == in_place:
         raise ConfigError("Give either a backup's file, or --in-place.")
-    # No account is loaded, so that a new machine needs neither plugins nor tokens yet.
-    operator = Host(read_config(invocation.config).store, worker=False).operator
+    operator = operator_of_store()
     with views.progress_bar("Restoring") as on_progress:
         restored = anyio.run(partial(operator.restore, file, on_progress=on_progress))
     if as_json:
@@ -64,3 +62,8 @@ def restore(file: Path | None, in_place: bool, as_json: bool) -> None:
         "Start `msglife run`. What was written to the bot before now may have been answered, so it",
         "is not answered again; see it with `msglife inbox list --reason before_restore`.",
     )
+
+
+def operator_of_store() -> Operator:
+    """No account is loaded, so that a new machine needs neither plugins nor tokens yet."""
+    return Host(Config.read(invocation.config).store, worker=False).operator

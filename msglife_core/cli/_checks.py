@@ -7,12 +7,8 @@ from tempfile import TemporaryDirectory
 import anyio
 import click
 
-from .._host.config import config_file, read_config
-from .._host.host import Host
-from .._model.errors import ConfigError, StoreError
-from .._operations.operator import Operator
-from .._operations.records import Finding, PluginInfo
-from .._store.opening import database_for
+from .. import Config, ConfigError, Host, StoreError
+from ..operations import Finding, Operator, PluginInfo
 from . import _views as views
 from ._output import invocation, print_json, say, set_up_logging
 from ._session import Exit, json_option, seconds
@@ -37,22 +33,21 @@ def doctor(timeout: float, as_json: bool) -> None:
 
 async def _examine(timeout: float, stand_in: Path) -> list[Finding]:
     """A host refuses the first wrong account, so they are added one by one to hear of them all."""
-    file, findings = config_file(invocation.config), list[Finding]()
+    findings = list[Finding]()
     try:
-        config = read_config(invocation.config)
-        findings.append(
-            Finding("config", f"Read {file}." if file else "No file; only the environment.")
-        )
-        database = database_for(config.store)
-        has_store = await database.exists()
-        host = Host(database if has_store else stand_in, observers=config.observers, worker=False)
+        config = Config.read(invocation.config)
+        source = f"Read {config.file}." if config.file else "No file; only the environment."
+        findings.append(Finding("config", source))
+        operator = Host(config.store, worker=False).operator
+        has_store = await operator.store_exists()
+        host = Host(config.store if has_store else stand_in, {}, config.observers, worker=False)
     except ConfigError as error:
         return [Finding("config", str(error), is_fault=True)]
     except StoreError as error:
         return [*findings, Finding("store", str(error), is_fault=True)]
     if not has_store:
         remedy = "`msglife run` or `msglife send` makes it."
-        findings.append(Finding("store", f"There is none yet at {database.name}.", remedy))
+        findings.append(Finding("store", f"There is none yet at {operator.store}.", remedy))
     for name, settings in config.accounts.items():
         try:
             await host.add_account(name, settings)

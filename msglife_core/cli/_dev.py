@@ -8,9 +8,7 @@ from typing import Any
 import anyio
 import click
 
-from .._host.host import Host
-from .._inbound.turn import Handler
-from .._model.errors import ConfigError
+from .. import ConfigError, Handler, Host
 from ._output import note, set_up_logging
 from ._run import load_handler, run
 from ._session import Exit, until_signalled

@@ -8,10 +8,8 @@ from typing import Unpack
 import attrs
 import click
 
-from .._host.host import Host
-from .._model.errors import ConfigError
-from .._operations.inbox import OUTCOMES, REASONS, STATUSES, EventFilter
-from .._operations.records import StoredEvent
+from .. import ConfigError, Host
+from ..operations import EventFilter, InboxOperator, Outcome, StoredEvent
 from . import _views as views
 from ._output import count_of, print_json, say
 from ._selection import (
@@ -29,7 +27,9 @@ from ._selection import (
 from ._session import Exit, json_option, with_host
 
 _every = click.option("--all", "every", is_flag=True, help="Every dead letter.")
-_reason = click.option("--reason", type=click.Choice(list(REASONS)), help="Why it was dropped.")
+_reason = click.option(
+    "--reason", type=click.Choice(InboxOperator.REASONS), help="Why it was dropped."
+)
 _filters = together(
     click.option(
         "--from", "--account", "source", metavar="WHERE", help="An account, or an address."
@@ -45,8 +45,8 @@ def inbox() -> None:
 
 
 @inbox.command("list")
-@click.option("--status", type=click.Choice(list(STATUSES)))
-@click.option("--outcome", type=click.Choice(list(OUTCOMES)), help="Finer than --status.")
+@click.option("--status", type=click.Choice(InboxOperator.STATUSES))
+@click.option("--outcome", type=click.Choice(list(map(str, Outcome))), help="Finer than --status.")
 @_reason
 @_filters
 @last_option

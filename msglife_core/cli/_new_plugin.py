@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
-from importlib.metadata import distribution
+from importlib.metadata import distribution, entry_points
 from pathlib import Path
 from string import Template
 from urllib.parse import urlsplit
@@ -13,8 +13,7 @@ from urllib.request import url2pathname
 
 import click
 
-from .._model.errors import ConfigError
-from .._plugins.loading import CHANNELS, installed
+from .. import ConfigError
 from ._output import say
 
 _TEMPLATE = Path(__file__).with_name("_template")
@@ -40,7 +39,7 @@ def new_plugin(name: str, into: Path | None, core: Path | None) -> None:
             f"{name!r} cannot name a plugin; use up to {_LONGEST_NAME} lower-case letters, digits "
             "and hyphens, like acme-chat."
         )
-    if name == "core" or name in installed(CHANNELS):
+    if name == "core" or name in entry_points(group="msglife.channels").names:
         raise ConfigError(f"The name {name!r} is taken by something that is installed.")
     folder = into or Path(f"msglife-{name}")
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):

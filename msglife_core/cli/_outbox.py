@@ -6,11 +6,8 @@ from typing import Unpack
 
 import click
 
-from .._host.host import Host
-from .._model.errors import ConfigError
-from .._model.intent import UNSETTLED, State
-from .._operations.outbox import STATUSES, MessageFilter
-from .._operations.records import Flushed, StoredMessage
+from .. import ConfigError, Host, Status
+from ..operations import Flushed, MessageFilter, OutboxOperator, StoredMessage
 from . import _views as views
 from ._output import count_of, print_json, say
 from ._selection import (
@@ -31,7 +28,7 @@ from ._session import Exit, json_option, seconds, with_host
 
 _to = click.option("--to", "--account", "to", metavar="WHERE", help="An account, or an address.")
 _filters = together(
-    click.option("--status", type=click.Choice(list(STATUSES))),
+    click.option("--status", type=click.Choice(OutboxOperator.STATUSES)),
     _to,
     click.option("--key", help="The key that it was sent with."),
     older_than,
@@ -68,7 +65,7 @@ def show(id: int, as_json: bool) -> None:
         if as_json:
             return print_json(message)
         _print_message(message)
-        if message.state in UNSETTLED and (obstacle := await next_step(host, message.to, "")):
+        if message.status is Status.QUEUED and (obstacle := await next_step(host, message.to, "")):
             say(obstacle)
         for advice in _advice_on(message):
             say(advice)
@@ -228,7 +225,7 @@ def _print_list(messages: list[StoredMessage], has_more: bool) -> None:
             for message in messages
         ),
     )
-    troubled = (message for message in messages if message.state in (State.HELD, State.FAILED))
+    troubled = (message for message in messages if message.state in ("held", "failed"))
     example = next(troubled, messages[-1])
     return say(
         "There are earlier ones; --last N lists more." if has_more else "",
@@ -237,7 +234,7 @@ def _print_list(messages: list[StoredMessage], has_more: bool) -> None:
 
 
 def _print_message(message: StoredMessage) -> None:
-    is_queued = message.state in UNSETTLED
+    is_queued = message.status is Status.QUEUED
     state = f" ({message.state})" if message.state != message.status else ""
     views.print_fields(
         [
@@ -274,7 +271,7 @@ def _advice_on(message: StoredMessage) -> list[str]:
     id = message.id
     give_up = f"To give it up, run `msglife outbox cancel {id}`."
     match message.state:
-        case State.HELD:
+        case "held":
             return [
                 "It may or may not have arrived, so look in the chat.",
                 f"If it is there, run `msglife outbox resolve {id} --sent`.",
@@ -282,9 +279,9 @@ def _advice_on(message: StoredMessage) -> list[str]:
                 f"If you cannot tell, `msglife outbox retry {id}` sends a copy marked as such.",
                 give_up,
             ]
-        case State.FAILED:
+        case "failed":
             return [f"Once the cause is mended, run `msglife outbox retry {id}`.", give_up]
-        case State.PENDING | State.SCHEDULED:
+        case "pending" | "scheduled":
             return [give_up]
     return []
 
@@ -292,9 +289,9 @@ def _advice_on(message: StoredMessage) -> list[str]:
 async def _tell_of(host: Host, message: StoredMessage, *, as_json: bool) -> None:
     if as_json:
         print_json(message)
-    elif message.state in UNSETTLED:
+    elif message.status is Status.QUEUED:
         then = await next_step(host, message.to, f"See `msglife outbox show {message.id}`.")
         say(f"Message {message.id} is queued again.", then)
     else:
-        doubt = "It may have arrived all the same." if message.state == State.ABANDONED else ""
+        doubt = "It may have arrived all the same." if message.state == "abandoned" else ""
         say(f"Message {message.id} is {message.state}.", doubt)

@@ -12,9 +12,8 @@ from typing import Any, TextIO
 
 import attrs
 
-from .._model.log import log
-from .._model.receipt import Receipt
-from .._text.clean import printable
+from .. import Receipt
+from ..sdk.text import printable
 
 
 @attrs.define
@@ -74,7 +73,7 @@ def set_up_logging(*, timestamps: bool = False) -> None:
     handler.setFormatter(_Formatter("%(asctime)s %(message)s" if timestamps else "%(message)s"))
     logging.basicConfig(handlers=[handler])
     if invocation.is_verbose:
-        log.setLevel(logging.DEBUG)
+        logging.getLogger("msglife").setLevel(logging.DEBUG)
 
 
 def was_logged(words: str) -> bool:

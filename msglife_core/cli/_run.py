@@ -18,24 +18,17 @@ from typing import Any
 import anyio
 import click
 
-from .._host.config import config_file
-from .._host.host import Host
-from .._inbound.options import FAILURE_NOTICE_TEXT
-from .._inbound.turn import Handler, Turn
-from .._model.errors import ConfigError
-from .._model.event import ON_REQUEST, DropReason, Event
-from .._model.profile import AccountState
-from .._plugins.account import Account
-from .._plugins.hookspecs import hookimpl
-from .._plugins.settings import did_you_mean, variable_for
-from ._output import invocation, note, set_up_logging
+from .. import AccountState, Config, ConfigError, DropReason, Event, Handler, Host, Turn, hookimpl
+from ..sdk import did_you_mean
+from ._output import invocation, note, set_up_logging, was_logged
 from ._session import seconds, until_signalled
 
+_DEFAULTS = {k: v for k, v in (Host.serve.__kwdefaults__ or {}).items() if v is not None}
 _MOST_STRANGERS_REMEMBERED = 10_000
 _STRANGERS_NAMED_AT_ONCE, _SECONDS_BETWEEN_STRANGERS = 20, 60
 
 
-@click.command()
+@click.command(context_settings={"default_map": _DEFAULTS})
 @click.argument("handler", required=False)
 @click.option("--deliver-only", is_flag=True, help="Send what others queue, and receive nothing.")
 @click.option("--api", metavar="HOST:PORT", help="Serve msglife-web's API and console there.")
@@ -44,7 +37,7 @@ _STRANGERS_NAMED_AT_ONCE, _SECONDS_BETWEEN_STRANGERS = 20, 60
     "--event",
     "events",
     multiple=True,
-    type=click.Choice(sorted(map(str, ON_REQUEST))),
+    type=click.Choice(["deleted", "membership", "other", "reaction"]),
     help="A further kind of event that starts a turn.",
 )
 @click.option(
@@ -58,16 +51,15 @@ _STRANGERS_NAMED_AT_ONCE, _SECONDS_BETWEEN_STRANGERS = 20, 60
 @click.option(
     "--scope",
     type=click.Choice(["thread", "conversation"]),
-    default="thread",
     help="What has one turn at a time.",
 )
-@click.option("--debounce", type=seconds, default=0, help="Closer messages form one turn.")
-@click.option("--prefix", default="", help="Put before every reply.")
-@click.option("--attempts", type=click.IntRange(1), default=3, help="How often a turn may fail.")
-@click.option("--timeout", type=seconds, default=600, help="For one run of the handler.")
-@click.option("--concurrency", type=click.IntRange(1), default=64, help="Most handlers at once.")
-@click.option("--failure-notice", default=FAILURE_NOTICE_TEXT, help="Sent if a turn is given up.")
-@click.option("--grace", type=seconds, default=5, help="On stopping, for turns to finish.")
+@click.option("--debounce", type=seconds, help="Closer messages form one turn.")
+@click.option("--prefix", help="Put before every reply.")
+@click.option("--attempts", type=click.IntRange(1), help="How often a turn may fail.")
+@click.option("--timeout", type=seconds, help="For one run of the handler.")
+@click.option("--concurrency", type=click.IntRange(1), help="Most handlers at once.")
+@click.option("--failure-notice", help="Sent if a turn is given up.")
+@click.option("--grace", type=seconds, help="On stopping, for turns to finish.")
 @click.option("--drain", type=seconds, default=5, help="On stopping, to send what is due.")
 def run(
     handler: str | None, deliver_only: bool, api: str | None, drain: float, **options: Any
@@ -84,7 +76,7 @@ def run(
     set_up_logging(timestamps=not sys.stderr.isatty())
     announcer = _Announcer()
     host = Host.from_config(invocation.config, observers=[announcer], drain=drain)
-    announcer.accounts = host._accounts.loaded
+    announcer.host = host
     serving_api = nullcontext() if api is None else _api(host, api)
 
     async def serve() -> None:
@@ -158,21 +150,23 @@ def _is_plain(function: Handler) -> bool:
 
 
 def _announce_delivering(host: Host) -> None:
-    accounts = host._accounts.loaded.values()
-    lacking = [account.missing_secret for account in accounts if account.missing_secret]
-    able = [account.name for account in accounts if not account.missing_secret]
+    accounts = host.operator.accounts()
+    troubles = [account.trouble for account in accounts if account.trouble]
+    able = [account.name for account in accounts if not account.trouble]
     if not able:
-        raise ConfigError(lacking[0]) if lacking else next(iter(host._accounts.broken.values()))
-    for sentence in lacking:
-        note(sentence)
+        raise ConfigError(troubles[0])
+    for trouble in troubles:
+        if not was_logged(trouble):
+            note(trouble)
     note(f"Delivering for {', '.join(able)}.")
 
 
 class _Announcer:
     """Tells whoever started the bot what it is called, and whom it turns away."""
 
+    host: Host
+
     def __init__(self) -> None:
-        self.accounts: dict[str, Account] = {}
         self._strangers: set[tuple[str, str]] = set()
         self._named_at = 0.0
 
@@ -193,7 +187,8 @@ class _Announcer:
         if len(self._strangers) >= _MOST_STRANGERS_REMEMBERED:
             self._strangers.clear()
         self._strangers.add((account, sender.id))
-        admitted = [*sorted(self.accounts[account].options.allow_from or ()), sender.id]
+        allowed = {each.name: each.allow_from for each in self.host.operator.accounts()}
+        admitted = [*sorted(allowed[account] or ()), sender.id]
         who = f"{sender.name!r} ({sender.id})" if sender.name else sender.id
         place, line = _where_to_admit(account, admitted)
         note(
@@ -204,8 +199,8 @@ class _Announcer:
 
 def _where_to_admit(account: str, senders: list[str]) -> tuple[str, str]:
     """The environment overrides a file, and an account may have no file at all."""
-    variable = variable_for(account, "allow_from")
-    file = config_file(invocation.config)
+    variable = Config.variable(account, "allow_from")
+    file = Config.read(invocation.config).file
     if os.environ.get(variable) or not file:
         return "set this", f"export {variable}={shlex.quote(','.join(senders))}"
     line = f"allow_from = {json.dumps(senders, ensure_ascii=False)}"

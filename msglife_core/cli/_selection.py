@@ -9,9 +9,8 @@ from typing import Any, TypeVar
 
 import click
 
-from .._host.host import Host
-from .._model.errors import ConfigError
-from .._operations.records import Refused, Tally
+from .. import ConfigError, Host
+from ..operations import Refused, Tally
 from ._output import count_of, note, print_json, say
 from ._session import Exit, clock_time, seconds, with_host
 

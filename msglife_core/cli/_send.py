@@ -8,11 +8,7 @@ from typing import TypeVar, Unpack
 
 import click
 
-from .._host.host import Host
-from .._model.errors import InvalidMessage
-from .._model.message import MAX_TEXT_LENGTH, Markdown, Message
-from .._model.receipt import Result, Status
-from .._outbound.options import SendOptions
+from .. import MAX_TEXT_LENGTH, Host, InvalidMessage, Markdown, Message, Result, SendOptions, Status
 from ._output import note, print_json, say, was_logged
 from ._session import Exit, json_option, later_time, seconds, with_host
 

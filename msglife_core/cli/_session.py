@@ -14,9 +14,7 @@ from typing import TypeVar
 import anyio
 import click
 
-from .._host.config import read_config
-from .._host.host import Host
-from .._model.errors import StoreError
+from .. import Config, Host, StoreError
 from ._output import invocation, set_up_logging
 
 T = TypeVar("T")
@@ -90,11 +88,9 @@ def with_host(
 
     async def run() -> T:
         host = Host.from_config(invocation.config, worker=False, drain=0)
-        if is_dry_run and not await host._database.exists():
-            config, scratch = (
-                read_config(invocation.config),
-                stack.enter_context(TemporaryDirectory()),
-            )
+        if is_dry_run and not await host.operator.store_exists():
+            config = Config.read(invocation.config)
+            scratch = stack.enter_context(TemporaryDirectory())
             host = Host(
                 f"{scratch}/store", config.accounts, config.observers, worker=False, drain=0
             )
@@ -114,9 +110,9 @@ def with_host(
 
 async def require_store(host: Host) -> None:
     """An empty store, made in the wrong folder or by the wrong user, would say that all is well."""
-    if not await host._database.exists():
+    if not await host.operator.store_exists():
         raise StoreError(
-            f"There is no store at {host._database.name}. `msglife run` or `msglife send` makes "
+            f"There is no store at {host.operator.store}. `msglife run` or `msglife send` makes "
             "one; if the bot has run already, check --config, MSGLIFE_STORE and the user."
         )
 

@@ -6,10 +6,8 @@ from datetime import datetime
 import click
 from rich.text import Text
 
-from .._host.host import Host
-from .._model.errors import ConfigError
-from .._operations.context import LARGEST_PAGE
-from .._operations.records import Trace, TraceEntry
+from .. import ConfigError, Host
+from ..operations import LARGEST_PAGE, Trace, TraceEntry
 from . import _views as views
 from ._output import one_line, print_json, say
 from ._selection import time_option

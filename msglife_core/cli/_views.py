@@ -1,6 +1,6 @@
 """Tables and progress bars. Rich is given only `Text`, so it never reads markup."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -9,8 +9,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Column, Table
 from rich.text import Text
 
-from .._operations.context import OnProgress
-from .._text.clean import printable
+from ..sdk.text import printable
 from ._output import one_line
 
 _STYLES = {
@@ -70,7 +69,7 @@ def local_time(moment: datetime | None) -> str | None:
 
 
 @contextmanager
-def progress_bar(action: str) -> Iterator[OnProgress]:
+def progress_bar(action: str) -> Iterator[Callable[[int, int], None]]:
     """On standard error, and only if that is a terminal. It pulses until it is given numbers."""
     screen = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())

@@ -33,6 +33,7 @@ from .._model.secret import Secret
 from .._model.webhook import WebhookRequest, WebhookResponse
 from .._plugins.context import Context, Echo, Echoes, EchoKey, Inbox, ReceiveContext
 from .._plugins.hookspecs import ChannelHooks, ObserverHooks, Suppress, hookimpl
+from .._plugins.settings import did_you_mean
 from .._runtime.clock import Clock
 from .._runtime.timers import Timer
 from . import words
@@ -114,6 +115,7 @@ __all__ = [
     "before_posting",
     "bridge",
     "classify",
+    "did_you_mean",
     "hookimpl",
     "http_url",
     "match_history",

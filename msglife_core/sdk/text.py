@@ -12,9 +12,10 @@ from itertools import pairwise
 from attrs import evolve, frozen
 
 from .._model.richtext import Node, RichText, Span, Style
+from .._text.clean import printable
 from .._text.urls import find_urls
 
-__all__ = ["Run", "find_urls", "runs", "with_emoji", "with_links", "with_spoilers"]
+__all__ = ["Run", "find_urls", "printable", "runs", "with_emoji", "with_links", "with_spoilers"]
 
 _BARS = "||"
 _HOLD_NO_LINK = (Style.CODE, Style.CODE_BLOCK, Style.LINK, Style.MENTION)

@@ -56,5 +56,5 @@ async def test_send_imports_none_of_the_other_commands(msglife):
     loaded = (await msglife("send", "console:me", "hi", python=("-c", script))).out.split()
 
     assert "msglife_core.cli._send" in loaded
-    unwanted = ("rich.", "._broadcast", "._changes", "._public", "._operations")
+    unwanted = ("rich.", "._broadcast", "._changes", "._inbound.turn", "._operations")
     assert not [name for name in loaded if any(part in name for part in unwanted)]

@@ -1,7 +1,6 @@
-"""The names of `msglife_core` itself."""
-
 from ._broadcasts.accept import BroadcastOptions
 from ._broadcasts.handle import Broadcast
+from ._host.config import Config
 from ._host.host import Host
 from ._host.outbox import Outbox
 from ._host.sync_broadcast import SyncBroadcast
@@ -22,7 +21,16 @@ from ._model.errors import (
 )
 from ._model.event import DropReason, Event, EventKind, Sender
 from ._model.failure import Failure, FailureKind, Posted
-from ._model.message import Attachment, Button, Content, Markdown, MediaKind, Message, Poll
+from ._model.message import (
+    MAX_TEXT_LENGTH,
+    Attachment,
+    Button,
+    Content,
+    Markdown,
+    MediaKind,
+    Message,
+    Poll,
+)
 from ._model.options import Durability, OnUnknown
 from ._model.profile import AccountState
 from ._model.receipt import PartReceipt, Receipt, Result, Status, Undelivered
@@ -34,6 +42,7 @@ from ._plugins.hookspecs import Suppress, hookimpl
 from ._previews.stream import Phase
 
 __all__ = [
+    "MAX_TEXT_LENGTH",
     "AccountState",
     "AddressError",
     "Answer",
@@ -44,6 +53,7 @@ __all__ = [
     "BroadcastProgress",
     "BroadcastState",
     "Button",
+    "Config",
     "ConfigError",
     "Content",
     "DropReason",

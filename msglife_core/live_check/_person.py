@@ -6,11 +6,10 @@ from collections.abc import Callable
 
 import anyio
 
-from ... import Button, EventKind, Message
-from .._output import note
-from .account import CheckedAccount
-from .chat import Chat
-from .outcomes import OWNED_ELSEWHERE, Failed, Skipped
+from .. import Button, EventKind, Message
+from ._account import CheckedAccount
+from ._chat import Chat
+from ._outcomes import OWNED_ELSEWHERE, Failed, Skipped
 
 _SECONDS_BETWEEN_LOOKS = 0.05
 
@@ -18,14 +17,21 @@ _SECONDS_BETWEEN_LOOKS = 0.05
 class Person:
     """Whoever is in the chat, and usually at the keyboard too."""
 
-    def __init__(self, account: CheckedAccount, chat: Chat, wait: float) -> None:
+    def __init__(
+        self,
+        account: CheckedAccount,
+        chat: Chat,
+        wait: float,
+        tell: Callable[[str], object],
+        keyboard: bool,
+    ) -> None:
         self._account = account
         self._watch = account.watch
         self._chat = chat
         self._wait = wait
+        self._tell = tell
         # The console channel reads the keyboard itself, and Windows cannot wait on one.
-        is_free = not account.profile.is_local and sys.platform != "win32"
-        self._has_keyboard = is_free and bool(sys.stdin) and sys.stdin.isatty()
+        self._has_keyboard = keyboard and not account.profile.is_local and sys.platform != "win32"
 
     async def reply(self) -> str:
         request = f"reply to this message with {self._watch.code}"
@@ -39,8 +45,8 @@ class Person:
 
     async def _answer(self, kind: EventKind, request: str) -> str:
         account, answers = self._account, self._watch.answers
-        skip = "Enter skips this." if self._has_keyboard else ""
-        note(f"In the chat, {request} within {self._wait:g} s.", skip)
+        skip = " Enter skips this." if self._has_keyboard else ""
+        self._tell(f"In the chat, {request} within {self._wait:g} s.{skip}")
         with anyio.move_on_after(self._wait) as waiting:
             await self._until_or_enter(lambda: kind in answers or not account.is_owned_here)
         if event := answers.get(kind):

@@ -6,9 +6,9 @@ from typing import Any
 
 from attrs import Factory, define, evolve
 
-from ..._inbound.answers import ANSWER_PREFIX
-from ..._plugins.channel import Channel
-from ...sdk import (
+from .._inbound.answers import ANSWER_PREFIX
+from .._plugins.channel import Channel
+from ..sdk import (
     FAILURE_NOTICE,
     AckPolicy,
     Call,

@@ -7,8 +7,8 @@ from attrs import frozen
 OWNED_ELSEWHERE = "Another process owns the account; stop it to check this."
 
 
-class Outcome(StrEnum):
-    """Only `FAILED` changes the exit code."""
+class CheckOutcome(StrEnum):
+    """What came of one step of a `LiveCheck`."""
 
     OK = "ok"
     FAILED = "FAILED"
@@ -16,11 +16,11 @@ class Outcome(StrEnum):
 
 
 @frozen
-class Row:
-    """One line of the report."""
+class CheckRow:
+    """One step of a `LiveCheck`. It holds no credential and no chat's name."""
 
     step: str
-    outcome: Outcome
+    outcome: CheckOutcome
     detail: str = ""
     seconds: float | None = None
 

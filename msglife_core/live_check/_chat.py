@@ -6,10 +6,10 @@ from typing import TypeAlias
 
 import anyio
 
-from ... import Content, Host, Posted, Rendered, Result, Sending, Status
-from ...operations import Refused
-from ...sdk import Operation, Part
-from .outcomes import Failed, Skipped
+from .. import Content, Host, Posted, Rendered, Result, Sending, Status
+from ..operations import Refused
+from ..sdk import Operation, Part
+from ._outcomes import Failed, Skipped
 
 Action: TypeAlias = Callable[[Sending], Awaitable[Result]]
 

@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 import anyio
 from attrs import frozen
 
-from ... import Attachment, Button, Markdown, Message, MsglifeError, Poll
-from ...sdk import Call, Capability, Json, MediaMode, NotSent, Sent, Unresolved
-from .account import CheckedAccount
-from .chat import Chat
-from .outcomes import OWNED_ELSEWHERE, Failed, Skipped
+from .. import Attachment, Button, Markdown, Message, MsglifeError, Poll
+from ..sdk import Call, Capability, Json, MediaMode, NotSent, Sent, Unresolved
+from ._account import CheckedAccount
+from ._chat import Chat
+from ._outcomes import OWNED_ELSEWHERE, Failed, Skipped
 
 Step: TypeAlias = Callable[[], Awaitable[str | None]]
 """Returns a remark, if it has one, or raises `Failed` or `Skipped`."""

@@ -4,10 +4,10 @@ from contextlib import AbstractAsyncContextManager
 
 from attrs import evolve
 
-from ..._host.probing import ProbingHost
-from ..._model.addresses import split_address
-from ...sdk import Call, Capability, Sender
-from .watching import Watch, WatchedChannel
+from .._host.probing import ProbingHost
+from .._model.addresses import split_address
+from ..sdk import Call, Capability, Sender
+from ._watching import Watch, WatchedChannel
 
 
 class CheckedAccount:
