@@ -77,7 +77,7 @@ class Instant:
         return Sent("1")
 
 
-async def fill(host: Host, shape: str, rows: int) -> None:
+async def fill(store: str, shape: str, rows: int) -> None:
     """With plain SQL, since a million real turns would take many minutes."""
     usual = "pending" if shape == "backlog" else "sent"
     states = {
@@ -98,7 +98,7 @@ async def fill(host: Host, shape: str, rows: int) -> None:
             ]
         script += statements
     script.append("INSERT INTO msglife_accounts (name) VALUES ('bot'), ('quiet')")
-    await anyio.to_thread.run_sync(_execute, host.operator.store, script)
+    await anyio.to_thread.run_sync(_execute, store, script)
 
 
 def _execute(store: str, statements: list[str]) -> None:
@@ -157,7 +157,7 @@ def reads(operator: Operator, rows: int) -> dict[str, Callable[[], Awaitable[obj
 
 async def measure(store: str, shape: str, rows: int, tidy: Callable[[], object]) -> None:
     async with Host(store, {"bot": Instant(), "quiet": Instant()}, worker=False) as host:
-        await fill(host, shape, rows)
+        await fill(store, shape, rows)
         tidy()
         print(f"\n{f'{shape}, {rows:,} rows':32} {'ms':>7} {'CPU ms':>7}")
         for name, read in reads(host.operator, rows).items():

@@ -64,7 +64,7 @@ async def api_pages(url: str) -> Figures:
     for shape in ("history", "backlog"):
         store, accounts = f"{shape}.db", {"bot": Instant(), "quiet": Instant()}
         async with Host(store, accounts, worker=False) as host:
-            await fill(host, shape, rows)
+            await fill(store, shape, rows)
             sale = await host.broadcast((f"bot:{n}" for n in range(rows // 10)), TEXT, key="sale")
             await sale.cancel()
             # Or their owner would deliver the queue away.

@@ -2,9 +2,9 @@
 
 import json
 import re
+import shutil
 import signal
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-from importlib.util import find_spec
 
 import anyio
 import pytest
@@ -28,6 +28,8 @@ SKIPS = {
     "whatsapp": set(),
     "zalo": {"media"},
 }
+# A plugin lists what it can do with no settings, and these simulators give it more.
+BY_SETTING = {"nostr": {"media"}}
 ONLY_FOR_CORE = {"message_sending_hooks", "after_commit", "after_send_success", "draft"}
 NEED_MORE_OF_A_PERSON = {
     *("private_reply", "slash_commands", "register_commands", "toast", "mention"),
@@ -121,7 +123,7 @@ async def room(request, msglife, free_tcp_port, until):
     name = getattr(request, "param", "discord")
     module = pytest.importorskip(f"msglife_{name}.simulator")
     [kind] = (kind for key, kind in vars(module).items() if key.lower() == f"{name}simulator")
-    if name == "matrix" and not find_spec("synapse"):
+    if name == "matrix" and not shutil.which("synapse_homeserver"):
         pytest.skip("It needs matrix-synapse.")
     async with AsyncExitStack() as stack:
         server = [stack.enter_context(module.Synapse.running())] if name == "matrix" else []
@@ -138,7 +140,9 @@ async def room(request, msglife, free_tcp_port, until):
 async def test_all_holds_and_another_message_waits_for_the_bot(room, request, msglife):
     name = request.node.callspec.params["room"]
     [plugin] = (plugin for plugin in Operator.plugins() if plugin.name == name)
-    declared = set(plugin.capabilities) - ONLY_FOR_CORE - NEED_MORE_OF_A_PERSON
+    declared = (
+        {*plugin.capabilities, *BY_SETTING.get(name, ())} - ONLY_FOR_CORE - NEED_MORE_OF_A_PERSON
+    )
     steps = {*declared, "receive", "delete", *(["click"] if "buttons" in declared else [])}
     skips = SKIPS[name] | {"delete"} - declared
 
