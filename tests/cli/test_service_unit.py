@@ -41,9 +41,9 @@ def test_systemd_has_no_complaint(tmp_path):
 
 
 def test_the_stop_timeout_outlasts_the_slowest_stop():
-    waits = [each.default for each in run.params if each.name in ("grace", "drain")]
+    defaults = run.make_context("run", []).params
+    waits = defaults["grace"], defaults["drain"]
 
-    assert len(waits) == 2
     assert int(*values("TimeoutStopSec")) > sum(waits) + _LONGEST_WAIT_FOR_CALLS
 
 
