@@ -140,7 +140,7 @@ class Event:
     route: Json = field(default=None, repr=False)
     """Opaque to core, and given back as `Part.route` on every part of a reply.
 
-    It is stored and never shown, so it is the place for an interaction's token.
+    It is stored and never shown, so it is the place for an interaction's token, encrypted.
     """
     callback: Callable[[Call], Awaitable[Sent]] | None = field(default=None, eq=False)
     """Called instead of `send` for replies. If a restart loses it, they fail and are reported."""

@@ -14,6 +14,7 @@ from msglife_core.sdk import (
 )
 from msglife_core.sdk.http import Api, Response, Upload
 
+from . import routes
 from .buckets import Buckets, empty_for
 from .errors import error_for, token_error_for
 from .settings import Settings
@@ -94,8 +95,7 @@ class Client:
 
     async def respond(self, route: Json, response: Json) -> None:
         """Give an interaction its first response."""
-        self._context.conceal(route["token"], is_brief=True)
-        path = f"/interactions/{route['id']}/{route['token']}/callback"
+        path = f"/interactions/{route['id']}/{self.token_in(route)}/callback"
         _successful(await self._interactions.request("POST", path, json=response))
 
     async def use_token(
@@ -107,12 +107,16 @@ class Client:
         files: Sequence[File] = (),
     ) -> Json:
         """Call the webhook of an interaction that has had its first response."""
-        self._context.conceal(route["token"], is_brief=True)
-        path = f"/webhooks/{route['application_id']}/{route['token']}{suffix}"
+        path = f"/webhooks/{route['application_id']}/{self.token_in(route)}{suffix}"
         response = await self._request(self._interactions, method, path, payload, files)
         if not 200 <= response.status < 300:
             raise token_error_for(response)
         return response.json_object()
+
+    def token_in(self, route: Json) -> str:
+        token = routes.token_in(route, self._settings.token)
+        self._context.conceal(token, is_brief=True)
+        return token
 
     async def _read_once(self, path: str, params: dict[str, str | int]) -> Json:
         clock = self._context.clock

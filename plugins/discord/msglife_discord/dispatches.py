@@ -22,8 +22,9 @@ from .client import Client
 from .directory import Directory
 from .gaps import Changes, Gaps
 from .happenings import Happenings, home_key, home_of
-from .inbound import CREDENTIALS, Reader, bot_id, interaction_event, role_key, route_of
+from .inbound import CREDENTIALS, Reader, bot_id, interaction_event, role_key
 from .interactions import Interactions
+from .routes import route_of
 from .settings import Settings
 from .shard import Shard
 
@@ -64,7 +65,7 @@ class Dispatches:
         context: Context,
         shard: Shard,
     ) -> None:
-        self._public_commands = [name.removeprefix("/") for name in settings.public_commands]
+        self._settings = settings
         self._interactions = interactions
         self._backfill = backfill
         self._shard = shard
@@ -112,7 +113,8 @@ class Dispatches:
                 await self._inbox.accept([event])
 
         if event.kind is EventKind.CLICK or event.is_command:
-            await self._interactions.acknowledge(event, route_of(dispatch.data), journal)
+            route = route_of(dispatch.data, self._settings.token)
+            await self._interactions.acknowledge(event, route, journal)
 
     async def _journal_guild(self, dispatch: Dispatch) -> None:
         events: list[Event] = []
@@ -170,7 +172,7 @@ class Dispatches:
             case "MESSAGE_DELETE" | "MESSAGE_DELETE_BULK":
                 return self._reader.deletions(data)
             case "INTERACTION_CREATE":
-                return interaction_event(data, self._public_commands)
+                return interaction_event(data, self._settings)
             case "MESSAGE_REACTION_ADD" | "MESSAGE_REACTION_REMOVE":
                 return self._happenings.reaction(self._id(dispatch), name, data)
         # A large bot gets many of these, so they are not stored only to be dropped.

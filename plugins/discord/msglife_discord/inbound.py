@@ -1,6 +1,5 @@
 """Discord's messages and interactions as events."""
 
-from collections.abc import Collection
 from datetime import datetime
 
 from attrs import evolve
@@ -11,6 +10,8 @@ from . import commands, content
 from .directory import Directory
 from .ids import created_at, direct_address, origin_of
 from .payloads import EPHEMERAL
+from .routes import route_of
+from .settings import Settings
 
 DEFAULT, REPLY = 0, 19
 CREDENTIALS = ("token",)
@@ -22,6 +23,8 @@ NOBODY = Sender("Discord", is_verified=False)
 _WRITTEN_TYPES = (DEFAULT, REPLY, 20, 23)
 _ADDED_TO_THREAD, _REMOVED_FROM_THREAD, _JOINED_SERVER = 1, 2, 7
 _COMMAND_INTERACTION, _COMPONENT_INTERACTION = 2, 3
+# An app that a person has installed for themselves works in their chats with others too.
+_OTHER_PEOPLES_CHAT = 2
 # Marks the stand-in for a deleted message, which can wait behind a gap as messages do.
 _DELETED = "deleted"
 
@@ -131,7 +134,7 @@ class Reader:
         )
 
 
-def interaction_event(interaction: Json, public_commands: Collection[str]) -> Event:
+def interaction_event(interaction: Json, settings: Settings) -> Event:
     member, data = interaction.get("member"), interaction.get("data")
     user = member["user"] if member else interaction["user"]
     event = Event(
@@ -146,7 +149,8 @@ def interaction_event(interaction: Json, public_commands: Collection[str]) -> Ev
     )
     if interaction["type"] == _COMMAND_INTERACTION:
         event = commands.with_content(evolve(event, kind=EventKind.MESSAGE, is_command=True), data)
-        is_private = data["name"] not in public_commands
+        public = [name.removeprefix("/") for name in settings.public_commands]
+        is_private = data["name"] not in public
     elif interaction["type"] == _COMPONENT_INTERACTION:
         clicked = interaction["message"]
         is_private = bool(clicked.get("flags", 0) & EPHEMERAL)
@@ -155,15 +159,11 @@ def interaction_event(interaction: Json, public_commands: Collection[str]) -> Ev
         )
     else:
         return event
+    route = route_of(interaction, settings.token)
     # No other reply needs the token, so no other event stores it.
-    if member and is_private:
-        return evolve(event, is_private=True, route=route_of(interaction))
+    if is_private and (member or interaction.get("context") == _OTHER_PEOPLES_CHAT):
+        return evolve(event, is_private=True, route=route)
     return event
-
-
-def route_of(interaction: Json) -> dict[str, Json]:
-    """All that it takes to answer an interaction."""
-    return {name: interaction.get(name) for name in ("id", "application_id", "token")}
 
 
 def without_credentials(payload: Json) -> Json:

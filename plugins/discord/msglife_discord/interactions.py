@@ -69,7 +69,7 @@ class Interactions:
                 )
             except PlatformError as error:
                 # Usual for one that a resume replays. It is handled all the same.
-                detail = error.failure.detail.replace(route["token"], "***")
+                detail = error.failure.detail.replace(self._client.token_in(route), "***")
                 logger.info("Interaction %s could not be acknowledged: %s", event.id, detail)
                 return
         if event.is_command:

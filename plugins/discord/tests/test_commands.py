@@ -168,6 +168,54 @@ async def test_other_commands_get_ordinary_messages_and_store_no_token(
     assert not any(token.encode() in stored() for token in simulator.interaction_tokens())
 
 
+async def test_a_private_commands_token_is_not_stored_in_the_clear(
+    serve, simulator, channel, shows, stored
+):
+    async with serve():
+        await simulator.use_command(channel, "order")
+        await shows(channel, ["re: /order"])
+    assert b"re: /order" in stored()
+    assert not any(token.encode() in stored() for token in simulator.interaction_tokens())
+
+
+async def test_after_the_bots_token_is_reset_the_answer_is_direct(
+    serve, simulator, channel, clock, shows
+):
+    async def stuck(turn):
+        await clock.sleep(3600)
+
+    async with serve(stuck) as host:
+        await simulator.use_command(channel, "order")
+        await clock.until(lambda: latest(simulator).loading, within=0)
+        await crash(host)
+    simulator.gateway.token += "2"
+    async with serve():
+        await shows(simulator.direct_conversation, ["re: /order"])
+    assert not simulator.chats.history(channel)
+
+
+async def test_a_command_in_a_chat_of_other_people_is_answered_there_privately(
+    serve, simulator, shows, seen, person
+):
+    chat = simulator.direct_conversation
+    async with serve():
+        command = {"id": "1", "type": 1, "name": "order"}
+        simulator.interactions.begin(simulator.channel(chat), command, context=2)
+        await shows(chat, ["re: /order"])
+    assert seen(chat) == [("re: /order", person)]
+
+
+async def test_an_interaction_without_a_token_holds_up_nothing(
+    serve, simulator, channel, shows, witness
+):
+    async with serve(public_commands=["order"]):
+        command = {"id": "1", "type": 1, "name": "order"}
+        simulator.interactions.begin(simulator.channel(channel), command, token=None)
+        await simulator.say(channel, "hello")
+        await shows(channel, ["re: hello"])
+    assert "unreadable" in [reason for _, reason in witness.dropped]
+
+
 async def test_a_command_interrupts(serve, simulator, channel, clock, shows):
     async def slow(turn):
         if turn.text != "/stop":

@@ -67,7 +67,9 @@ class Interactions:
         ]
         return self.commands
 
-    def begin(self, channel: Channel, data: Json, clicked: ChatMessage | None = None) -> None:
+    def begin(
+        self, channel: Channel, data: Json, clicked: ChatMessage | None = None, **fields: Json
+    ) -> None:
         guild, token = self._guild, secrets.token_urlsafe(32)
         begun = self.by_token[token] = Interaction(
             guild.new_id(), self._clock.now(), channel, clicked
@@ -86,7 +88,7 @@ class Interactions:
             **({"message": self._messages.describe(clicked)} if clicked else {}),
             **({"user": channel.recipient} if channel.recipient else {"member": member}),
         }
-        self._gateway.publish("INTERACTION_CREATE", interaction)
+        self._gateway.publish("INTERACTION_CREATE", interaction | fields)
 
     def respond(self, token: str, form: Json) -> Interaction:
         interaction = self.by_token.get(token)
