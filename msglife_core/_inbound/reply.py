@@ -145,6 +145,11 @@ class Replies:
 
     def policy(self, options: SendOptions) -> Policy:
         policy = policy_for(self._submitter.account, options, Priority.URGENT)
+        if self.envelope.only_for and policy.fallback:
+            raise InvalidMessage(
+                "A private turn's reply takes no `fallback`, since others may see that chat. "
+                "Use `host.send` for one."
+            )
         if self.envelope.callback and policy.durability is Durability.REQUIRED:
             if options.get("durability"):
                 raise InvalidMessage("This turn's route lives in memory, so cannot be `required`.")

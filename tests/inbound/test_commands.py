@@ -116,6 +116,20 @@ async def test_a_private_reply_stays_private_through_a_crash_and_a_copy(start_ho
     assert [message.only_for for message in chat.messages()] == ["person"] * 2
 
 
+async def test_a_private_reply_takes_no_fallback(start_host, clock):
+    async def confide(turn):
+        chat.faults.inject(Fault.NOT_FOUND)
+        await turn.send("secret", fallback=f"{turn.account}:lobby")
+
+    chat = FakeChat(clock)
+    async with start_host(chat, handler=confide, serve={"attempts": 1}) as host:
+        await chat.use_command("room", "salary", private=True)
+        await chat.idle(host)
+        [dead] = [event async for event in host.operator.inbox.list(status="dead")]
+    assert not chat.texts("lobby")
+    assert "takes no `fallback`" in dead.reason
+
+
 @pytest.mark.parametrize("fallbacks", [(), ["private_reply"]])
 async def test_a_channel_that_cannot_reply_privately_says_nothing(
     start_host, clock, echo, fallbacks

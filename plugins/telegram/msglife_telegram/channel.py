@@ -246,6 +246,9 @@ class TelegramChannel:
             except TelegramError as refusal:
                 if refusal.failure.posted is not Posted.NO or refusal.failure.retry_after:
                     raise
+        if not chats.is_private(person):
+            # An anonymous administrator has the id of the group itself.
+            raise not_posted("its sender is anonymous, so has no chat", FailureKind.PERMISSION)
         part = evolve(call.part, thread=None, reply_to=None)
         request = outbound.send_request(evolve(call, part=part), person, context, unfurl=unfurl)
         result = await client.call(request.method, request.params, request.uploads)

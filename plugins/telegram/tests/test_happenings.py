@@ -83,6 +83,23 @@ async def test_what_cannot_be_ephemeral_goes_directly(telegram, chat, start_host
     assert not telegram.chats.from_bot(group)
 
 
+async def test_an_anonymous_administrator_is_not_answered_in_front_of_all(
+    telegram, start_host, clock
+):
+    async def answer(turn):
+        await clock.sleep(20)
+        results.append(await turn.send("Yours"))
+
+    group, results = await telegram.new_group(), []
+    async with start_host(telegram, handler=answer):
+        await clock.until(lambda: len(telegram.called("getUpdates")) > 1, within=0)
+        anonymous = {"sender_chat": {"id": int(group), "type": "supergroup", "title": "Us"}}
+        ephemeral = {"message_id": 0, "ephemeral_message_id": 1}
+        await telegram.post(group, {"text": "/balance", **anonymous, **ephemeral})
+        await clock.until(lambda: results, within=60)
+    assert (telegram.chats.texts(group), results[0].status) == ([], "failed")
+
+
 async def test_a_click_on_an_ephemeral_message_is_answered_so(telegram, start_host, clock):
     async def answer(turn):
         await turn.toast("x" * 300)
