@@ -1,4 +1,4 @@
-"""What people do besides writing: reacting, deleting, coming and going."""
+"""What people do besides writing: reacting, deleting, coming and going, and the rest."""
 
 from attrs import evolve
 
@@ -6,7 +6,7 @@ from msglife_core.sdk import Context, Event, EventKind, Json, Sender
 
 from . import ids
 from .bodies import get
-from .inbound import sent_at
+from .inbound import relation_of, sent_at
 from .records import Records
 
 REACTION = "m.reaction"
@@ -22,13 +22,14 @@ def is_membership_of(event: Json, user: str) -> bool:
 
 
 def membership(event: Json, room: str, me: str, name: str, now: float) -> Event:
-    """One that is neither a joining nor a leaving, such as a new name, has no content."""
+    """What is neither a joining nor a leaving, such as a new name, is an `other`."""
     unsigned, user = get(event, "unsigned", dict), event["state_key"]
     was_in = get(unsigned, "prev_content", dict).get("membership") == "join"
     is_in = event["content"].get("membership") == "join"
-    change = _event(event, room, Sender(event["sender"], name), now)
+    sender = Sender(event["sender"], name)
     if was_in == is_in:
-        return change
+        return other(event, room, sender, now)
+    change = _event(event, room, sender, now)
     if user == me and is_in:
         # Synapse says who wrote the invitation that this replaces.
         change = evolve(change, sender=Sender(get(unsigned, "prev_sender", str) or me))
@@ -49,6 +50,11 @@ def reaction(event: Json, room: str, sender: Sender, now: float) -> Event:
             emoji = f":{name[:100]}:" if name and key.startswith("mxc://") else key
             return evolve(blank, kind=EventKind.REACTION, text=emoji, message_id=target)
     return blank
+
+
+def other(event: Json, room: str, sender: Sender, now: float) -> Event:
+    blank = _event(event, room, sender, now)
+    return evolve(blank, kind=EventKind.OTHER, text=event["type"], thread=relation_of(event).thread)
 
 
 class Redactions:

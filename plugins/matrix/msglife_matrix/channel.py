@@ -78,6 +78,7 @@ class MatrixChannel:
                 Capability.REACTION_EVENTS,
                 Capability.DELETED_EVENTS,
                 Capability.MEMBERSHIP_EVENTS,
+                Capability.OTHER_EVENTS,
             ),
             fallbacks=(Capability.NATIVE_QUOTE, Capability.POLL, Capability.BUTTONS),
             ack_policies=(AckPolicy.AFTER_RECEIVE_RECORD,),

@@ -18,7 +18,7 @@ from msglife_core.sdk import (
     words,
 )
 
-from . import changes, inbound
+from . import bodies, changes, inbound
 from .client import Client
 from .contents import ENCRYPTED, TRANSACTION
 from .decrypting import Decrypter
@@ -88,7 +88,9 @@ class Reader:
             if raw["type"] == "m.room.member" and "state_key" in raw:
                 change = changes.membership(raw, room, self._me, name, now)
                 return [] if change.sender.id == self._me else [evolve(change, is_group=is_group)]
-            if raw["sender"] == self._me or raw["type"] == "m.room.encryption":
+            if raw["sender"] == self._me:
+                return []
+            if raw["type"] == "m.room.encryption" and EventKind.OTHER not in self._requested:
                 return []
             if raw["type"] == "m.room.redaction":
                 return [evolve(self._redactions.read(raw, room, now), is_group=is_group)]
@@ -101,9 +103,10 @@ class Reader:
         event = self._to_event(room, raw, name, now)
         if raw["type"] != ENCRYPTED:
             # A server can write any member's name on a message in the clear. Clients encrypt
-            # no reaction, though.
+            # no reaction and no change to the room, though.
             is_doubtful = self._decrypter and self._rooms.was_encrypted_before(room, raw)
-            return _vouched(event, raw["type"] == changes.REACTION or not is_doubtful)
+            is_change = event.kind is EventKind.OTHER and "state_key" in raw
+            return _vouched(event, raw["type"] == changes.REACTION or is_change or not is_doubtful)
         if not raw["content"]:
             return event
         if not self._decrypter:
@@ -126,6 +129,8 @@ class Reader:
     def _to_event(self, room: str, raw: Json, name: str, now: float) -> Event:
         if raw["type"] == changes.REACTION:
             return changes.reaction(raw, room, Sender(raw["sender"], name), now)
+        if raw["type"] not in (*bodies.TYPES, ENCRYPTED):
+            return changes.other(raw, room, Sender(raw["sender"], name), now)
         return inbound.to_event(raw, room, self._me, name=name, now=now)
 
     async def _placed(self, reaction: Event) -> Event:
@@ -138,7 +143,7 @@ class Reader:
 
     async def _complete(self, event: Event) -> Event:
         room = event.conversation
-        if event.unreadable:
+        if event.unreadable or event.kind is EventKind.OTHER:
             return event
         if event.kind is EventKind.REACTION:
             return await self._placed(event)

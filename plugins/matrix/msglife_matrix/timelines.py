@@ -21,6 +21,8 @@ STATE = ("m.room.member", "m.room.encryption")
 
 
 def timeline_filter(requested: Collection[EventKind]) -> Json:
+    if EventKind.OTHER in requested:
+        return MEMBERS
     reactions = [REACTION] if EventKind.REACTION in requested else []
     return {"types": [*bodies.TYPES, *STATE, ENCRYPTED, "m.room.redaction", *reactions], **MEMBERS}
 

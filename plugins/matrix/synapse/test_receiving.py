@@ -447,3 +447,19 @@ async def test_encrypted_messages_are_reported_once(serve, matrix, bot, until, c
     assert caplog.text.count("cannot read messages") == 1
     assert bot.dropped == [("", "unreadable")] * 2
     assert (bot.heard, matrix.faults.requests) == (["plain"], [])
+
+
+@pytest.mark.parametrize("is_wanted", [True, False])
+async def test_votes_and_changes_to_the_room_come_on_request(
+    serve, matrix, room, bot, listen, until, is_wanted
+):
+    async with serve(listen, serve={"events": ["other"] if is_wanted else []}):
+        poll = await matrix.bot.write(room, "Tea?")
+        vote = {"m.relates_to": {"rel_type": "m.reference", "event_id": poll}}
+        await matrix.person.post(room, vote, "m.poll.response")
+        await matrix.person.call("PUT", f"rooms/{room}/state/m.room.topic", {"topic": "Tea"})
+        await matrix.person.write(room, "done")
+        await until(lambda: "done" in bot.heard)
+
+    assert bot.heard == ["m.poll.response", "m.room.topic"] * is_wanted + ["done"]
+    assert [turn.kind for turn in bot.turns] == ["other"] * 2 * is_wanted + ["message"]

@@ -198,6 +198,10 @@ class MatrixSimulator(HttpSimulator):
             id = await self.person.post(room, {"m.relates_to": relation}, "m.reaction")
             self._reactions[message.id, emoji] = id
 
+    async def do_something_else(self, conversation: str) -> None:
+        """The person hangs up a call."""
+        await self.person.post(conversation, {"call_id": "1", "version": "1"}, "m.call.hangup")
+
     async def change_membership(self, group: str, *, remove: bool = False) -> None:
         """The bot's user accepts at once, having left first if it was there."""
         bot = {"user_id": self.bot.id}
