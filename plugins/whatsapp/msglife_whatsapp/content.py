@@ -4,6 +4,9 @@ import mimetypes
 
 from msglife_core.sdk import Json, Media, MediaKind, words
 
+FILE_NOT_TAKEN = 131052
+"""The error for a person's file that WhatsApp has not kept, such as one of over 100 MB."""
+
 _FILES = ("image", "video", "audio", "document", "sticker")
 # Python's table of types lacks these, or has them under another extension.
 _EXTENSIONS = {"audio/ogg": ".ogg", "audio/mp4": ".m4a", "image/webp": ".webp"}
@@ -27,7 +30,7 @@ def choice_of(message: Json) -> str | None:
 
 
 def media_of(message: Json) -> tuple[Media, ...]:
-    if (kind := message["type"]) not in _FILES:
+    if (kind := message["type"]) not in _FILES or _has_lost_file(message):
         return ()
     file = message[kind]
     media_type = file.get("mime_type", "application/octet-stream").partition(";")[0].strip()
@@ -39,8 +42,15 @@ def media_of(message: Json) -> tuple[Media, ...]:
     return (Media(id, name, shown_as, media_type, id=str(file.get("sha256") or id)),)
 
 
+def _has_lost_file(message: Json) -> bool:
+    return any(error.get("code") == FILE_NOT_TAKEN for error in message.get("errors") or ())
+
+
 def _body(message: Json) -> str:
     match message["type"]:
+        case kind if _has_lost_file(message):
+            caption = str((message.get(kind) or {}).get("caption") or "")
+            return words.join(caption, words.unsupported("a file that is too large or damaged"))
         case "text":
             return str(message["text"]["body"])
         case "sticker":

@@ -41,10 +41,11 @@ _UNSEEN_NUMBER = _Meaning(
 _MEANINGS = {
     # What would fail every message pauses the account instead, so that the queue is kept.
     **_each(
-        (0, 102, 190),
+        (0, 102, 104, 190),
         FailureKind.AUTH,
         "Generate a system user's token that never expires, and set it as token",
     ),
+    33: _UNSEEN_NUMBER,
     **_each(
         (3, 10, 131005, *range(200, 300)),
         FailureKind.AUTH,
@@ -81,7 +82,9 @@ _MEANINGS = {
         recipient_gone=True,
     ),
     131050: _Meaning(FailureKind.PERMISSION, "This person wants no more marketing messages"),
-    **_each((130403, 130472, 130497, 131021, 131049, 131063, 137000), FailureKind.PERMISSION),
+    **_each(
+        (130403, 130472, 130497, 131021, 131049, 131063, 134011, 137000), FailureKind.PERMISSION
+    ),
     131026: _Meaning(
         FailureKind.NOT_FOUND,
         "This person is not on WhatsApp, or cannot receive the message",
@@ -99,7 +102,8 @@ _MEANINGS = {
     **_each((130429, 131208), FailureKind.RATE_LIMIT),
     131056: _Meaning(FailureKind.RATE_LIMIT, retry_after=6),
     **dict.fromkeys(
-        (4, 80007), _Meaning(FailureKind.RATE_LIMIT, retry_after=60, scope=ACCOUNT_SCOPE)
+        (4, 17, 613, 80007, 80008),
+        _Meaning(FailureKind.RATE_LIMIT, retry_after=60, scope=ACCOUNT_SCOPE),
     ),
     **_each(
         (131048, 131064),

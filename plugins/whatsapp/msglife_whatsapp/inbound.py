@@ -1,10 +1,15 @@
 """The messages of a webhook as msglife's events."""
 
+from collections.abc import Iterable, Iterator
+
 from attrs import evolve
 
 from msglife_core.sdk import Event, EventKind, Json, Sender
 
 from . import chats, content
+
+# These come as unsupported messages, though the person has said nothing.
+_NOT_SPEECH = ("pin", "keep_in_chat", "poll_update", "reaction")
 
 
 def event_of(message: Json, contacts: Json, *, prefer_phone: bool) -> Event:
@@ -26,6 +31,8 @@ def event_of(message: Json, contacts: Json, *, prefer_phone: bool) -> Event:
             original = str(message["edit"]["original_message_id"])
             edited = _with_content(event, message["edit"]["message"])
             return evolve(edited, kind=EventKind.EDIT, message_id=original)
+        case {"type": "unsupported", "unsupported": {"type": name}} if name in _NOT_SPEECH:
+            return evolve(event, kind=EventKind.OTHER, text=name)
         case {"type": "system" | "request_welcome" | "user_preferences" | "calls" as name} | {
             "interactive": {"type": "call_permission_reply" as name}
         }:
@@ -59,6 +66,18 @@ def call_as_message(call: dict[str, Json]) -> dict[str, Json]:
         "type": "calls",
         "calls": {name: value for name, value in call.items() if name != "session"},
     }
+
+
+def oversized_files(statuses: Iterable[Json]) -> Iterator[dict[str, Json]]:
+    """A person's file that is too large may come as a failed status, and not as a message."""
+    for status in statuses:
+        match status:
+            case {"errors": [{"code": content.FILE_NOT_TAKEN, "title": str(title)}, *_]} if (
+                "too big" in title and "biz_opaque_callback_data" not in status
+            ):
+                phone, user_id = status.get("recipient_id"), status.get("recipient_user_id")
+                if status.get("recipient_type") != "group":
+                    yield status | {"type": "unsupported", "from": phone, "from_user_id": user_id}
 
 
 def _with_content(event: Event, message: Json) -> Event:

@@ -20,7 +20,7 @@ from msglife_core.sdk import (
 from . import groups
 from .client import Client
 from .errors import error_in_status
-from .inbound import call_as_message, event_of, preference_as_message
+from .inbound import call_as_message, event_of, oversized_files, preference_as_message
 from .settings import Settings
 
 _FIELDS = (
@@ -64,6 +64,7 @@ def read(payload: Json, settings: Settings) -> Batch:
         read_one = partial(event_of, contacts=contacts, prefer_phone=settings.prefer_phone)
         messages = [
             *_objects(value, "messages"),
+            *oversized_files(_objects(value, "statuses")),
             *map(preference_as_message, _objects(value, "user_preferences")),
             *map(call_as_message, _objects(value, "calls")),
         ]

@@ -15,6 +15,8 @@ from msglife_whatsapp import template
         ({}, (403, {"code": 200}), "whatsapp_business_messaging"),
         ({}, (500, {"code": 3}), "whatsapp_business_messaging"),
         ({}, (400, {"code": 133010}), "Register the number"),
+        ({}, (400, {"code": 33}), "Check phone_number_id"),
+        ({}, (400, {"code": 104}), "never expires"),
     ],
 )
 async def test_a_wrong_credential_pauses_the_account_and_keeps_the_queue(
@@ -35,6 +37,8 @@ async def test_a_wrong_credential_pauses_the_account_and_keeps_the_queue(
     [
         (400, {"code": 130429}, "rate_limit", "no"),
         (400, {"code": 131056}, "rate_limit", "no"),
+        (400, {"code": 613}, "rate_limit", "no"),
+        (400, {"code": 80008}, "rate_limit", "no"),
         (500, {"code": 131057}, "transient", "no"),
         (400, {"code": 131047}, "permission", "no"),
         (400, {"code": 999999}, "invalid_payload", "no"),

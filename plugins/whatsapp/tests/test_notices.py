@@ -73,3 +73,11 @@ async def test_a_new_number_comes_from_the_persons_new_id(hear, number):
     [turn] = await hear(messages=[message | number])
 
     assert (turn.sender.id, turn.text) == ("US.2", "system")
+
+
+@pytest.mark.parametrize("name", ["pin", "keep_in_chat", "poll_update", "reaction"])
+async def test_an_unsupported_gesture_is_no_message(hear, name):
+    message = {"id": "w", "timestamp": "1800000000", "from_user_id": "US.1", "type": "unsupported"}
+    [turn] = await hear(messages=[message | {"unsupported": {"type": name}}])
+
+    assert (turn.kind, turn.text) == ("other", name)

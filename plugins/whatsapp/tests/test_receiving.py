@@ -236,3 +236,31 @@ async def test_a_webhook_of_metas_largest_size_is_taken(whatsapp, host, chat, tu
     await deliver(host, whatsapp.webhook(messages=[said.wire], padding=" " * 3 * 2**20))
 
     assert [turn.text for turn in turns] == ["hello"]
+
+
+TOO_BIG = {"code": 131052, "title": "Media file size too big"}
+NOT_SHOWN = "[Not shown: a file that is too large or damaged]"
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [({}, NOT_SHOWN), ({"video": {"id": "1", "caption": "Look"}}, f"Look\n\n{NOT_SHOWN}")],
+)
+async def test_a_file_that_whatsapp_did_not_keep_is_named(
+    whatsapp, host, chat, turns, deliver, content, text
+):
+    message = {"id": "w", "timestamp": "1800000000", "from_user_id": chat, "type": "video"}
+    await deliver(host, whatsapp.webhook(messages=[message | content | {"errors": [TOO_BIG]}]))
+
+    assert [(turn.text, len(turn.attachments)) for turn in turns] == [(text, 0)]
+
+
+async def test_a_file_that_is_too_large_is_heard_from_a_status_too(
+    whatsapp, host, chat, turns, deliver
+):
+    status = {"status": "failed", "timestamp": "1800000000", "recipient_user_id": chat}
+    theirs = status | {"id": "w1", "errors": [TOO_BIG]}
+    another_programs = status | {"id": "w2", "errors": [TOO_BIG | {"title": "Download error"}]}
+    await deliver(host, whatsapp.webhook(statuses=[theirs, another_programs]))
+
+    assert [(turn.sender.id, turn.text) for turn in turns] == [(chat, NOT_SHOWN)]
