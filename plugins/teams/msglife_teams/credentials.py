@@ -2,11 +2,13 @@
 
 from msglife_core.sdk import Json
 
-KEYS = ("downloadUrl", "uploadUrl", "authentication", "token")
+KEYS = ("downloadUrl", "uploadUrl", "authentication", "token", "state")
 """All that may hold one, for an activity whose form is not known."""
 
 # Whoever has such a link can read or write the file.
 _LINKS = ("downloadUrl", "uploadUrl")
+# An invoke that follows a sign-in has a token, or a code that can be exchanged for one.
+_PROOFS = ("authentication", "state")
 _SIGNING_IN = ("signin/tokenExchange", "signin/verifyState", "tokens/response")
 
 
@@ -14,7 +16,7 @@ def removed_from(activity: Json) -> Json:
     if activity.get("name") in _SIGNING_IN:
         return activity | {"value": None}
     if activity["type"] == "invoke" and isinstance(value := activity.get("value"), dict):
-        activity = activity | {"value": {k: v for k, v in value.items() if k != "authentication"}}
+        activity = activity | {"value": {k: v for k, v in value.items() if k not in _PROOFS}}
     return _without_links(activity)
 
 

@@ -5,7 +5,7 @@ import hmac
 import re
 from collections.abc import AsyncIterator, Callable
 
-from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from cryptography.fernet import Fernet, InvalidToken
 
 from msglife_core.sdk import Context, FailureKind, Json, Secret, not_posted
 
@@ -14,11 +14,12 @@ _ATTACHMENT = re.compile(r"(/[\w-]+)*/v3/attachments/[\w-]+(/views/\w+)?", re.AS
 
 
 class Links:
-    """A file's link may be all that it takes to read it, so it is stored encrypted."""
+    """A file's link may be all that it takes to read it, so it is stored only encrypted."""
 
     def __init__(self, client_secret: Secret) -> None:
-        # A process that only takes webhooks may have no secret.
-        self._cipher = MultiFernet([_cipher_for(client_secret.reveal()), _cipher_for("")])
+        self._has_secret = bool(client_secret)
+        key = hmac.digest(client_secret.reveal().encode(), b"msglife-teams links", "sha256")
+        self._cipher = Fernet(base64.urlsafe_b64encode(key))
 
     def ref(self, url: str, service_url: str) -> Json:
         """How to fetch `url`, from a webhook that was verified for `service_url`."""
@@ -26,7 +27,9 @@ class Links:
         if service and url.startswith(f"{service[0]}/"):
             access = "token" if _ATTACHMENT.fullmatch(url, service.end()) else "service"
         # One that needs the token is no secret, and so outlasts a new client_secret.
-        link = url if access == "token" else self._cipher.encrypt(url.encode()).decode()
+        if access == "token":
+            return {"link": url, "access": access}
+        link = self._cipher.encrypt(url.encode()).decode() if self._has_secret else ""
         return {"link": link, "access": access}
 
     def fetch(
@@ -40,13 +43,11 @@ class Links:
         try:
             url = self._cipher.decrypt(ref["link"]).decode()
         except InvalidToken:
-            why = "The file came while the bot had another client_secret. Ask for it again"
+            why = (
+                "The process that took the file's webhook had another client_secret, or none. "
+                "Give every process the same, and ask for the file again"
+            )
             raise not_posted(why, FailureKind.NOT_FOUND) from None
         context.conceal(url.partition("?")[2], is_brief=True)
         http = context.http
         return http.download(url) if ref["access"] == "service" else http.download_public(url)
-
-
-def _cipher_for(secret: str) -> Fernet:
-    key = hmac.digest(secret.encode(), b"msglife-teams links", "sha256")
-    return Fernet(base64.urlsafe_b64encode(key))

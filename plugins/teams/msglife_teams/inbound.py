@@ -63,9 +63,8 @@ def _event(event: Event, activity: Json, ref_to: content.RefMaker) -> Event:
         case {"type": "invoke", "name": name, "value": value} if (
             name == CARD_ACTION and value.get("trigger") != "automatic"
         ):
-            return _click(
-                event, activity, value["action"].get("data") or value["action"].get("verb")
-            )
+            action = value["action"]
+            return _click(event, activity, action.get("data"), action.get("verb"))
         case {"type": "messageDelete"}:
             return evolve(event, kind=EventKind.DELETED, message_id=str(activity["id"]))
         # A message that is restored comes without its words.
@@ -136,14 +135,17 @@ def _sender(author: Json) -> Sender:
     return Sender(person or id, name, is_verified=bool(person))
 
 
-def _click(event: Event, activity: Json, value: Json) -> Event:
+def _click(event: Event, activity: Json, value: Json, verb: str | None = None) -> Event:
+    """Buttons of `Action.Execute` may differ in nothing but their `verb`."""
     match value:
-        case {cards.VALUE_KEY: str(text)} | str(text):
+        case {cards.VALUE_KEY: str(text)}:
+            pass
+        case str(text) if not verb:
             pass
         case _:
             # A native card's data, with what was typed into its fields.
             data = json.dumps(value, ensure_ascii=False) if value not in ({}, None) else ""
-            text = words.join(activity.get("text") or "", data)
+            text = words.join(verb or activity.get("text") or "", data)
     card = activity.get("replyToId")
     return evolve(
         event,

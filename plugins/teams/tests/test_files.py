@@ -83,6 +83,7 @@ async def test_no_credential_of_an_activity_is_stored(teams, chat, hear, msglife
     invokes = {
         "signin/tokenExchange": {"id": "1", "token": "tempauth"},
         "signin/verifyState": {"state": "tempauth"},
+        "composeExtension/query": {"commandId": "find", "state": "tempauth"},
         "fileConsent/invoke": {"uploadInfo": {"uploadUrl": "tempauth"}},
         "adaptiveCard/action": {"action": action, "authentication": {"token": "tempauth"}},
     }
@@ -100,13 +101,16 @@ def test_a_link_from_before_a_new_secret_says_so():
         Links(Secret("new")).fetch(ref, None, None)
 
 
-async def test_a_process_without_the_secret_can_take_a_file(
+async def test_a_process_without_the_secret_stores_no_link(
     teams, chat, host, bot, deliver, clock, msglife_store
 ):
-    (said,) = await teams.send_files(chat, {"a.pdf": b"pages"}, "")
+    (said,) = await teams.send_files(chat, {"a.pdf": b"pages"}, "the report")
     account = teams.account() | {"client_secret": ""}
     async with Host(msglife_store, {"bot": account}, worker=False, clock=clock) as web:
         await deliver(web, teams.webhook_for(said))
     await clock.until(lambda: bot.turns, within=5)
 
-    assert await bot.turns[0].attachments[0].read() == b"pages"
+    (turn,) = bot.turns
+    assert (turn.text, turn.events[0].media[0].ref["link"]) == ("the report", "")
+    with pytest.raises(MsglifeError, match="Give every process the same"):
+        await turn.attachments[0].read()

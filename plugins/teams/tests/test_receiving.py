@@ -128,6 +128,11 @@ async def test_a_native_cards_data_arrives_as_a_click(teams, chat, host, hear, d
     assert (await hear(invoke)).text == "approve"
     assert json.loads((await deliver(host, teams.webhook(invoke))).body)["statusCode"] == 200
 
+    filled = {"action": action | {"data": {"note": "Fine"}}}
+    assert (
+        await hear(invoke | {"id": "f:1", "value": filled})
+    ).text == 'approve\n\n{"note": "Fine"}'
+
     refresh = invoke | {"id": "f:2", "value": {"action": action, "trigger": "automatic"}}
     assert (await hear(refresh), bot.dropped) == (None, ["no_content"])
 
