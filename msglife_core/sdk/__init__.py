@@ -37,12 +37,14 @@ from .._plugins.settings import did_you_mean
 from .._runtime.clock import Clock
 from .._runtime.timers import Timer
 from . import words
+from ._access_tokens import AccessTokens
 from ._batches import Batches
 from ._bridge import bridge
 from ._history import OwnMessage, match_history
 from ._reading import read_events, reading
 from ._refusals import HTTP_REFUSALS, Refusal, before_posting, classify, not_posted
 from ._settings import http_url
+from ._signing_keys import SigningKeys
 from ._webhooks import accept_webhook, same_secret, watch_webhook
 
 __all__ = [
@@ -50,6 +52,7 @@ __all__ = [
     "DUPLICATE_MARK",
     "FAILURE_NOTICE",
     "HTTP_REFUSALS",
+    "AccessTokens",
     "AccountState",
     "AckPolicy",
     "AddressError",
@@ -102,6 +105,7 @@ __all__ = [
     "Secret",
     "Sender",
     "Sent",
+    "SigningKeys",
     "Span",
     "StoreError",
     "Style",

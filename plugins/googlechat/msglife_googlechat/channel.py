@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import AsyncIterator, Collection, Sequence
+from functools import partial
 
 import anyio
 from cachetools import LRUCache
 
 from msglife_core.sdk import (
+    AccessTokens,
     AckPolicy,
     Call,
     Capability,
@@ -41,7 +43,7 @@ from .interaction import is_from_add_on
 from .key import read_key
 from .outbound import Courier
 from .settings import Settings
-from .tokens import Tokens
+from .tokens import sign_in
 from .webhook import Verifier
 
 log = logging.getLogger("msglife.googlechat")
@@ -60,7 +62,7 @@ class GoogleChatChannel:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._tokens = Tokens(settings)
+        self._tokens = AccessTokens(partial(sign_in, settings), timeout=2 * settings.timeout)
         self._verifier = Verifier(settings)
         self._direct_spaces = LRUCache[str, str](_DIRECT_SPACES_KEPT)
         self._is_add_on = bool(settings.add_on_project)

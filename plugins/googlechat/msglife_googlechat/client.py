@@ -3,19 +3,16 @@
 from collections.abc import AsyncIterator, Mapping
 from urllib.parse import quote
 
-from msglife_core.sdk import Context, Json, not_posted
+from msglife_core.sdk import AccessTokens, Context, Json
 from msglife_core.sdk.http import Api, Response
 
 from .errors import Refused
-from .tokens import Token, Tokens
-
-_NEW_TOKEN_SECONDS = 60
 
 
 class Client:
     """Calls the API at `url`."""
 
-    def __init__(self, url: str, tokens: Tokens, context: Context, *, timeout: float) -> None:
+    def __init__(self, url: str, tokens: AccessTokens, context: Context, *, timeout: float) -> None:
         self._url = f"{url.rstrip('/')}/v1/"
         self._tokens = tokens
         self._context = context
@@ -25,7 +22,7 @@ class Client:
         self, method: str, path: str, body: Json = None, params: Mapping[str, str] | None = None
     ) -> Response:
         token = await self._tokens.current(self._context)
-        api = Api(self._context.http, self._url, timeout=self._timeout, bearer=token.value)
+        api = Api(self._context.http, self._url, timeout=self._timeout, bearer=token)
         response = await api.request(method, f"/{path}", json=body, params=params)
         self._check_token(token, response.status)
         return response
@@ -33,7 +30,7 @@ class Client:
     async def download(self, resource: str) -> AsyncIterator[bytes]:
         token = await self._tokens.current(self._context)
         url = f"{self._url}media/{quote(resource, safe='/=')}?alt=media"
-        headers = {"Authorization": f"Bearer {token.value}"}
+        headers = {"Authorization": f"Bearer {token}"}
         async with self._context.http.stream(url, headers=headers, follow_redirects=True) as got:
             self._check_token(token, got.status)
             if got.status != 200:
@@ -42,9 +39,6 @@ class Client:
             async for chunk in got.chunks:
                 yield chunk
 
-    def _check_token(self, token: Token, status: int) -> None:
-        """Only the refusal of a new token says that the key is at fault."""
+    def _check_token(self, token: str, status: int) -> None:
         if status == 401:
-            self._tokens.discard(token)
-            if token.age(self._context.clock) > _NEW_TOKEN_SECONDS:
-                raise not_posted("Google no longer takes the access token, so it will be renewed")
+            self._tokens.note_refusal(token, self._context)

@@ -108,7 +108,9 @@ def _thread(interaction: Interaction, reply_in_thread: bool) -> str | None:
     is_named = space.get("spaceType", space.get("type")) in ("SPACE", "ROOM")
     has_threads = space.get("spaceThreadingState") != "UNTHREADED_MESSAGES"
     is_by_topic = space.get("spaceThreadingState") == "GROUPED_MESSAGES"
-    if message.get("threadReply") or is_by_topic or (is_named and has_threads and reply_in_thread):
+    # An event with no message, such as a quick command, has a thread only if it was given in one.
+    wants_thread = reply_in_thread or not message
+    if message.get("threadReply") or is_by_topic or (is_named and has_threads and wants_thread):
         thread = message.get("thread") or interaction.details.get("thread") or {}
         return thread.get("name") or None
     return None

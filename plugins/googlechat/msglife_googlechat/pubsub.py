@@ -60,6 +60,8 @@ class Subscription:
             advice = "Enable the Cloud Pub/Sub API, and billing, in the project"
         elif refused.code == 403:
             advice = "Give the key's service account the role Pub/Sub Subscriber on it"
+        elif refused.code == 404 and not refused.status:
+            advice = "That is not Pub/Sub's answer, so check pubsub_url"
         elif refused.code == 404:
             advice = "Create it, with no expiry: by default Google deletes one that is left idle"
         elif refused.code == 400:

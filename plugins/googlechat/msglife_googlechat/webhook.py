@@ -1,16 +1,14 @@
 """Verifying that a request is Google Chat's, and is meant for this app."""
 
-import logging
-import math
+from collections import defaultdict
+from functools import partial
 
 import jwt
 
-from msglife_core.sdk import Context, Json, WebhookRequest
+from msglife_core.sdk import Context, Json, RareWarning, SigningKeys, WebhookRequest
 
-from .certificates import Certificates
+from .certificates import fetch_keys
 from .settings import Settings
-
-log = logging.getLogger("msglife.googlechat")
 
 _CHAT = "chat@system.gserviceaccount.com"
 _CHAT_CERTS = f"https://www.googleapis.com/service_accounts/v1/metadata/x509/{_CHAT}"
@@ -18,7 +16,7 @@ _GOOGLE = ("https://accounts.google.com", "accounts.google.com")
 _GOOGLE_CERTS = "https://www.googleapis.com/oauth2/v1/certs"
 _ADD_ON = "service-{}@gcp-sa-gsuiteaddons.iam.gserviceaccount.com"
 _CLOCK_ERROR = 300
-_WARN_EVERY = 60
+_KEYS_TRUSTED_FOR = 24 * 3600
 _CHECK_AUDIENCE = (
     "If it was Chat's, make audience exactly the project number or the endpoint URL, whichever "
     "the Chat API's configuration page has as its Authentication Audience"
@@ -35,8 +33,10 @@ class Verifier:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         usual = _GOOGLE_CERTS if settings.has_url_audience else _CHAT_CERTS
-        self._certificates = Certificates(settings.certs_url or usual)
-        self._warned_at: dict[str, float] = {}
+        fetch = partial(fetch_keys, settings.certs_url or usual)
+        self._keys = SigningKeys(fetch, trusted_for=_KEYS_TRUSTED_FOR)
+        # One for each reason, so that a stranger's requests hide no mistake in the settings.
+        self._warnings = defaultdict[str, RareWarning](RareWarning)
 
     async def admits(self, request: WebhookRequest, context: Context) -> bool:
         try:
@@ -44,10 +44,8 @@ class Verifier:
             self._check_sender(claims)
             _check_time(claims, context.clock.now())
         except _Unproved as error:
-            why, now = str(error), context.clock.monotonic()
-            if now - self._warned_at.get(why, -math.inf) >= _WARN_EVERY:
-                self._warned_at[why] = now
-                log.warning("A webhook of account %s was refused. %s.", context.account, why)
+            why = str(error)
+            self._warnings[why]("A webhook of account %s was refused. %s.", context.account, why)
             return False
         return True
 
@@ -60,7 +58,7 @@ class Verifier:
             raise _Unproved("It has no bearer token. A proxy must pass on the Authorization header")
         try:
             id = jwt.get_unverified_header(token).get("kid", "")
-            if not (key := await self._certificates.key(id, context)):
+            if not (key := await self._keys.find(id, context)):
                 raise _Unproved(f"Its token is signed with an unknown key. {_CHECK_AUDIENCE}")
             return jwt.decode(
                 token,

@@ -324,3 +324,14 @@ async def test_notices_come_to_a_handler_that_asks(google, start_host, unstarted
 
     seen = [(turn.kind, turn.text) for turn in bot.turns]
     assert seen == [("membership", ""), ("message", "welcome"), ("other", "CANCEL_DIALOG")]
+
+
+async def test_a_quick_command_in_a_thread_is_answered_there(google, bot, clock):
+    space = google.spaces.add("SPACE", spaceThreadingState="THREADED_MESSAGES")
+    thread = await google.new_thread(space)
+    command = {"appCommandMetadata": {"appCommandId": 2, "appCommandType": "QUICK_COMMAND"}}
+    for place in ({"thread": {"name": thread}}, {}):
+        await bot.take(google.deliver(google.event("APP_COMMAND", space, command | place)))
+
+    await clock.until(lambda: len(google.chats.from_bot(space)) == 2, within=5)
+    assert [answer.thread for answer in google.chats.from_bot(space)] == [thread, None]

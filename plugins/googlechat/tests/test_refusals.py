@@ -170,3 +170,26 @@ async def test_trouble_with_the_subscription_stops_no_send_and_loses_no_event(
     google.pubsub.refusal = None
     await bot.take()
     assert bot.heard == ["waiting"]
+
+
+async def test_trouble_at_the_sign_in_pauses_nothing_and_delays_only_what_it_must(
+    google, sender, clock, chat, to
+):
+    await sender.send(to, "one")
+    google.sign_in.grant_error = "internal_failure"
+    clock.skew(3400)
+    await sender.enqueue(to, "two")
+    await clock.until(lambda: google.chats.texts(chat) == ["one", "two"], within=5)
+
+    clock.skew(300)
+    await sender.enqueue(to, "three")
+    await clock.advance(5)
+    google.sign_in.grant_error = None
+
+    await clock.until(lambda: google.chats.texts(chat) == ["one", "two", "three"], within=120)
+
+
+async def test_a_wrong_pubsub_url_is_named(google, start_host, witness, unstarted_bot, clock):
+    wrong = f"{google.url}/wrong"
+    async with start_host(google, [witness], handler=unstarted_bot.answer, pubsub_url=wrong):
+        await clock.until(lambda: witness.was_told("check pubsub_url"), within=60)

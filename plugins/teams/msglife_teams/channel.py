@@ -1,9 +1,11 @@
 """The hooks that core calls."""
 
 from collections.abc import AsyncIterator, Collection, Sequence
+from functools import partial
 
 from msglife_core.sdk import (
     DUPLICATE_MARK,
+    AccessTokens,
     AckPolicy,
     Call,
     Capability,
@@ -29,7 +31,7 @@ from msglife_core.sdk.http import Response
 from . import addresses, outbound, reactions
 from .connector import Connector, id_in
 from .files import Links
-from .login import Login
+from .login import sign_in
 from .markup import Markup, to_markup
 from .settings import Settings
 from .webhook import Webhook
@@ -43,8 +45,8 @@ class TeamsChannel:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._login = Login(settings)
-        self._connector = Connector(settings, self._login)
+        self._tokens = AccessTokens(partial(sign_in, settings), timeout=2 * settings.timeout)
+        self._connector = Connector(settings, self._tokens)
         self._links = Links(settings.client_secret)
         self._webhook = Webhook(settings, self._links)
 
@@ -111,7 +113,7 @@ class TeamsChannel:
 
     @hookimpl
     async def identify(self, context: Context) -> Identity:
-        await self._login.token(context)
+        await self._tokens.current(context)
         return Identity(self._settings.bot_id)
 
     @hookimpl

@@ -6,6 +6,7 @@ from urllib.parse import quote
 from cachetools import LRUCache
 
 from msglife_core.sdk import (
+    AccessTokens,
     Context,
     FailureKind,
     Json,
@@ -18,20 +19,17 @@ from msglife_core.sdk.http import Api, Response
 from . import addresses, service_urls
 from .errors import connector_error
 from .inbound import Route
-from .login import Login
 from .settings import Settings
 
-# A token that is refused while it is this new would not be cured by another.
-_FRESH_FOR = 60
 _MOST_CHATS_REMEMBERED = 10_000
 
 
 class Connector:
     """One bot's calls. Its token goes only to the configured service URL, or a verified one."""
 
-    def __init__(self, settings: Settings, login: Login) -> None:
+    def __init__(self, settings: Settings, tokens: AccessTokens) -> None:
         self._settings = settings
-        self._login = login
+        self._tokens = tokens
         self._chats = LRUCache[str, str](_MOST_CHATS_REMEMBERED)
 
     async def activities(
@@ -55,7 +53,7 @@ class Connector:
 
     async def probe(self, context: Context) -> None:
         """A bot can read nothing outside a conversation, so any refusal is a sign of life."""
-        await self._login.token(context)
+        await self._tokens.current(context)
         api = Api(context.http, self._service_url("", context), timeout=self._settings.timeout)
         response = await api.request("GET", "/v3/conversations")
         if response.status >= 500:
@@ -63,8 +61,8 @@ class Connector:
 
     async def download(self, url: str, context: Context) -> AsyncIterator[bytes]:
         """A picture that Teams keeps below a verified service URL."""
-        token = await self._login.token(context)
-        headers = {"Authorization": f"Bearer {token.value}"}
+        token = await self._tokens.current(context)
+        headers = {"Authorization": f"Bearer {token}"}
         async for chunk in context.http.download(url, headers=headers):
             yield chunk
 
@@ -97,17 +95,15 @@ class Connector:
         body: Json,
         thread: str | None = None,
     ) -> Response:
-        token = await self._login.token(context)
-        is_fresh = context.clock.now() - token.issued_at < _FRESH_FOR
-        api = Api(context.http, url, timeout=self._settings.timeout, bearer=token.value)
+        token = await self._tokens.current(context)
+        api = Api(context.http, url, timeout=self._settings.timeout, bearer=token)
         response = await api.request(method, f"/v3/conversations{path}", json=body)
         if 200 <= response.status < 300:
             return response
         if response.status == 401:
-            self._login.discard(token)
-            if not is_fresh:
-                raise not_posted("Teams refused the bot's token, which will be renewed")
-        raise connector_error(response, is_in_thread=bool(thread))
+            self._tokens.note_refusal(token, context)
+        has_one_tenant = not self._settings.other_tenants
+        raise connector_error(response, is_in_thread=bool(thread), has_one_tenant=has_one_tenant)
 
 
 def id_in(response: Response) -> str:

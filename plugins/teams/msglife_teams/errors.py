@@ -42,10 +42,15 @@ _LOGIN_ADVICE = {
 }
 
 
-def connector_error(response: Response, *, is_in_thread: bool = False) -> PlatformError:
+def connector_error(
+    response: Response, *, is_in_thread: bool = False, has_one_tenant: bool = False
+) -> PlatformError:
     status, (code, message) = response.status, _code_and_message(response)
     advice = _ADVICE.get(code) or _ADVICE_BY_STATUS.get(status, "")
     detail = _explained(f"Teams answered {status} {code}", message, advice)
+    if (status, code) == (403, "InvalidBotApiHost") and has_one_tenant:
+        # Every message would meet it, so the account pauses and keeps its queue.
+        return not_posted(detail, FailureKind.AUTH)
     if status == 412:
         # Two writes met in one conversation, and Microsoft does not say that this one lost.
         return PlatformError(FailureKind.TRANSIENT, detail, retry_after=response.retry_after)

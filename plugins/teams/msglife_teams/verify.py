@@ -1,17 +1,21 @@
 """Proving that a webhook came from Teams, for this bot, from an organisation that it serves."""
 
+from functools import partial
+
 import jwt
 from attrs import frozen
 
-from msglife_core.sdk import Context, Json
+from msglife_core.sdk import Context, Json, SigningKeys
 
 from .addresses import is_guid
-from .keys import SigningKeys
+from .keys import fetch_keys
 from .settings import Settings
 
 _CHANNEL = "msteams"
 _CLOCK_SKEW = 300
 _LONGEST_TOKEN = 16_000
+# Long, since Teams may never deliver again a webhook that is put off.
+_KEYS_TRUSTED_FOR = 7 * 24 * 3600
 _NOT_FROM_TEAMS = "If Teams sent it, check openid_url and issuer. If not, there is nothing to do"
 
 
@@ -33,7 +37,9 @@ class Verifier:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._keys = SigningKeys(settings.openid_url)
+        self._keys = SigningKeys(
+            partial(fetch_keys, settings.openid_url), trusted_for=_KEYS_TRUSTED_FOR
+        )
 
     async def verify(self, authorization: str, activity: Json, context: Context) -> Origin:
         scheme, _, token = authorization.partition(" ")

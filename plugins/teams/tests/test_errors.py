@@ -84,6 +84,16 @@ async def test_a_wrong_credential_says_what_to_do_and_keeps_the_queue(
         await clock.until(lambda: teams.chats.texts(chat) == ["kept"], within=5)
 
 
+async def test_the_wrong_clouds_address_keeps_the_queue(teams, host, bot, to, clock):
+    teams.answers.append(web.json_response({"error": {"code": "InvalidBotApiHost"}}, status=403))
+
+    queued = await host.enqueue(to, "kept")
+    await clock.until(lambda: bot.health.startswith("paused"), within=5)
+
+    assert "Set service_url" in bot.health
+    assert (await host.result(queued.id)).status == "queued"
+
+
 async def test_one_token_serves_until_it_is_due(teams, host, clock):
     async with anyio.create_task_group() as tasks:
         for _ in range(5):

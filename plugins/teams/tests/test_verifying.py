@@ -134,3 +134,5 @@ async def test_without_the_keys_a_webhook_is_put_off_and_known_keys_still_serve(
     teams.identity.is_down = True
     clock.jump(24 * 3600 + 1)
     assert (await post())[0] == 200
+    clock.jump(7 * 24 * 3600)
+    assert (await post())[0] == 503

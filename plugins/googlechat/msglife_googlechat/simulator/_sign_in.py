@@ -41,6 +41,8 @@ class SignIn:
 
     def __init__(self, clock: Clock) -> None:
         self.key_is_deleted = False
+        self.grant_error: str | None = None
+        """An OAuth error code with which to refuse every assertion."""
         self.clock_error: float = 0
         """By how many seconds Google's clock is ahead, when it judges an assertion."""
         self.signing_key_id = "first"
@@ -78,6 +80,8 @@ class SignIn:
 
     async def grant(self, request: web.Request) -> web.Response:
         form = await request.post()
+        if self.grant_error:
+            return _refuse("No token can be given.", self.grant_error)
         if form.get("grant_type") != "urn:ietf:params:oauth:grant-type:jwt-bearer":
             return _refuse("Invalid grant_type.", "unsupported_grant_type")
         try:
