@@ -200,13 +200,29 @@ async def test_a_failed_reply_is_traced_by_address_and_time(console, page, host,
 async def test_a_key_finds_its_conversation_and_a_wrong_one_is_explained(console, page, host):
     await host.send("bot:room", "Invoice 7 is due.", key="invoice-7")
     await host.send("bot:other", "Something else")
+    for number in range(20):
+        await host.send("bot:room", f"Later {number}")
 
     await console("trace?key=invoice-8", "no message with the key")
     await page.get_by_label("Key of a message").fill("invoice-7")
     await page.keyboard.press("Enter")
 
-    await expect(page.get_by_text("Invoice 7 is due.")).to_be_visible()
+    await expect(page.get_by_text("Invoice 7 is due.")).to_be_in_viewport()
     await expect(page.get_by_text("Something else")).to_have_count(0)
+
+    await page.get_by_role("link", name="Clear").click()
+    await expect(page.get_by_text("Something else")).to_be_visible()
+    await expect(page.get_by_label("Key of a message")).to_be_empty()
+
+
+async def test_a_trace_says_when_nothing_happened_at_the_time(console, page, host, clock):
+    await host.send("bot:room", "Backup done")
+    at = "trace?around={:%Y-%m-%dT%H:%M:%SZ}".format
+    now = datetime.fromtimestamp(clock.now(), UTC)
+
+    await console(at(now - timedelta(hours=3)), "This is the nearest, 3 h away.")
+    await console(at(now), "Backup done")
+    await expect(page.get_by_text("the nearest")).to_have_count(0)
 
 
 async def test_a_list_updates_itself_and_leaves_what_is_being_typed(console, page, host):

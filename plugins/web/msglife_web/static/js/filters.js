@@ -28,7 +28,12 @@ export function filters(fields, verb = "Filter") {
     const input = h("input", { name, value, autocapitalize: "off", spellcheck: "false", ...attributes });
     return h("label", h("span", label), input);
   };
-  return h("form.filters", { role: "search", onsubmit }, fields.map(field), h("button", icon("search"), verb));
+  const cleared = changed(Object.fromEntries(fields.map(([name]) => [name, ""])));
+  return h("form.filters", { role: "search", onsubmit },
+    fields.map(field),
+    h("div.row",
+      h("button", icon("search"), verb),
+      fields.some(([name]) => query[name]) && h("a.button", { href: cleared }, "Clear")));
 }
 
 // A time is typed in the reader's zone, and kept in UTC, so that a link means the same to all.

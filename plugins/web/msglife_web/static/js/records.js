@@ -35,6 +35,9 @@ export const excerpt = (record, why) => [
   why ? h("div.why.clamped", words(why)) : null,
 ];
 
+/** The attributes of a field for an account or an address. */
+export const PLACE = { list: "accounts", placeholder: "account:chat" };
+
 /** Offers the accounts' names to the fields that have `list="accounts"`. */
 export const accountNames = (accounts) =>
   h("datalist", { id: "accounts" }, accounts.map(({ name }) => h("option", { value: name })));

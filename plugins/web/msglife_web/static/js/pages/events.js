@@ -1,7 +1,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { filters, tabs, TIME } from "../filters.js";
-import { accountNames, addressLink, excerpt, senderOf } from "../records.js";
+import { accountNames, addressLink, excerpt, PLACE, senderOf } from "../records.js";
 import { href } from "../route.js";
 import { paged } from "../table.js";
 import { badge, empty, title, when } from "../widgets.js";
@@ -28,7 +28,7 @@ export const load = ({ query }) => get("v1/events", query);
 export const controls = (accounts) => [
   title(name, "What people wrote, and what became of it. Newest first."),
   filters([
-    ["source", "Account or address", { list: "accounts", placeholder: "account:conversation" }],
+    ["source", "Account or address", PLACE],
     ["older_than", "Until", TIME],
   ]),
   accountNames(accounts),

@@ -1,7 +1,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { filters, tabs, TIME } from "../filters.js";
-import { accountNames, addressLink, excerpt, messageBadge } from "../records.js";
+import { accountNames, addressLink, excerpt, messageBadge, PLACE } from "../records.js";
 import { href } from "../route.js";
 import { paged } from "../table.js";
 import { empty, title, when } from "../widgets.js";
@@ -29,7 +29,7 @@ export const load = ({ query }) => get("v1/messages", query);
 export const controls = (accounts) => [
   title(name, "Every message that was accepted, newest first."),
   filters([
-    ["to", "Account or address", { list: "accounts", placeholder: "account:conversation" }],
+    ["to", "Account or address", PLACE],
     ["key", "Key"],
     ["older_than", "Until", TIME],
   ]),
