@@ -1,6 +1,7 @@
 """msglife-web: sending over HTTP, and the console's requests on a large store."""
 
 import asyncio
+import gc
 import json
 import os
 import statistics
@@ -13,7 +14,6 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from msglife_core import Host
-from msglife_core.cli import _tune_collector
 from msglife_web import create_app, listening
 
 from .common import CONVERSATIONS, TEXT, Figures, host_for, rate
@@ -51,7 +51,8 @@ async def api_send(url: str) -> Figures:
 
 async def api_send_tuned(url: str) -> Figures:
     """The same, with the garbage collector set for both as `msglife run` sets it."""
-    _tune_collector()
+    gc.freeze()
+    gc.set_threshold(20_000)
     return await api_send(url)
 
 

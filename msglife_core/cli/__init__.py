@@ -8,12 +8,8 @@ def main() -> None:
     gc.disable()
     from . import _app
 
-    _tune_collector()
-    _app.main()
-
-
-def _tune_collector() -> None:
     gc.freeze()
-    # The channels' imports, and busy turns and requests, also leave next to no cycles.
+    # The same holds for the channels' imports, and for the short-lived objects of busy turns.
     gc.set_threshold(20_000)
     gc.enable()
+    _app.main()
