@@ -54,7 +54,8 @@ class Wordings:
         if shown is None:
             return evolve(intent, parts=(part,))
         if (id := _message_id(shown)) is None:
-            return evolve(intent, parts=(evolve(part, is_copy=True),))
+            progress = evolve(intent.progress, replaces=shown.progress.replaces)
+            return evolve(intent, parts=(evolve(part, is_copy=True),), progress=progress)
         if (
             shown.progress.state is State.SENT
             and shown.parts
@@ -140,7 +141,9 @@ def _neighbours(intent: Intent, tx: Transaction) -> tuple[Intent, Intent | None]
 
 def _message_id(shown: Intent) -> str | None:
     """None if its send is in doubt, or an operator found it sent and gave no id."""
-    return shown.result().receipt.primary_id or shown.progress.replaces
+    # The message that a send replaces is removed as soon as that send is found to have arrived.
+    is_send = shown.parts and shown.parts[0].operation is Operation.SEND
+    return shown.result().receipt.primary_id or (None if is_send else shown.progress.replaces)
 
 
 def _says(part: Part) -> object:

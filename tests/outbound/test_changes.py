@@ -156,6 +156,20 @@ async def test_an_upsert_after_an_undelivered_one_sends_again(
     assert chat.texts() == [*shown[:-1], "3%"]
 
 
+async def test_a_held_replacement_that_had_arrived_removes_no_later_wording(start_host, clock):
+    chat = FakeChat(clock, on_unknown="hold")
+    chat.faults.inject(Fault.PERMISSION, operation=Operation.EDIT)
+    chat.faults.inject(Fault.POST_THEN_HANG_UP, skip=1)
+    async with start_host(chat) as host:
+        _, held, _ = [
+            await clock.run(host.upsert(chat.address, text, key="job", timeout=600))
+            for text in ("1%", "2%", "done")
+        ]
+        await host.operator.outbox.resolve(held.id, sent=True)
+        await chat.idle(host)
+    assert chat.texts() == ["2%", "done\n(may be a duplicate)"]
+
+
 @pytest.mark.parametrize("jump", [0, 600])
 async def test_an_edit_that_lands_late_does_not_undo_a_later_wording(start_host, chat, clock, jump):
     chat.faults.inject(Fault.LAND_LATE, operation=Operation.EDIT, seconds=50)

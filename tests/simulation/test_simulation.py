@@ -18,7 +18,7 @@ def test_every_promise_holds(first):
         assert not findings, f"{findings[0]}\nIn tests/, run: python -m simulation --replay {seed}"
 
 
-@pytest.mark.parametrize("seed", [700161, 1006202, 1007844, 1045684, 1060349, 1091870])
+@pytest.mark.parametrize("seed", [700161, 1006202, 1007844, 1045684, 1060349, 1091870, 7009523])
 def test_a_schedule_with_a_rare_race(seed):
     assert not World(seed).run().findings
 
