@@ -13,7 +13,7 @@ from .._outbound.updates import update_for
 from .._plugins.channel import Channel
 from .._rules import outcomes
 from .._rules.transitions import Step
-from .._store import blobs, followups, outbox
+from .._store import blobs, broadcasts, followups, outbox
 from .._store.followups import FollowupKind
 from .._store.outbox import Update
 from .._store.work import Transaction
@@ -27,6 +27,7 @@ RESTORED = Failure(
 def retry(tx: Transaction, intent: Intent, channel: Channel, now: float) -> None:
     _require(intent, "retried", State.FAILED, State.HELD)
     _require_body(tx, intent)
+    _require_running(tx, intent, now)
     progress, parts = outcomes.retry(intent.progress, now, "retried by an operator"), None
     if intent.progress.state is State.HELD:
         parts = _marked(intent, channel)
@@ -40,6 +41,7 @@ def retry(tx: Transaction, intent: Intent, channel: Channel, now: float) -> None
 def resolve_not_sent(tx: Transaction, intent: Intent, channel: Channel, now: float) -> None:
     _require(intent, "resolved", State.HELD)
     _require_body(tx, intent)
+    _require_running(tx, intent, now)
     progress = outcomes.retry(intent.progress, now, "an operator found that it was not sent")
     index = len(progress.receipts)
     unmarked = (evolve(part, is_copy=False) for part in intent.parts[index:])
@@ -147,6 +149,15 @@ def _require_body(tx: Transaction, intent: Intent) -> None:
     unsent = intent.parts[len(intent.progress.receipts) :]
     if not unsent or not blobs.holds_all(tx, (file for part in unsent for file in part.files)):
         raise Refused(f"The store no longer holds the content of message {intent.id}.")
+
+
+def _require_running(tx: Transaction, intent: Intent, now: float) -> None:
+    if intent.audience and (found := broadcasts.stopped(tx, intent.audience, now)):
+        broadcast, _ = found
+        raise Refused(
+            f"Message {intent.id} cannot go, since its broadcast {broadcast.key!r} is "
+            f"{broadcast.state}."
+        )
 
 
 def _look_at(intent: Intent) -> str:

@@ -73,6 +73,7 @@ _RECORD = ", ".join(Record._fields)
 _AUDIENCE = ", ".join(f"a.{name}" for name in Audience._fields)
 _NOT_CANCELLED = """msglife_audiences a JOIN msglife_broadcasts b ON b.id = a.broadcast
     WHERE a.waiting > 0 AND b.state <> 'cancelled'"""
+_RUNNING = f"{_NOT_CANCELLED} AND b.state = 'running'"
 
 
 def named(tx: Transaction, key: str) -> Record | None:
@@ -114,8 +115,7 @@ def audiences_of(tx: Transaction, broadcast: int) -> list[Audience]:
 
 def running_audiences(tx: Transaction, account: str) -> list[tuple[Audience, float]]:
     """Those with somebody waiting, each with the time at which it is due."""
-    sql = f"""SELECT b.due_at, {_AUDIENCE} FROM {_NOT_CANCELLED}
-              AND a.account = ? AND b.state = 'running' ORDER BY a.id"""
+    sql = f"SELECT b.due_at, {_AUDIENCE} FROM {_RUNNING} AND a.account = ? ORDER BY a.id"
     return [(Audience(*row), due_at) for due_at, *row in tx.execute(sql, (account,))]
 
 
@@ -208,11 +208,18 @@ def take_back(tx: Transaction, audience: Audience) -> None:
     tx.announce()
 
 
-def take_back_if_stopped(tx: Transaction, audience: int, now: float) -> None:
+def stopped(tx: Transaction, audience: int, now: float) -> tuple[Record, Audience] | None:
+    """Lock the audience's broadcast, and return both if it is paused or cancelled."""
     for row in tx.execute(f"SELECT {_AUDIENCE} FROM msglife_audiences a WHERE id = ?", (audience,)):
         found = Audience(*row)
-        if lock(tx, found.broadcast, now).state != BroadcastState.RUNNING:
-            take_back(tx, found)
+        if (broadcast := lock(tx, found.broadcast, now)).state != BroadcastState.RUNNING:
+            return broadcast, found
+    return None
+
+
+def take_back_if_stopped(tx: Transaction, audience: int, now: float) -> None:
+    if found := stopped(tx, audience, now):
+        take_back(tx, found[1])
 
 
 def count_queued(tx: Transaction, audience: int, up_to: int) -> int:
@@ -222,13 +229,18 @@ def count_queued(tx: Transaction, audience: int, up_to: int) -> int:
     return int(tx.execute(sql, (audience, up_to))[0][0])
 
 
+def has_waiting(tx: Transaction, account: str) -> bool:
+    """In a paused broadcast too."""
+    return bool(tx.execute(f"SELECT 1 FROM {_NOT_CANCELLED} AND a.account = ? LIMIT 1", (account,)))
+
+
 def count_waiting(tx: Transaction, account: str) -> int:
-    sql = f"SELECT coalesce(sum(a.waiting), 0) FROM {_NOT_CANCELLED} AND a.account = ?"
-    return int(tx.execute(sql, (account,))[0][0])
+    """Not those of a paused broadcast, to whom no process would deliver."""
+    return sum(audience.waiting for audience, _ in running_audiences(tx, account))
 
 
 def waiting_by_account(tx: Transaction) -> list[tuple[str, int]]:
-    sql = f"SELECT a.account, sum(a.waiting) FROM {_NOT_CANCELLED} GROUP BY a.account"
+    sql = f"SELECT a.account, sum(a.waiting) FROM {_RUNNING} GROUP BY a.account"
     return [(account, int(count)) for account, count in tx.execute(sql)]
 
 

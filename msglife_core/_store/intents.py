@@ -157,7 +157,7 @@ def count_unsettled(tx: Transaction, account: str) -> int:
 
 def has_queued(tx: Transaction, account: str) -> bool:
     sql = f"SELECT 1 FROM msglife_intents WHERE account = ? AND {QUEUED} LIMIT 1"
-    return bool(tx.execute(sql, (account,)) or broadcasts.count_waiting(tx, account))
+    return bool(tx.execute(sql, (account,)) or broadcasts.has_waiting(tx, account))
 
 
 def has_unfinished(tx: Transaction, account: str) -> bool:

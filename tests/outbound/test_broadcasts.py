@@ -120,6 +120,26 @@ async def test_those_who_did_not_get_it_are_listed_and_logged_in_one_line(
     assert "30 blocked or gone" in line
 
 
+@pytest.mark.parametrize("stop", ["pause", "cancel"])
+async def test_a_retry_sends_nothing_of_a_stopped_broadcast(start_host, chat, stop):
+    chat.faults.inject(Fault.PERMISSION)
+    async with start_host(chat) as host:
+        sale = await host.broadcast(addresses(1), "Wrong price")
+        await sale.wait()
+        state = (await getattr(sale, stop)()).state
+        [refusal] = (await host.operator.outbox.retry_all()).refusals.values()
+        await chat.idle(host)
+    assert refusal.endswith(f"is {state}.")
+    assert not reached(chat, 1)
+
+
+async def test_a_paused_broadcast_is_no_queue_that_wants_a_worker(tmp_path, caplog):
+    async with Host(tmp_path / "bot.db", {"bot": {"plugin": "console"}}, worker=False) as host:
+        await (await host.broadcast(addresses(3), "Sale")).pause()
+        [status] = await host.operator.status()
+    assert (status.queued, list(status.findings), caplog.messages) == (0, [], [])
+
+
 async def test_a_reply_and_a_notice_go_among_the_next_five_calls(start_host, paced, clock):
     async def answer(turn):
         return "Hello"
