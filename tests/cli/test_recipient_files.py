@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from msglife_core import AddressError, Host
-from msglife_core.cli._broadcast.cells import as_text
+from msglife_core.cli._broadcast.cells import as_text, plain
 from msglife_core.cli._broadcast.recipients import Recipients
 from msglife_core.cli._broadcast.table import Table
 
@@ -49,6 +49,8 @@ SAVED = {
     "a usual heading as data": "member,bot:5123456789\nmember,bot:-1001234567890\nx,bot:6234567",
     "row numbers": "id,Bot ID\n1,5123456789\n2,-1001234567890\n3,6234567\n",
     "joined files": "id\n5123456789\nid\n-1001234567890\n6234567\n",
+    "joined files with marks": '\ufeff"id"\n5123456789\n\ufeff"id"\n-1001234567890\n6234567\n',
+    "a number in the title": "Subscribers:,3\n\n" + CSV,
     "padding": "\n \u202a5123456789\u202c\u00a0\n\t\n\u22121001234567890 \n6234567\u200b",
     "trailing commas": IDS.replace("\n", ",\n"),
     "marked as text": '"=""5123456789"""\n\'-1001234567890\n="6234567"\n',
@@ -92,6 +94,7 @@ async def test_it_does_not_guess_the_account(read):
         ("id\n\n1001\r\nnobody\n", 4, "'nobody' is not a room"),
         ('name,to\n"Ann\nLee",1001\nBob,\n', 4, "Column 2 is empty"),
         ("name,age,to\nAnn,1,1001\nLee, Bob,2,1002\n", 3, "more cells than the header"),
+        ("name,to\nAnn,1001\nBob,1002\nTotal,2003\n", 4, "2003 may be a total"),
         ("id,chat_id\n1,nobody\n", 2, "is not a room"),
         ("1001\n1.23457E+11\n", 2, "has rounded"),
         ("1001\n1002\n1,23457E+11\n1003\n", 3, "has rounded"),
@@ -137,7 +140,23 @@ async def test_long_ids_that_have_lost_their_last_digits_are_refused(read, count
     assert len(await read(damaged, exact_ids=True)) == count
 
 
+async def test_a_few_rounded_ids_pasted_into_a_long_list_are_refused(read):
+    choose = random.Random(0).randrange
+    ids = [choose(10**17, 10**18) for _ in range(3000)]
+    ids[1000:1009] = [round(ids[1000], -3)] * 9
+    ids[2000:2005] = [round(id, -3) for id in ids[2000:2005]]
+    with pytest.raises(AddressError, match=r"Line 2,001 .* looks rounded"):
+        await read("\n".join(map(str, ids)))
+
+
 @pytest.mark.parametrize("value", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "12:30", "1/2", "007"])
 def test_an_exported_cell_is_text(value):
     assert as_text(value) == f"'{value}"
-    assert as_text("no such room;=1+1") == "no such room;'=1+1"
+    assert as_text(value, is_first=True) == f"'{value}"
+
+
+def test_no_formula_follows_another_delimiter_but_an_address_stays_whole():
+    assert as_text("no such room;=1+1\t=2") == "no such room;'=1+1\t'=2"
+    assert as_text("imessage:SMS;-;+1555", is_first=True) == "imessage:SMS;-;+1555"
+    marked = as_text("any:a;=1", is_first=True)
+    assert (marked, plain(marked)) == ("any:a;'=1", "any:a;=1")

@@ -111,6 +111,8 @@ def broadcast(
         recipients = await read(host)
         if earlier := await _progress_of(host, name):
             note(f"{earlier.total:,} have been given {name} already, and would not get it again.")
+        else:
+            _check_time(send_at)
         with _counted(recipients) as addresses:
             return await host.estimate_broadcast(addresses, message)
 
@@ -118,8 +120,8 @@ def broadcast(
         recipients, earlier = await read(host), await _progress_of(host, name)
         if earlier:
             _check_repeat(earlier, is_named=key is not None)
-        elif send_at and send_at < datetime.now(UTC):
-            raise InvalidMessage(f"--at is {views.local_time(send_at)}, which has passed.")
+        else:
+            _check_time(send_at)
         with anyio.CancelScope() as storing, _counted(recipients, storing) as addresses:
             stored = await host.broadcast(addresses, message, key=name, ttl=ttl, send_at=send_at)
             progress = await stored.resume()
@@ -151,6 +153,11 @@ async def _progress_of(host: Host, key: str) -> BroadcastProgress | None:
     with suppress(InvalidMessage):
         return await broadcast.progress()
     return None
+
+
+def _check_time(send_at: datetime | None) -> None:
+    if send_at and send_at < datetime.now(UTC):
+        raise InvalidMessage(f"--at is {views.local_time(send_at)}, which has passed.")
 
 
 def _check_repeat(earlier: BroadcastProgress, *, is_named: bool) -> None:

@@ -63,13 +63,24 @@ class LayoutFinder:
         return Layout(columns[0], header)
 
     async def _known_header(self, head: Sequence[Row]) -> Row | None:
-        """The row with the most usual headings, if no id stands in it or above it."""
-        header, best = None, (0, 0)
+        """The row with the most usual headings, and no id.
+
+        A number in a title can pass for an id. Below one, only a row that names the recipients'
+        column and others, and follows an empty row, is a header.
+        """
+        header, best, is_below_id = None, (0, 0), False
+        lines = {row.line for row in head}
         for row in head[:_MOST_TITLE_ROWS]:
             cells = [cell for cell in map(plain, row.cells) if cell]
             if any([await self._is_address(cell) for cell in cells if not _is_words(cell)]):
-                break
-            keys = (key for cell in cells if _is_words(cell) and (key := _key(cell)))
+                if best[1] > 1:
+                    break
+                is_below_id = True
+                continue
+            keys = [key for cell in cells if _is_words(cell) and (key := _key(cell))]
+            is_set_apart = len(cells) > 1 and row.line - 1 not in lines
+            if is_below_id and not (is_set_apart and any(map(self._says_where, keys))):
+                continue
             usual = sum(bool(self._says_where(key) or _OTHER.fullmatch(key)) for key in keys)
             # One cell alone may be a title, such as "Customers", so a later one wins.
             if usual and ((usual, len(cells)) > best or best == (1, 1)):

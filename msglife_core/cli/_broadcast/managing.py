@@ -97,9 +97,9 @@ def failures(key: str, output: BinaryIO, as_json: bool) -> None:
         broadcast = await host.broadcast_named(key)
         # Without the byte-order mark, Excel reads it in the local code page.
         text = io.TextIOWrapper(output, "utf-8" if as_json else "utf-8-sig", newline="")
-        writer = csv.writer(text)
+        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
         if not as_json:
-            writer.writerow(("address", "outcome", "gone", "kind", "reason", "message"))
+            text.write("address,outcome,gone,kind,reason,message\r\n")
         async for result in broadcast.undelivered():
             print_json(result, file=text) if as_json else writer.writerow(_cells_of(result))
         text.detach()
@@ -112,8 +112,8 @@ def _cells_of(result: Result) -> list[object]:
     assert failure
     outcome = {"suppressed": "cancelled", "unknown_after_send": "held"}.get(result.status, "failed")
     gone = "yes" if failure.recipient_gone else "no"
-    texts = (result.to, outcome, gone, failure.kind, failure.detail)
-    return [*(as_text(one_line(text)) for text in texts), result.id]
+    address, reason = as_text(one_line(result.to), is_first=True), as_text(one_line(failure.detail))
+    return [address, outcome, gone, failure.kind, reason, result.id]
 
 
 def _print_list(broadcasts: list[BroadcastProgress], has_more: bool) -> None:

@@ -11,7 +11,10 @@ from . import cells
 from .layout import Layout, LayoutFinder, cell_in
 from .table import Row, Table
 
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand |sub)?total[es]?|sum|count|summe|gesamt|ergebnis|итого?|всего|合计|总计|合計):?",
+    re.IGNORECASE,
+)
 _BAD_ROWS_SHOWN = 10
 _ROWS_BETWEEN_PAUSES = 1000
 
@@ -53,10 +56,9 @@ class Recipients:
             if header and (row.line <= header.line or row.cells == header.cells):
                 continue
             try:
-                address = await self._address_in(row, layout)
-            except AddressError as error:
-                if _TOTAL.fullmatch(cell_in(row, 0)):
+                if (address := await self._recipient_in(row, layout)) is None:
                     continue
+            except AddressError as error:
                 if (bad := bad + 1) <= _BAD_ROWS_SHOWN or self._skip_bad:
                     note(f"Line {row.line:,} of {name}: {error}")
                 if not bad % _ROWS_BETWEEN_PAUSES:
@@ -92,6 +94,21 @@ class Recipients:
                 "If it lists ids, say whose with --account."
             )
         return next(iter(self._accounts), None)
+
+    async def _recipient_in(self, row: Row, layout: Layout) -> str | None:
+        """None for a row of totals."""
+        is_total = _TOTAL.fullmatch(row.cells[0].strip())
+        try:
+            address = await self._address_in(row, layout)
+        except AddressError:
+            if is_total:
+                return None
+            raise
+        if is_total and (number := cell_in(row, layout.column)).lstrip("-").isdigit():
+            raise AddressError(
+                f"{number} may be a total. Delete the row, or write {address} if it is a recipient."
+            )
+        return address
 
     async def _address_in(self, row: Row, layout: Layout) -> str:
         width = len(layout.header.cells) if layout.header else 0

@@ -76,7 +76,8 @@ class Table:
                     f"Line {number:,} of {self.name} has over {_LONGEST_LINE:,} characters. "
                     "Write one recipient to a line."
                 )
-            yield line
+            # Files that were joined each have their byte-order mark.
+            yield line.removeprefix("\ufeff")
 
 
 def _parse(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> Iterator[Row]:
