@@ -21,6 +21,9 @@ from msglife_core import Host
 from msglife_core.sdk import Sent, hookimpl
 from msglife_postgres.testing import Cluster, find_programs, throwaway_store
 
+from .broadcasts import accept_and_cancel
+from .common import Figures
+
 ACCOUNTS = [f"bot{number}" for number in range(30)]
 SENDERS_PER_HOST = 120
 # Long enough for the accounts to be spread, and the statements to be prepared.
@@ -70,15 +73,27 @@ def measure(server: str, hosts: int, seconds: float, *, is_shared: bool) -> list
         return [latency for run in runs for latency in run.result()]
 
 
+async def accept_broadcast(store: str) -> Figures:
+    async with Host(store, {"telegram": Instant()}, worker=False) as host:
+        return await accept_and_cancel(host)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=10, help="of each measurement")
-    seconds = parser.parse_args().seconds
+    parser.add_argument("--broadcast", action="store_true", help="accept a broadcast instead")
+    options = parser.parse_args()
+    seconds = options.seconds
     with ExitStack() as stack:
         if not (server := os.environ.get("MSGLIFE_TEST_POSTGRES")):
             if not (programs := find_programs()):
                 parser.error("install PostgreSQL, or name a server in MSGLIFE_TEST_POSTGRES")
             server = stack.enter_context(Cluster(programs)).url
+        if options.broadcast:
+            with throwaway_store(server) as store:
+                for name, value in anyio.run(accept_broadcast, store).items():
+                    print(f"{name:12} {value:10.2f}")
+            return
         print(
             f"Python {platform.python_version()}, {os.cpu_count()} cores, {len(ACCOUNTS)} accounts,"
         )
