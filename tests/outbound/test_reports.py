@@ -169,6 +169,25 @@ async def test_an_originals_failure_says_nothing_of_its_copy(start_host, clock, 
         assert (await settled(host, clock, queued.id)).status == status
 
 
+async def test_a_copy_that_is_answered_with_the_failed_original_is_not_sent(start_host, clock):
+    class KnowsTheNonce(Platform):
+        def post(self, call, files):
+            return [each.id for each in self.messages()] or super().post(call, files)
+
+    chat = KnowsTheNonce(clock, on_unknown="resend")
+    chat.faults.inject(Fault.POST_THEN_HANG_UP)
+    chat.faults.inject(Fault.HANG_UP)
+    async with start_host(chat) as host:
+        queued = await host.enqueue(chat.address, "hello")
+        await clock.until(lambda: len(chat.faults.requests) == 2)
+        await clock.settle()
+        await chat.report(host, "failed", chat.nonces[0], chat.messages()[0].id)
+        await clock.settle()
+        assert len(chat.faults.requests) == 2
+        await clock.advance(300)
+        assert (await host.result(queued.id)).status == "failed"
+
+
 async def test_a_fallback_is_marked_when_only_the_copy_has_failed(start_host, clock):
     chat = Platform(clock, on_unknown="resend")
     chat.faults.inject(Fault.POST_THEN_HANG_UP)
