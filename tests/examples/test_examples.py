@@ -98,8 +98,8 @@ async def test_the_assistant_on_telegram(telegram):
     async with running(sys.executable, EXAMPLES / "assistant.py"):
         await until(is_ready)
         await telegram.say(chat, "hello there")
+        await until(lambda: telegram.draft_in(chat) == "Thinking…")
         await sees(telegram, "ask first.")
-        assert telegram.chats.from_bot(chat)[0].earlier_texts[0] == "Thinking…"
 
         await telegram.say(chat, "deploy")
         await sees(telegram, "production?")
