@@ -35,7 +35,6 @@ async def telegram(payload, inbox):
 
     # Telegram itself numbers an update.
     update = payload | {"update_id": 1}
-    inbound.click_answer(update)
     # A first start compares each update's date.
     assert isinstance(inbound.date_of(update), int | float | None)
     inbound.opens_with_mention(update)
@@ -105,9 +104,10 @@ async def zalo(payload, inbox):
 
 
 async def teams(payload, inbox):
-    from msglife_teams import inbound
+    from msglife_teams import files, inbound
 
-    await inbox.accept([inbound.event_of(payload, "http://127.0.0.1/emea")])
+    links = files.Links(Secret("secret"))
+    await inbox.accept(inbound.events_of(payload, "http://127.0.0.1/emea", links))
 
 
 async def tlon(payload, inbox):
