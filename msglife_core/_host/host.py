@@ -210,12 +210,18 @@ class Host:
             return await sending.edit(message_id, content)
 
     async def delete(
-        self, to: str, message_id: str | int, *, timeout: float = 30, **options: Unpack[SendOptions]
+        self,
+        to: str,
+        message_id: str | int,
+        *,
+        thread: str | None = None,
+        timeout: float = 30,
+        **options: Unpack[SendOptions],
     ) -> Result:
-        """Remove a sent message from the chat."""
+        """Remove a sent message. If it is in a thread, some platforms need `thread` to find it."""
         await self._router.look_for_tenants(to)
         async with self.sending(to, timeout=timeout, **options) as sending:
-            return await sending.delete(message_id)
+            return await sending.delete(message_id, thread=thread)
 
     async def react(
         self,
@@ -223,13 +229,14 @@ class Host:
         message_id: str | int,
         emoji: str,
         *,
+        thread: str | None = None,
         timeout: float = 30,
         **options: Unpack[SendOptions],
     ) -> Result:
-        """Put an emoji on a message."""
+        """Put an emoji on a message. `thread` is as for `delete`."""
         await self._router.look_for_tenants(to)
         async with self.sending(to, timeout=timeout, **options) as sending:
-            return await sending.react(message_id, emoji)
+            return await sending.react(message_id, emoji, thread=thread)
 
     async def upsert(
         self,

@@ -85,9 +85,17 @@ class Outbox:
         )
 
     def delete(
-        self, to: str, message_id: str | int, *, timeout: float = 30, **options: Unpack[SendOptions]
+        self,
+        to: str,
+        message_id: str | int,
+        *,
+        thread: str | None = None,
+        timeout: float = 30,
+        **options: Unpack[SendOptions],
     ) -> Result:
-        return self._host.call(lambda host: host.delete(to, message_id, timeout=timeout, **options))
+        return self._host.call(
+            lambda host: host.delete(to, message_id, thread=thread, timeout=timeout, **options)
+        )
 
     def react(
         self,
@@ -95,10 +103,15 @@ class Outbox:
         message_id: str | int,
         emoji: str,
         *,
+        thread: str | None = None,
         timeout: float = 30,
         **options: Unpack[SendOptions],
     ) -> Result:
-        return self._host.call(lambda h: h.react(to, message_id, emoji, timeout=timeout, **options))
+        return self._host.call(
+            lambda host: host.react(
+                to, message_id, emoji, thread=thread, timeout=timeout, **options
+            )
+        )
 
     def upsert(
         self,

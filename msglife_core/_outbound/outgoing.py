@@ -160,15 +160,15 @@ class Outgoing:
         intent = evolve(self._intent(rendered, None), key=None, upsert_key=policy.key)
         return await self._submitter.submit(intent, wait=self._wait, connection=connection)
 
-    async def delete(self, message_id: str | int) -> Result:
+    async def delete(self, message_id: str | int, thread: str | None) -> Result:
         part = Part(operation=Operation.DELETE, target=_message_id(message_id))
-        return await self._operate(Capability.DELETE, part)
+        return await self._operate(Capability.DELETE, part, thread)
 
-    async def react(self, message_id: str | int, emoji: str) -> Result:
+    async def react(self, message_id: str | int, emoji: str, thread: str | None) -> Result:
         if not (emoji and emoji.strip()):
             raise InvalidMessage("The reaction is empty.")
         part = Part(operation=Operation.REACT, target=_message_id(message_id), emoji=emoji)
-        return await self._operate(Capability.REACT, part)
+        return await self._operate(Capability.REACT, part, thread)
 
     async def remove_unfinished_preview(self) -> None:
         if self.preview and self.preview.phase is not Phase.FINALIZED:
@@ -192,11 +192,12 @@ class Outgoing:
         repeat = self._intent(Rendered((), () if streams else tuple(messages)), None)
         return await self._submitter.repeat_of(earlier, repeat, self._wait)
 
-    async def _operate(self, capability: Capability, part: Part) -> Result:
+    async def _operate(self, capability: Capability, part: Part, thread: str | None) -> Result:
         account = self._submitter.account
         require(account, self._conversation, {capability})
+        part = evolve(part, thread=str(thread) if thread else self._envelope.thread)
         account.channel.validate(part, self._conversation)
-        return await self._store(Rendered((evolve(part, thread=self._envelope.thread),), ()))
+        return await self._store(Rendered((part,), ()))
 
     async def _store(
         self,

@@ -77,13 +77,15 @@ class Sending:
         """Replace a message's text and buttons. Text that does not fit follows as new messages."""
         return await self._take(lambda: self._outgoing.edit(message_id, content))
 
-    async def delete(self, message_id: str | int) -> Result:
+    async def delete(self, message_id: str | int, *, thread: str | None = None) -> Result:
         """Remove a message."""
-        return await self._take(lambda: self._outgoing.delete(message_id))
+        return await self._take(lambda: self._outgoing.delete(message_id, thread))
 
-    async def react(self, message_id: str | int, emoji: str) -> Result:
+    async def react(
+        self, message_id: str | int, emoji: str, *, thread: str | None = None
+    ) -> Result:
         """Put an emoji on a message."""
-        return await self._take(lambda: self._outgoing.react(message_id, emoji))
+        return await self._take(lambda: self._outgoing.react(message_id, emoji, thread))
 
     async def commit(self) -> Result:
         """Finish: remove a preview that no `send` replaced, and return the last step's result."""

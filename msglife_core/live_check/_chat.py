@@ -6,9 +6,8 @@ from typing import TypeAlias
 
 import anyio
 
-from .. import Content, Host, Posted, Rendered, Result, Sending, Status
+from .. import Content, Host, Posted, Result, Sending, Status
 from ..operations import Refused
-from ..sdk import Operation, Part
 from ._outcomes import Failed, Skipped
 
 Action: TypeAlias = Callable[[Sending], Awaitable[Result]]
@@ -62,7 +61,12 @@ class Chat:
         if not (posted and can_delete):
             raise Skipped(f"Messages left in the chat: {len(posted)}.{doubt}")
         # Those in a thread go before the message that it hangs from.
-        queued = [await self._queue_delete(id, thread) for id, thread in reversed(posted.items())]
+        queued = [
+            await self._host.delete(
+                self._address, id, thread=thread, timeout=0, durability="required"
+            )
+            for id, thread in reversed(posted.items())
+        ]
         troubles = []
         for result in await self._settled([result.id for result in queued if result.id]):
             if result.status is not Status.SENT:
@@ -72,12 +76,6 @@ class Chat:
         if troubles:
             raise Failed(f"Messages left in the chat: {len(troubles)}.{doubt} {troubles[0]}")
         return f"Messages deleted: {len(posted)}.{doubt}"
-
-    async def _queue_delete(self, id: str, thread: str | None) -> Result:
-        """`Host.delete` takes no thread, without which some platforms cannot find the message."""
-        part = Part(operation=Operation.DELETE, target=id, thread=thread)
-        async with self._host.sending(self._address, timeout=0, durability="required") as sending:
-            return await sending.send(Rendered((part,), ()))
 
     async def _withdraw(self) -> tuple[dict[str, str | None], int]:
         """Cancel what waits. Return each posted id with its thread, and how many are in doubt."""

@@ -69,6 +69,18 @@ async def test_a_thread_is_started_on_a_message(start_host, simulator, channel, 
     assert simulator.channel(root.id).name == "First answer"
 
 
+async def test_a_message_in_a_thread_can_be_changed(start_host, simulator, channel, to):
+    root = await simulator.say(channel, "a question")
+    async with start_host(simulator) as host:
+        id = (await host.send(to, Message("a draft", thread=root.id))).receipt.primary_id
+        await host.edit(to, id, Message("an answer", thread=root.id))
+        await host.react(to, id, "👍", thread=root.id)
+        [shown] = simulator.chats.from_bot(channel)
+        assert (shown.text, shown.reactions) == ("an answer", ["👍"])
+        await host.delete(to, id, thread=root.id)
+    assert simulator.chats.texts(channel) == []
+
+
 async def test_an_answer_to_a_deleted_message_still_arrives(start_host, simulator, channel, to):
     question = await simulator.say(channel, "never mind")
     question.deleted = True
