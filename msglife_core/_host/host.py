@@ -262,7 +262,7 @@ class Host:
     async def cancel(self, to: str, *, key: str, connection: object = None) -> bool:
         """Cancel the message with this key. False if some of it may have gone, or there is none."""
         await self._router.look_for_tenants(to)
-        submitter, _, _, chat = self._router.destination(to)
+        submitter, _, chat = self._router.destination(to)
         name, key, now = submitter.account.name, check_key(key), self._clock.now()
         return await submitter.write(
             lambda tx: changes.cancel(tx, name, chat, key, now), connection
@@ -273,7 +273,7 @@ class Host:
     ) -> bool:
         """Move the message with this key to another time. False if it no longer waits."""
         await self._router.look_for_tenants(to)
-        submitter, _, _, chat = self._router.destination(to)
+        submitter, _, chat = self._router.destination(to)
         name, key, now = submitter.account.name, check_key(key), self._clock.now()
         moment = timestamp_of(send_at)
         return await submitter.write(

@@ -1,8 +1,15 @@
 """The parts of an account that last as long as it is configured, whoever owns it."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 from .._inbound.receive import Intake
 from .._outbound.compose import Composer, Parsers
 from .._outbound.demand import Demand
+from .._outbound.owned import OwnedOutbox
+from .._outbound.relay import Relay
 from .._outbound.submit import Submitter
 from .._outbound.waiters import Waiters
 from .._plugins.account import Account
@@ -16,6 +23,9 @@ from .._store.owned import OwnedStore
 from .._store.store import Store
 from .context import ChannelContext
 from .health import Health
+
+if TYPE_CHECKING:
+    from .._inbound.execute import Executor
 
 
 class HostedAccount:
@@ -39,8 +49,13 @@ class HostedAccount:
         """Notified when there may be a new reason to take the account, or to give it up."""
         self.owned_store = Slot[OwnedStore]()
         demand = Demand(None if is_worker else self.wishes_changed.notify)
-        self.submitter = Submitter(account, store, waiters, demand, clock)
-        outbox = self.submitter.owned
+        self.executor: Slot[Executor] = Slot()
+        """Held while this process runs the account's turns."""
+        self.on_due = Slot[Callable[[float], None]]()
+        """Held while this process ends their waits. It takes the time of a new one."""
+        self.relay = relay = Relay(account.name, store, clock)
+        outbox = Slot[OwnedOutbox]()
+        self.submitter = Submitter(account, store, waiters, demand, clock, tasks, outbox, relay)
         self.context = ChannelContext(account, store, self.owned_store, outbox, clock)
         self.composer = Composer(account, self.context, store, observers, parsers)
         self.intake = Intake(account, store, self.owned_store, outbox, clock, tasks)

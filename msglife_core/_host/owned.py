@@ -8,11 +8,9 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from .._inbound.handler_limit import HandlerLimit
-from .._inbound.options import ServeOptions
+from .._inbound.performer import Performer
 from .._model.errors import StoreError
 from .._model.options import Priority
-from .._outbound.destination import Route
 from .._outbound.owned import OwnedOutbox
 from .._outbound.waiters import Waiters
 from .._plugins.announcer import Announcer
@@ -26,7 +24,7 @@ from .._runtime.wakeup import poll_until
 from .._store import accounts, signals, state, turns
 from .._store.lease import Lease, LeaseLost
 from .._store.owned import OwnedStore
-from .._store.signals import Topic
+from .._store.signals import Signal, Topic
 from .._store.state import StateCache
 from .._store.store import Store
 from .._store.work import Transaction
@@ -40,9 +38,12 @@ from .takeover import TakeoverState
 
 if TYPE_CHECKING:
     from .._inbound.owned import OwnedInbox
+    from .serving import Serving
 
 _SECONDS_BETWEEN_CHECKS = 0.005
 _LONGEST_WAIT_FOR_CALLS = 60
+# Nothing else shows that another process was killed while it streamed outside a turn.
+_ORPHANED_AFTER = 15 * 60
 
 
 class OwnedAccount:
@@ -51,6 +52,7 @@ class OwnedAccount:
     def __init__(
         self,
         hosted: HostedAccount,
+        shared_store: Store,
         store: OwnedStore,
         found: TakeoverState,
         observers: Observers,
@@ -65,6 +67,15 @@ class OwnedAccount:
         self.lifecycle = lifecycle = Lifecycle()
         self.outbox = OwnedOutbox(
             account, context, store, lifecycle, observers, announcer, waiters, tasks
+        )
+        self.performer = Performer(
+            account.channel,
+            context,
+            shared_store,
+            store,
+            lifecycle,
+            self.outbox,
+            hosted.intake.acks,
         )
         self.identity = IdentityCheck(store, found.record)
         self.connection = Connection(
@@ -114,42 +125,40 @@ class OwnedAccount:
         self.outbox.start(found.in_doubt)
         self._catching_up = self.tasks.keep(self._catch_up(list(self.outbox.previews.keys())))
 
-    async def serve(
-        self,
-        options: ServeOptions,
-        limit: HandlerLimit,
-        route: Route,
-        until: asyncio.Event,
-        on_source_end: Callable[[], None],
-    ) -> None:
-        """Receive events and run their turns."""
+    async def serve(self, serving: Serving, until: asyncio.Event) -> None:
+        """Receive events, and make turns of them."""
         # Imported late, since a process that only sends starts sooner without it.
         from .._inbound.owned import OwnedInbox
 
-        hosted, store, lifecycle = self._hosted, self.store, self.lifecycle
-        self._is_starting_to_serve = True
+        hosted, store, lifecycle, options = (
+            self._hosted,
+            self.store,
+            self.lifecycle,
+            serving.options,
+        )
+        self._is_starting_to_serve = hosted.submitter.was_used = True
         lifecycle.want()
         async with Tasks(self.tasks) as tasks:
             opened = tasks.keep(self._open_for_serving())
             await asyncio.wait([opened, tasks.start(until.wait())], return_when="FIRST_COMPLETED")
         if not until.is_set():
             inbox = OwnedInbox(
+                hosted.account,
                 options,
-                limit,
                 hosted.context,
                 store,
                 lifecycle,
                 self.outbox,
-                hosted.submitter,
-                hosted.composer,
                 hosted.intake,
+                self.performer.toaster,
                 self._announcer,
-                route,
+                hosted.executor,
+                serving.peers,
             )
             with self._inbox.holding(inbox):
                 self._is_starting_to_serve = False
-                async with inbox.running(), Tasks(self.tasks) as tasks:
-                    tasks.keep(self._receive(tasks, on_source_end))
+                async with inbox.running(hosted.on_due), Tasks(self.tasks) as tasks:
+                    tasks.keep(self._receive(tasks, serving.on_source_end))
                     if options.commands is not None:
                         channel, context = hosted.account.channel, hosted.context
                         tasks.keep(register_commands(options.commands, channel, context, lifecycle))
@@ -162,13 +171,15 @@ class OwnedAccount:
         """Act on a page of what other processes have changed. Return whether there may be more."""
         store, inbox = self.store, self._inbox
         missed, self.must_read_signals = self.must_read_signals, True
-        received = await store.write(partial(signals.take, account=store.account))
+        received = await store.write(partial(self._take_signals, self._clock.now()))
         topics = set(Topic) - {Topic.HANDOVER} if missed else {signal.topic for signal in received}
         for signal in received:
             if signal.topic is Topic.OUTBOX:
                 self.outbox.wake(signal.conversation, signal.priority)
             elif signal.topic is Topic.INBOX:
                 self.outbox.previews.mark_not_last(signal.conversation, None)
+            elif signal.topic is Topic.REQUEST:
+                self.performer.take(signal)
         if missed:
             self.outbox.wake_all()
         if Topic.STATE in topics:
@@ -177,10 +188,8 @@ class OwnedAccount:
             self.outbox.reports.look_again()
         if Topic.BROADCAST in topics:
             self.outbox.feed.look_again()
-        if inbox.value and topics & {Topic.INBOX, Topic.ANSWER}:
-            inbox.value.look_again()
-        if inbox.value and Topic.ANSWER in topics:
-            self.tasks.keep(inbox.value.board.look_for_answers())
+        if inbox.value:
+            inbox.value.note_signals(topics)
         if Topic.ACCOUNT in topics:
             self.connection.apply_record(
                 await store.write(partial(accounts.get, name=store.account))
@@ -194,6 +203,8 @@ class OwnedAccount:
         self.outbox.limits.forget_expired()
         if removals or self.store.cache.unsaved:
             self.store.write(state.save(removals))
+        if old := list(self.outbox.previews.unchanged_since(self._clock.now() - _ORPHANED_AFTER)):
+            self.tasks.keep(self._remove_orphans(old))
 
     async def wind_down(self, drain: float) -> None:
         """Send what is due for up to `drain` seconds, and let the calls in flight finish."""
@@ -221,12 +232,15 @@ class OwnedAccount:
 
     async def _catch_up(self, previews: list[tuple[str, str]]) -> None:
         """Mend what the last owner left, beside the sending."""
+        await self._remove_orphans(previews)
+        await takeover.retry_what_was_forbidden(self.store, self._clock.now(), self.outbox.wake)
+
+    async def _remove_orphans(self, previews: list[tuple[str, str]]) -> None:
         store, now = self.store, self._clock.now()
         for conversation, key in previews:
             remove = partial(takeover.remove_preview_if_orphaned, account=store.account, now=now)
             await store.write_until_committed(partial(remove, conversation=conversation, key=key))
             self.outbox.wake(conversation, Priority.NORMAL)
-        await takeover.retry_what_was_forbidden(store, now, self.outbox.wake)
 
     async def _receive(self, tasks: Tasks, on_source_end: Callable[[], None]) -> None:
         hosted = self._hosted
@@ -241,6 +255,11 @@ class OwnedAccount:
             ).run(tasks)
             self.source_has_ended = True
             on_source_end()
+
+    def _take_signals(self, now: float, tx: Transaction) -> list[Signal]:
+        received = signals.take(tx, self.store.account)
+        turns.promote_signalled(tx, received, now)
+        return received
 
     def _note_serving(self, now: float, tx: Transaction) -> float:
         since = accounts.get(tx, self.store.account).serving_since or now
@@ -265,10 +284,13 @@ async def own(
     owned_store = OwnedStore(
         store, account.name, lease, StateCache(account.name, found.state), clock
     )
-    owned = OwnedAccount(hosted, owned_store, found, observers, announcer, waiters, tasks)
+    owned = OwnedAccount(hosted, store, owned_store, found, observers, announcer, waiters, tasks)
     with hosted.owned_store.holding(owned_store):
         async with tasks:
-            with hosted.submitter.owned.holding(owned.outbox):
+            with (
+                hosted.submitter.owned.holding(owned.outbox),
+                hosted.relay.perform.holding(owned.performer.perform),
+            ):
                 owned.start(found)
                 yield owned
     owned.outbox.report_losses()

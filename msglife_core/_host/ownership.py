@@ -7,7 +7,7 @@ import math
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import anyio
 
@@ -25,9 +25,10 @@ from .handover import HandoverRequest
 from .hosted import HostedAccount
 from .owned import OwnedAccount
 
+if TYPE_CHECKING:
+    from .serving import Serving
+
 Own: TypeAlias = Callable[[HostedAccount, Lease, Tasks], AbstractAsyncContextManager[OwnedAccount]]
-Serve: TypeAlias = Callable[[OwnedAccount, asyncio.Event], Coroutine[Any, Any, None]]
-"""Serves the account until the event is set."""
 
 _SECONDS_BETWEEN_CLAIMS = 0.1
 _SECONDS_AFTER_CRASH = 1
@@ -63,7 +64,9 @@ class Ownership:
         self._listen = listen
         self._on_takeover = on_takeover
         self._is_worker = is_worker
-        self._serve: Serve | None = None
+        self._serve: Serving | None = None
+        self._is_running_turns = False
+        self._stop_turns = asyncio.Event()
         self._serving: asyncio.Task[None] | None = None
         self._stand_back_until = -math.inf
         self._claims = 0
@@ -74,8 +77,11 @@ class Ownership:
 
     @property
     def is_idle(self) -> bool:
-        owned = self.owned.value
-        return owned is None or (owned.is_idle and bool(self._serving or not self._serve))
+        owned, executor = self.owned.value, self.hosted.executor.value
+        is_executor_idle = executor.is_idle if executor else not self._serve
+        return is_executor_idle and (
+            owned is None or (owned.is_idle and bool(self._serving or not self._serve))
+        )
 
     @property
     def takes_sends_at_once(self) -> bool:
@@ -95,7 +101,10 @@ class Ownership:
                     # A load balancer cannot know the owner, so every machine takes the webhooks.
                     listen, self._listen = self._listen, None
                     tasks.start(listen())
+                tasks.keep(self._run_turns_while_serving(tasks))
                 await self._claim_while_wanted(tasks)
+                self._declare_interest()
+                await self._changed.until(lambda: not self._is_running_turns)
         finally:
             database.declare(self._name, Interest.NONE, self._changed.notify)
             try:
@@ -118,16 +127,18 @@ class Ownership:
 
     async def stop(self, drain: float) -> None:
         self._drain = drain
-        self._changed.notify()
+        self.serve(None)
         await self._stopped.wait()
 
-    def serve(self, serve: Serve | None) -> None:
-        self._serve = serve
+    def serve(self, serving: Serving | None) -> None:
+        can_serve = self._drain is None and not self.hosted.account.missing_secret
+        self._serve = serving if can_serve else None
+        self._stop_turns.set()
         self._changed.notify()
 
     async def until_not_serving(self) -> None:
-        if self._serving:
-            await asyncio.wait([self._serving])
+        await self._until_not_receiving()
+        await self._changed.until(lambda: not self._is_running_turns)
 
     @asynccontextmanager
     async def sending(self, *, will_wait: bool) -> AsyncIterator[None]:
@@ -148,6 +159,17 @@ class Ownership:
                 if identity.complaint:
                     raise ConfigError(identity.complaint)
             yield
+
+    async def _run_turns_while_serving(self, tasks: Tasks) -> None:
+        while True:
+            await self._changed.until(lambda: self._serve)
+            assert self._serve
+            self._is_running_turns, self._stop_turns = True, asyncio.Event()
+            try:
+                await self._serve.run_turns(self.hosted, self._stop_turns, tasks)
+            finally:
+                self._is_running_turns = False
+                self._changed.notify()
 
     async def _claim_while_wanted(self, tasks: Tasks) -> None:
         database, health = self._store.database, self.hosted.health
@@ -233,13 +255,17 @@ class Ownership:
                 stop_serving.set()
             elif self._serve and not self._serving:
                 serving, stop_serving = self._serve, asyncio.Event()
-                self._serving = owned.tasks.keep(serving(owned, stop_serving))
+                self._serving = owned.tasks.keep(owned.serve(serving, stop_serving))
                 self._serving.add_done_callback(lambda _: self._changed.notify())
             await self._until_changed(LINGER if interest is Interest.PASSING else math.inf)
         stop_serving.set()
-        # With the lease gone, turns can store nothing more, and are not worth waiting for.
+        # With the lease gone, nothing more can be sent, so no reply is worth waiting for.
         if lease.is_valid():
-            await self.until_not_serving()
+            await self._until_not_receiving()
+
+    async def _until_not_receiving(self) -> None:
+        if self._serving:
+            await asyncio.wait([self._serving])
 
     async def _until_changed(self, real_seconds: float) -> None:
         with suppress(TimeoutError):
@@ -254,11 +280,14 @@ class Ownership:
             self._is_known_to_store = True
 
     def _interest(self) -> Interest:
-        if self.hosted.account.missing_secret or self._drain is not None:
-            return Interest.NONE
         if self._serve:
             return Interest.SERVING
-        if self._loop.time() < self._stand_back_until:
+        if self.hosted.account.missing_secret or self._loop.time() < self._stand_back_until:
+            return Interest.NONE
+        if self._is_running_turns and self.owned.value:
+            # For the replies of its last turns, unless a host that serves takes the account.
+            return Interest.DELIVERING
+        if self._drain is not None:
             return Interest.NONE
         if self._is_worker:
             return Interest.DELIVERING

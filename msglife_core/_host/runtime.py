@@ -7,10 +7,10 @@ import math
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 import anyio
 
-from .._inbound.handler_limit import HandlerLimit
 from .._inbound.options import ServeOptions
 from .._model.addresses import split_address
 from .._model.errors import StoreError
@@ -29,11 +29,14 @@ from .._store.database import Database
 from .._store.store import Store
 from .following import Follower
 from .hosted import HostedAccount
-from .owned import OwnedAccount, own
-from .ownership import Ownership, Serve
+from .owned import own
+from .ownership import Ownership
 from .tenants import ForeignTenants
 from .tidying import Tidier, warn_of_what_remains
 from .web import Web
+
+if TYPE_CHECKING:
+    from .serving import Serving
 
 
 class Runtime:
@@ -62,7 +65,7 @@ class Runtime:
         self._parsers = Parsers()
         self._changed = Wakeup()
         self._follower = Follower(self.ownerships, store, self._waiters, clock, self._fail)
-        self._serve: Serve | None = None
+        self._serving: Serving | None = None
         self._has_started = self._is_closing = False
         self._failure: BaseException | None = None
 
@@ -109,27 +112,37 @@ class Runtime:
 
     async def serve(self, options: ServeOptions) -> None:
         """Returns when the host closes, or every source has ended and been answered."""
-        if self._serve:
-            raise RuntimeError("This host is already serving.")
-        limit = HandlerLimit(options.concurrency)
+        # Imported late, since a process that only sends starts sooner without it.
+        from .serving import Serving
 
-        async def serve_one(owned: OwnedAccount, until: asyncio.Event) -> None:
-            await owned.serve(options, limit, self.route, until, self._changed.notify)
+        if self._serving:
+            raise RuntimeError("This host is already serving.")
+        serving = Serving(
+            options,
+            self.store,
+            self._clock,
+            self.announcer,
+            self.route,
+            self._hosted,
+            self._changed.notify,
+        )
 
         async def is_over() -> bool:
             with suppress(StoreError):
                 return self._is_closing or (self._sources_have_ended() and await self.is_idle())
             return False
 
-        self._set_serve(serve_one)
-        try:
-            await self._changed.until(lambda: self._is_closing or self._sources_have_ended())
-            await poll_until(is_over, math.inf)
-        finally:
-            self._set_serve(None)
-            with anyio.CancelScope(shield=True):
-                for ownership in list(self.ownerships.values()):
-                    await ownership.until_not_serving()
+        async with Tasks(self._tasks) as tasks:
+            serving.start(tasks)
+            self._set_serving(serving)
+            try:
+                await self._changed.until(lambda: self._is_closing or self._sources_have_ended())
+                await poll_until(is_over, math.inf)
+            finally:
+                self._set_serving(None)
+                with anyio.CancelScope(shield=True):
+                    for ownership in list(self.ownerships.values()):
+                        await ownership.until_not_serving()
         if self._failure:
             raise self._failure
 
@@ -207,7 +220,7 @@ class Runtime:
         )
         former, self.ownerships[name] = self.ownerships.get(name), ownership
         if account.channel.receives:
-            ownership.serve(self._serve)
+            ownership.serve(self._serving)
 
         async def run() -> None:
             if former:
@@ -224,17 +237,21 @@ class Runtime:
         """Without a tenant's credentials, a webhook for it cannot be verified."""
         return None if name in self.tenants else self._find(name)
 
-    def route(self, address: str) -> Destination:
-        name, conversation = split_address(address)
+    def _hosted(self, name: str) -> HostedAccount:
         if (hosted := self._find(name)) is None:
             raise no_such_account(name, self.ownerships)
-        conversation = hosted.account.channel.resolve_address(conversation)
-        return Destination(hosted.submitter, hosted.composer, hosted.context, conversation)
+        return hosted
 
-    def _set_serve(self, serve: Serve | None) -> None:
-        self._serve = serve
+    def route(self, address: str) -> Destination:
+        name, conversation = split_address(address)
+        hosted = self._hosted(name)
+        conversation = hosted.account.channel.resolve_address(conversation)
+        return Destination(hosted.submitter, hosted.composer, conversation)
+
+    def _set_serving(self, serving: Serving | None) -> None:
+        self._serving = serving
         for ownership in self._receivers():
-            ownership.serve(serve)
+            ownership.serve(serving)
 
     def _receivers(self) -> list[Ownership]:
         accounts = ((each, each.hosted.account) for each in self.ownerships.values())

@@ -14,7 +14,7 @@ from .._outbound.new_intents import preview_removal
 from .._plugins.account import Account
 from .._previews.keys import turn_of_preview
 from .._rules import outcomes
-from .._store import accounts, blobs, crashes, intents, outbox, signals, state, turns
+from .._store import accounts, blobs, intents, outbox, signals, state, turns
 from .._store.accounts import AccountRecord, PausedBy
 from .._store.outbox import NewIntent, Update
 from .._store.owned import OwnedStore
@@ -38,7 +38,6 @@ def take_over(tx: Transaction, account: Account, now: float) -> TakeoverState:
     name = account.name
     before = accounts.get(tx, name)
     signals.clear(tx, name)
-    crashes.recover(tx, name, now, owner_crashed=before.owner_pid is not None)
     if before.fingerprint not in (None, account.fingerprint):
         state.save([state.Change(name, state.Kind.SETTINGS, "changed_at", str(now))])(tx)
         if before.paused_by == PausedBy.PLATFORM:

@@ -9,7 +9,6 @@ from functools import partial
 import anyio
 
 from .._model.log import log
-from .._model.options import AckPolicy
 from .._plugins.account import Account
 from .._plugins.guard import HookFailed
 from .._runtime.clock import Clock
@@ -71,8 +70,12 @@ class AckBook:
             if not self._waiting[identity]:
                 del self._waiting[identity]
 
-    def awaits(self, identities: Iterable[str], stage: AckPolicy) -> bool:
-        return self.policy is stage and not self._waiting.keys().isdisjoint(identities)
+    @property
+    def awaited(self) -> list[str]:
+        return list(self._waiting)
+
+    def awaits(self, identities: Iterable[str]) -> bool:
+        return not self._waiting.keys().isdisjoint(identities)
 
     async def ack(self, identities: Iterable[str]) -> None:
         for identity in identities:
@@ -89,7 +92,7 @@ class AckBook:
         return bool(batches)
 
     async def nack_all(self, error: BaseException) -> None:
-        await self.nack(list(self._waiting), error)
+        await self.nack(self.awaited, error)
 
     def forget(self, identities: Iterable[str]) -> None:
         """Leave them to the adapter, which holds their context."""

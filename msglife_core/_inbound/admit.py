@@ -14,16 +14,15 @@ from .._plugins.context import Context
 from .._plugins.lifecycle import Lifecycle
 from .._runtime.tasks import Tasks
 from .._runtime.wakeup import Wakeup
-from .._store import inbox
+from .._store import inbox, turns
 from .._store.commits import Commit
 from .._store.owned import OwnedStore
 from .._store.work import Stage, in_stage
 from . import arrivals
 from .acks import AckBook
 from .arrivals import Arrivals, Plan
-from .execute import Executor
+from .dispatch import Dispatcher
 from .options import ServeOptions
-from .questions import QuestionBoard
 from .sorting import Sorter
 from .toasts import Toaster
 
@@ -39,9 +38,8 @@ class Admitter:
         store: OwnedStore,
         lifecycle: Lifecycle,
         outbox: OwnedOutbox,
-        board: QuestionBoard,
         toaster: Toaster,
-        executor: Executor,
+        dispatcher: Dispatcher,
         acks: AckBook,
         announcer: Announcer,
         tasks: Tasks,
@@ -52,9 +50,8 @@ class Admitter:
         self._store = store
         self._lifecycle = lifecycle
         self._echoes, self._followups = outbox.echoes, outbox.followups
-        self._board = board
         self._toaster = toaster
-        self._executor = executor
+        self._dispatcher = dispatcher
         self._acks = acks
         self._announcer = announcer
         self._tasks = tasks
@@ -102,16 +99,14 @@ class Admitter:
         store = partial(arrivals.store, account.name, plan, self._context.clock.now())
         commit = self._store.write(in_stage(Stage.SORTING, store))
         if plan.turns or plan.replies:
-            self._executor.look_for_turns()
+            self._dispatcher.offer_turns()
         interrupted = await self._outcome_of(commit, plan)
         if interrupted is None:
             return False
         sorter.note_plan_stored()
-        for id in interrupted:
-            self._executor.interrupt(id)
+        self._dispatcher.tell_runs(interrupted, (asked for asked, _ in plan.replies.values()))
         for turn in plan.turns.values():
-            self._executor.note_due(turn.due_at or math.inf)
-        self._board.note_answers(plan.replies.values())
+            self._dispatcher.note_due(turn.due_at or math.inf)
         self._report(page, plan)
         return True
 
@@ -125,8 +120,9 @@ class Admitter:
         are_unsorted = await self._store.write_until_committed(partial(inbox.are_unsorted, ids=ids))
         if are_unsorted or not is_in_doubt:
             return None
-        self._executor.look_for_turns()
-        return await self._store.write_until_committed(self._executor.find_interrupted)
+        self._dispatcher.offer_turns()
+        interrupted = partial(turns.interrupted, account=self._account.name)
+        return await self._store.write_until_committed(interrupted)
 
     def _report(self, page: Arrivals, plan: Plan) -> None:
         name, done_with = self._account.name, []

@@ -4,13 +4,10 @@ import asyncio
 from functools import partial
 
 from .._model.event import Event
-from .._model.log import log
-from .._outbound.limits import CallLimiter, Permit
-from .._plugins.channel import Channel
-from .._plugins.context import Context
-from .._plugins.guard import HookFailed
+from .._model.requests import SetStatus
+from .._outbound.relay import Relay
 from .._rules.backoff import backoff
-from .._rules.outcomes import PERMANENT
+from .._runtime.clock import Clock
 from .._runtime.tasks import Tasks
 from .run import Run
 
@@ -20,12 +17,10 @@ _TRIES_TO_REMOVE = 5
 class AgentStatus:
     """One task for each marked thread, so that its calls reach the platform in order."""
 
-    def __init__(
-        self, channel: Channel, context: Context, limits: CallLimiter, tasks: Tasks
-    ) -> None:
-        self._channel = channel
-        self._context = context
-        self._limits = limits
+    def __init__(self, relay: Relay, patience: float, clock: Clock, tasks: Tasks) -> None:
+        self._relay = relay
+        self._patience = patience
+        self._clock = clock
         self._tasks = tasks
         self._latest: dict[tuple[str, str | None], asyncio.Task[None]] = {}
 
@@ -54,26 +49,11 @@ class AgentStatus:
     async def _keep_marked(
         self, event: Event, has_paused: asyncio.Event, earlier: asyncio.Task[None] | None
     ) -> None:
-        clock = self._context.clock
         if earlier:
             await asyncio.wait([earlier])
-        await self._set(event, is_working=True)
+        await self._relay.ask(SetStatus(event, is_working=True), self._patience)
         await has_paused.wait()
         for tries in range(1, _TRIES_TO_REMOVE + 1):
-            if await self._set(event, is_working=False):
+            if await self._relay.ask(SetStatus(event, is_working=False), self._patience):
                 break
-            await clock.sleep(backoff(tries, clock.jitter()))
-
-    async def _set(self, event: Event, *, is_working: bool) -> bool:
-        """False if it is worth trying again."""
-        permit = self._limits.ask(None, event.conversation)
-        if not isinstance(permit, Permit):
-            return False
-        try:
-            await self._channel.agent_status(event, is_working, self._context)
-        except HookFailed as failed:
-            log.debug("The status in %s is not changed: %s", event.conversation, failed)
-            return failed.failure.kind in PERMANENT
-        finally:
-            self._limits.release(permit)
-        return True
+            await self._clock.sleep(backoff(tries, self._clock.jitter()))

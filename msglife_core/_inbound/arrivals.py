@@ -143,7 +143,8 @@ def store(account: str, plan: Plan, now: float, tx: Transaction) -> list[int] | 
     for tag, (_, reply) in plan.replies.items():
         questions.answer(tx, tag, reply)
     woken = turns.end_waits(tx, [asked.turn for asked, _ in plan.replies.values()], now)
-    signals.leave(tx, (Signal(t.account, Topic.ANSWER) for t in woken if t.account != account))
+    for foreign in (thread for thread in woken if thread.account != account):
+        signals.leave(tx, [*turns.signals_for(foreign), Signal(foreign.account, Topic.ANSWER)])
     interrupted = []
     for thread, by, commander in plan.interrupts:
         if running := turns.interrupt(tx, thread, by):
@@ -153,4 +154,7 @@ def store(account: str, plan: Plan, now: float, tx: Transaction) -> list[int] | 
             if by in plan.commands_without_thread:
                 theirs = turns.threads_busy_for(tx, thread, commander)
                 interrupted += filter(None, (turns.interrupt(tx, each, by) for each in theirs))
+    if interrupted or plan.replies:
+        # Their handlers may run in another process.
+        tx.announce()
     return interrupted

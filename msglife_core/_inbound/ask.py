@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any, Self
@@ -11,7 +11,7 @@ from typing import Any, Self
 from attrs import evolve
 
 from .._model.errors import InvalidMessage, MsglifeError
-from .._model.event import Sender
+from .._model.event import Media, Sender
 from .._model.message import Button, Markdown, Message
 from .._model.options import Priority
 from .._model.receipt import Status
@@ -22,7 +22,7 @@ from .._outbound.render import source_of
 from .._runtime.clock import Clock
 from .._runtime.wakeup import Wakeup
 from .._store import questions, turns
-from .._store.owned import OwnedStore
+from .._store.held import HolderStore
 from .._store.questions import Asked, Choice, Question, Reply, tag_of
 from .._store.threads import Thread
 from .._store.turns import Move, TurnState
@@ -65,8 +65,9 @@ class Asker:
         replies: Replies,
         steps: Steps,
         board: QuestionBoard,
-        store: OwnedStore,
+        store: HolderStore,
         clock: Clock,
+        open_file: Callable[[str, Media], ReceivedFile],
     ) -> None:
         self._run = run
         self._replies = replies
@@ -74,6 +75,7 @@ class Asker:
         self._board = board
         self._store = store
         self._clock = clock
+        self._open_file = open_file
         # A typed answer could not tell two open questions apart.
         self._one_in_place = asyncio.Lock()
 
@@ -129,17 +131,14 @@ class Asker:
         if value is None:
             value = next((button.value for button in offered if button.label == label), label)
         answer = Answer(value, reply.sender, asked.question.text)
-        if reply.media:
-            submitter, _, context, _ = self._board.destination_of(asked)
-            channel = submitter.account.channel
-            answer.attachments = tuple(ReceivedFile(m, channel, context) for m in reply.media)
+        answer.attachments = tuple(self._open_file(asked.thread.account, m) for m in reply.media)
         return answer
 
     async def _put(self, question: Question, to: str | None, timeout: float) -> Asked:
         """Store the question, and post what is stored, which may be an earlier run's."""
         claim, thread = self._run.claim, self._run.claim.thread
         if to:
-            submitter, _, _, conversation = self._board.route(to)
+            submitter, _, conversation = self._board.route(to)
             if not submitter.account.channel.receives:
                 raise InvalidMessage(f"Account {submitter.account.name} cannot receive an answer.")
             thread = Thread(submitter.account.name, conversation, "")
@@ -165,7 +164,7 @@ class Asker:
         if asked.thread == self._run.claim.thread:
             replies.has_spoken = True
             return replies.outgoing(evolve(replies.policy({}), key=key), wait=wait)
-        submitter, composer, _, conversation = self._board.destination_of(asked)
+        submitter, composer, conversation = self._board.destination_of(asked)
         policy = evolve(
             policy_for(submitter.account, {"durability": "required"}, Priority.URGENT), key=key
         )
@@ -185,6 +184,9 @@ class Asker:
         try:
             async with run.waiting_for_a_person():
                 await self._store.write_until_committed(turns.move(asking))
+                if not self._store.is_owner:
+                    # An answer that came before this was stored did not show in the turn's row.
+                    self._store.changed.notify()
                 await answered.wait_at_most(self._clock, left, since=0)
         except asyncio.CancelledError:
             # After a stop or a timeout of the turn, its rerun still wants the answer.

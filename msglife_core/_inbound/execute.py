@@ -2,112 +2,116 @@
 
 import asyncio
 import math
+from collections.abc import Callable
 from functools import partial
 
 from .._runtime.clock import Clock
+from .._runtime.slot import Slot
 from .._runtime.tasks import Tasks
 from .._runtime.wakeup import Wakeup, poll_until
 from .._store import turns
 from .._store.commits import Commit
-from .._store.owned import OwnedStore
+from .._store.held import HolderStore
+from .._store.questions import Asked
 from .._store.turns import Claim, Claimant
-from .._store.work import Transaction
 from .handler_limit import HandlerLimit
 from .options import ServeOptions
+from .questions import QuestionBoard
 from .reply import Replies
 from .run import Ending, Run
 from .runner import Outcome, TurnRunner
 from .typist import Typist
 
-_PAGE = 500
-# A wait ends at a time on the wall clock, which can move while we sleep.
-_LONGEST_SLEEP = 30
-_SMALLEST_CLOCK_STEP = 2
 _SECONDS_AFTER_FAILED_CLAIM = 0.2
 
 
 class Executor:
-    """A turn that waits is a row. Only a run has a task: its handler, or the storing of its end."""
+    """A turn that waits is a row. Only a run has a task: its handler, or the storing of its end.
+
+    Args:
+        on_due: Held while this process admits the account's events. It is told of each wait.
+    """
 
     def __init__(
         self,
         options: ServeOptions,
-        store: OwnedStore,
+        store: HolderStore,
         runner: TurnRunner,
         typist: Typist,
+        board: QuestionBoard,
         limit: HandlerLimit,
-        holder: str,
+        on_due: Slot[Callable[[float], None]],
         clock: Clock,
-        handlers: Tasks,
         tasks: Tasks,
+        handlers: Tasks,
     ) -> None:
+        self.store = store
         self._options = options
-        self._store = store
         self._account = store.account
         self._runner = runner
         self._typist = typist
+        self._board = board
         self._limit = limit
-        self._holder = holder
+        self._on_due = on_due
         self._clock = clock
-        self._handlers = handlers
         self._tasks = tasks
+        self._handlers = handlers
         self._runs: dict[int, Run] = {}
         self._slots_to_pass_on: int | None = None
         self._claims_in_flight = 0
         self._looks = 0
         """How often there has been reason to think that a turn is ready."""
-        self._has_started = False
         self._has_lost_claims = False
         self._is_stopping = False
-        self._is_waking = True
-        self._next_due = math.inf
-        self._due_changed = Wakeup()
+        self._news = Wakeup()
+        self._news_read = 0
 
     @property
     def is_idle(self) -> bool:
-        """No turn runs or is due. Those that wait for a person's answer do not count."""
-        is_due = self._is_waking or self._next_due <= self._clock.now() or self._has_lost_claims
-        return not (is_due or self._claims_in_flight) and self._is_at_rest()
+        """No turn runs here. Those that wait for a person's answer do not count."""
+        is_looking = self._claims_in_flight or self._news_read < self._news.count
+        return not (is_looking or self._has_lost_claims) and self._is_at_rest()
+
+    @property
+    def is_admitting(self) -> bool:
+        """This process also admits the account's events, and so hears of everything at once."""
+        return self._on_due.value is not None
+
+    @property
+    def uses_callbacks(self) -> bool:
+        """A reply that is being written could not follow the account to another owner."""
+        running = (run for run in self._runs.values() if not run.is_waiting_for_a_person)
+        return any(run.events[-1].has_callback for run in running)
 
     def look_for_turns(self) -> None:
         """Claim what is ready, in the same commit as the write that has just been queued."""
         self._looks += 1
-        if self._has_started and not (self._is_stopping or self._has_lost_claims):
+        if not (self._is_stopping or self._has_lost_claims):
             self._limit.request(self._account, self._claim)
 
-    def note_due(self, due_at: float) -> None:
-        """The store has a turn that waits until then."""
-        if due_at < self._next_due:
-            self._next_due = due_at
-            self._due_changed.notify()
+    def look_for_news(self) -> None:
+        """Somebody else may have interrupted one of these runs, or answered its question."""
+        if self._runs or self._claims_in_flight:
+            self._news.notify()
 
     def interrupt(self, turn: int) -> None:
         if run := self._runs.get(turn):
             run.cancel(Ending.INTERRUPTED)
 
-    def find_interrupted(self, tx: Transaction) -> list[int]:
-        return turns.interrupted(tx, self._account)
+    def note_answer(self, asked: Asked) -> None:
+        if not self._board.note_answer(asked.tag):
+            # Its turn may be far back in its thread, and the person should see the effect now.
+            self._tasks.start(self._board.close(asked))
 
-    async def keep_waking(self) -> None:
-        """End each turn's wait when its time has come."""
-        clock, store = self._clock, self._store
-        await store.write_until_committed(partial(self._restart_waits, of_new_turns=True))
-        self._has_started, lead = True, clock.now() - clock.monotonic()
+    async def keep_reading_news(self) -> None:
+        interrupted = partial(turns.interrupted, account=self._account)
         while True:
-            self._is_waking, self._next_due = True, math.inf
-            self.note_due(await store.write_until_committed(self._end_due_waits))
-            self.look_for_turns()
-            self._is_waking = False
-            while (wait := self._next_due - clock.now()) > 0:
-                await self._due_changed.wait_at_most(
-                    clock, min(wait, _LONGEST_SLEEP) if wait < math.inf else wait
-                )
-                last_lead, lead = lead, clock.now() - clock.monotonic()
-                if lead < last_lead - _SMALLEST_CLOCK_STEP:
-                    await store.write_until_committed(
-                        partial(self._restart_waits, of_new_turns=False)
-                    )
-                    break
+            await self._news.wait(self._news_read)
+            seen = self._news.count
+            for turn in await self.store.write_until_committed(interrupted):
+                self.interrupt(turn)
+            await self._board.look_for_answers()
+            self._news_read = seen
 
     async def let_turns_finish(self) -> None:
         """Start no more, and give those that run `grace` seconds."""
@@ -119,23 +123,14 @@ class Executor:
     def _is_at_rest(self) -> bool:
         return all(run.is_waiting_for_a_person for run in self._runs.values())
 
-    def _restart_waits(self, tx: Transaction, *, of_new_turns: bool) -> None:
-        turns.restart_waits(tx, self._account, self._clock.now(), of_new_turns=of_new_turns)
-
-    def _end_due_waits(self, tx: Transaction) -> float:
-        """Return when the next wait ends."""
-        now = self._clock.now()
-        turns.end_waits(tx, turns.due(tx, self._account, now, _PAGE), now)
-        turns.end_waits_of_queued(tx, self._account, now)
-        next_due = turns.next_due(tx, self._account, now)
-        return math.inf if next_due is None else next_due
-
     def _claim(self, slots: int) -> None:
         self._claims_in_flight += 1
         busy = {run.claim.thread.conversation for run in self._runs.values() if run.has_slot}
         room_for_busy = self._limit.how_many_for_busy_chats(slots)
-        claimant = Claimant(self._account, self._holder, slots, room_for_busy, busy)
-        commit = self._store.write(turns.claim(claimant))
+        claimant = Claimant(
+            self._account, self.store.holder, slots, room_for_busy, busy, self.is_admitting
+        )
+        commit = self.store.write(turns.claim(claimant))
         commit.then(partial(self._on_claimed, commit, claimant, self._looks))
 
     def _on_claimed(self, commit: Commit[list[Claim]], claimant: Claimant, looks: int) -> None:
@@ -192,8 +187,8 @@ class Executor:
         due_at = await self._runner.record_end(run, replies, handler, on_storing)
         if self._runs.get(run.claim.id) is run:
             del self._runs[run.claim.id]
-        if due_at is not None:
-            self.note_due(due_at)
+        if due_at is not None and self._on_due.value:
+            self._on_due.value(due_at)
 
     def _pass_slot_on(self, run: Run) -> None:
         # Just after the write that frees the thread, so that its next turn shares the commit.
@@ -214,8 +209,9 @@ class Executor:
         async def put_back() -> None:
             await self._clock.sleep(_SECONDS_AFTER_FAILED_CLAIM)
             await poll_until(lambda: not self._claims_in_flight, math.inf)
-            await self._store.write_until_committed(
-                partial(turns.put_back, account=self._account, but=list(self._runs))
+            holder, running = self.store.holder, list(self._runs)
+            await self.store.write_until_committed(
+                lambda tx: turns.put_back(tx, self._account, holder, but=running)
             )
             self._has_lost_claims = False
             self.look_for_turns()

@@ -1,84 +1,52 @@
 """The inbound side of an account, for as long as this process owns and serves it."""
 
-import os
-import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from functools import partial
+import math
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
-from .._model.errors import MsglifeError, StoreError
-from .._outbound.compose import Composer
-from .._outbound.destination import Route
 from .._outbound.owned import OwnedOutbox
-from .._outbound.submit import Submitter
+from .._plugins.account import Account
 from .._plugins.announcer import Announcer
 from .._plugins.context import Context
 from .._plugins.lifecycle import Lifecycle
+from .._runtime.slot import Slot
 from .._runtime.tasks import Tasks
-from .._store import turns
+from .._runtime.wakeup import Wakeup, poll_until
 from .._store.owned import OwnedStore
+from .._store.signals import Topic
 from .admit import Admitter
+from .dispatch import Dispatcher
 from .execute import Executor
-from .handler_limit import HandlerLimit
 from .options import ServeOptions
-from .questions import QuestionBoard
+from .peers import Peers
 from .receive import Intake
-from .runner import TurnRunner
 from .suspects import try_suspects
 from .toasts import Toaster
-from .typist import Typist
-
-_SECONDS_TO_UNWIND = 1
 
 
 class OwnedInbox:
-    """Builds the parts that admit events and run turns. They work while `running` is entered."""
+    """Builds the parts that make turns of events. They work while `running` is entered."""
 
     def __init__(
         self,
+        account: Account,
         options: ServeOptions,
-        limit: HandlerLimit,
         context: Context,
         store: OwnedStore,
         lifecycle: Lifecycle,
         outbox: OwnedOutbox,
-        submitter: Submitter,
-        composer: Composer,
         intake: Intake,
+        toaster: Toaster,
         announcer: Announcer,
-        route: Route,
+        executor: Slot[Executor],
+        peers: Peers,
     ) -> None:
-        account, clock, acks = submitter.account, context.clock, intake.acks
-        self._options, self._limit, self._store, self._intake = options, limit, store, intake
-        self._clock, self._most_handlers = clock, account.options.concurrency
+        self._options, self._store, self._intake = options, store, intake
+        self._executor, self._peers, self._clock = executor, peers, context.clock
         self._tasks = tasks = Tasks(outbox.tasks)
-        self._handlers = Tasks(tasks)
-        self.board = board = QuestionBoard(store, route, clock, tasks)
-        self._toaster = toaster = Toaster(account.channel, context, outbox.limits, tasks)
+        self._holders_changed = Wakeup()
         intake.requested_kinds = options.events
-        runner = TurnRunner(
-            options,
-            context,
-            store,
-            submitter,
-            composer,
-            board,
-            toaster,
-            acks,
-            announcer,
-            outbox.tasks,
-        )
-        self._executor = executor = Executor(
-            options,
-            store,
-            runner,
-            Typist(account.channel, context, outbox.limits, tasks),
-            limit,
-            f"{os.getpid()}@{socket.gethostname()}",
-            clock,
-            self._handlers,
-            tasks,
-        )
+        self._dispatcher = Dispatcher(store, executor, peers, context.clock, tasks)
         self._admitter = Admitter(
             account,
             context,
@@ -86,36 +54,54 @@ class OwnedInbox:
             store,
             lifecycle,
             outbox,
-            board,
             toaster,
-            executor,
-            acks,
+            self._dispatcher,
+            intake.acks,
             announcer,
             tasks,
         )
 
     @property
     def is_idle(self) -> bool:
-        return self._admitter.is_idle and self._executor.is_idle
+        return self._admitter.is_idle and self._dispatcher.is_idle
 
-    def look_again(self) -> None:
+    def note_signals(self, topics: set[Topic]) -> None:
         """Somebody else has changed the account's events or turns."""
-        self._admitter.note_arrival()
-        self._executor.note_due(0)
+        if Topic.INBOX in topics:
+            self._admitter.note_arrival()
+        if Topic.TURN in topics:
+            self._dispatcher.offer_turns()
+        if topics & {Topic.INBOX, Topic.ANSWER, Topic.WAIT, Topic.HOLDERS}:
+            self._dispatcher.note_due(0)
+        if Topic.ANSWER in topics:
+            self._dispatcher.have_runs_look()
+        if Topic.HOLDERS in topics:
+            self._peers.look_again()
+            self._holders_changed.notify()
+            self._tasks.keep(self._intake.ack_what_has_passed())
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        """On leaving, turns get `grace` to finish, and the rest are put back."""
-        store, executor = self._store, self._executor
-        with self._limit.shared_with(store.account, self._most_handlers):
-            async with self._tasks as tasks, self._handlers:
-                tasks.keep(executor.keep_waking())
-                tasks.keep(try_suspects(store, self._options, executor.look_for_turns, self._clock))
-                with self._intake.on_arrival.holding(self._admitter.note_arrival):
+    async def running(self, on_due: Slot[Callable[[float], None]]) -> AsyncIterator[None]:
+        """On leaving, only the turns that cannot go on without this owner are waited for."""
+        store, dispatcher, clock = self._store, self._dispatcher, self._clock
+        executor, options = self._executor, self._options
+        try:
+            async with self._tasks as tasks:
+                with (
+                    on_due.holding(dispatcher.note_due),
+                    self._intake.on_arrival.holding(self._admitter.note_arrival),
+                ):
+                    self._peers.look_again()
+                    dispatcher.have_runs_look()
+                    tasks.keep(dispatcher.keep_waking())
+                    offer, changed = dispatcher.offer_turns, self._holders_changed
+                    tasks.keep(try_suspects(store, options, offer, changed, clock))
                     tasks.keep(self._admitter.run())
                     yield
-                    await executor.let_turns_finish()
-                tasks.stop(_SECONDS_TO_UNWIND)
-        await self._intake.acks.nack_all(MsglifeError("The host has stopped serving."))
-        with suppress(StoreError):
-            await store.write(partial(turns.put_back, account=store.account))
+                    with clock.timeout(options.grace):
+                        await poll_until(
+                            lambda: not (executor.value and executor.value.uses_callbacks), math.inf
+                        )
+        finally:
+            # From now on, the executor must find its work in the store.
+            store.changed.notify()

@@ -1,6 +1,6 @@
 """An account's open questions: who waits for them here, and taking their buttons away."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
@@ -15,10 +15,9 @@ from .._model.richtext import RichText
 from .._outbound.destination import Destination, Route
 from .._outbound.new_intents import new_intent
 from .._runtime.clock import Clock
-from .._runtime.tasks import Tasks
 from .._runtime.wakeup import Wakeup
 from .._store import questions
-from .._store.owned import OwnedStore
+from .._store.leased import LeasedStore
 from .._store.questions import Asked, Reply
 
 LONGEST_WAIT_TO_POST = 30
@@ -29,11 +28,10 @@ _SECONDS_BETWEEN_LOOKS = 0.25
 class QuestionBoard:
     """Shared by all the turns of an account."""
 
-    def __init__(self, store: OwnedStore, route: Route, clock: Clock, tasks: Tasks) -> None:
+    def __init__(self, store: LeasedStore, route: Route, clock: Clock) -> None:
         self.route = route
         self._store = store
         self._clock = clock
-        self._tasks = tasks
         self._waiting: dict[str, Wakeup] = {}
 
     def destination_of(self, asked: Asked) -> Destination:
@@ -48,20 +46,17 @@ class QuestionBoard:
         finally:
             self._waiting.pop(tag, None)
 
-    def note_answers(self, replies: Iterable[tuple[Asked, Reply]]) -> None:
-        for asked, _ in replies:
-            if wakeup := self._waiting.get(asked.tag):
-                wakeup.notify()
-            else:
-                # Its turn may be far back in its thread, and the person should see the effect now.
-                self._tasks.start(self.close(asked))
+    def note_answer(self, tag: str) -> bool:
+        """Whether a handler here waits for it."""
+        if wakeup := self._waiting.get(tag):
+            wakeup.notify()
+        return wakeup is not None
 
     async def look_for_answers(self) -> None:
-        """Wake those whose question another account has had answered."""
+        """Wake those whose answer another process or another account has admitted."""
         answered = partial(questions.answered_among, tags=list(self._waiting))
         for tag in await self._store.write_until_committed(answered):
-            if wakeup := self._waiting.get(tag):
-                wakeup.notify()
+            self.note_answer(tag)
 
     async def close_all_of(self, turn: int) -> None:
         for asked in await self._store.write_until_committed(
@@ -84,7 +79,7 @@ class QuestionBoard:
         return asked
 
     async def _show_outcome(self, asked: Asked) -> None:
-        submitter, _, _, conversation = self.destination_of(asked)
+        submitter, _, conversation = self.destination_of(asked)
         channel, key = submitter.account.channel, asked.question.key
         if not {Capability.EDIT, Capability.BUTTONS} <= channel.capabilities_in(conversation):
             return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 
 from .._model.errors import StoreError
@@ -98,6 +99,14 @@ class Intake:
         else:
             self._tasks.start(self._ack_when_another_process_is_done(batch, identities))
         return batch
+
+    async def ack_what_has_passed(self) -> None:
+        """A process may have ended between storing a turn's end and asking for its ack."""
+        while self.acks.awaited and self.ack_policy is not AckPolicy.MANUAL:
+            with suppress(StoreError):
+                return await self.acks.ack(await self._past_their_stage(self.acks.awaited))
+            await self._clock.sleep(1)
+        return None
 
     async def _require_room_for_strangers(self) -> None:
         """Only a process that serves can tell which of their events to forget."""

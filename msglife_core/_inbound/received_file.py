@@ -2,38 +2,31 @@
 
 import os
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 
 import anyio
 
-from .._model.errors import MsglifeError
 from .._model.event import Media
 from .._outbound.attachments import safe_name
-from .._plugins.channel import Channel
-from .._plugins.context import Context
 
 
 class ReceivedFile:
     """Nothing is fetched until it is read. Its `name` is safe to use as a file's name."""
 
-    def __init__(self, media: Media, channel: Channel, context: Context) -> None:
+    def __init__(self, media: Media, fetch: Callable[[], AsyncIterator[bytes]]) -> None:
         self.name = safe_name(media.name)
         self.kind = media.kind
         self.media_type = media.media_type
         self.size = media.size
-        self._media = media
-        self._channel = channel
-        self._context = context
+        self._fetch = fetch
 
     def __repr__(self) -> str:
         return f"<ReceivedFile {self.name!r}, {self.media_type}>"
 
     def chunks(self) -> AsyncIterator[bytes]:
         """Fetch it a piece at a time."""
-        if "fetch_media" not in self._channel.hooks:
-            raise MsglifeError(f"Account {self._context.account} cannot fetch attachments.")
-        return self._channel.fetch_media(self._media, self._context)
+        return self._fetch()
 
     async def read(self) -> bytes:
         """Fetch all of it into memory."""

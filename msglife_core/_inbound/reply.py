@@ -57,6 +57,7 @@ class Replies:
             self.envelope,
             Priority.URGENT,
             turn=run.claim.id,
+            is_rerun=run.claim.run > 1,
         )
         self.has_spoken = False
         self._run = run

@@ -3,30 +3,30 @@
 import asyncio
 import math
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
 from attrs import define
 
 from .._model.errors import RetryLater, StoreError
-from .._model.event import DropReason
+from .._model.event import DropReason, EventKind, Media
 from .._model.log import log
-from .._model.options import AckPolicy
+from .._model.profile import Capability
 from .._model.receipt import Result
+from .._model.requests import ShowToast
 from .._outbound.compose import Composer, Rendered
+from .._outbound.relay import Relay
 from .._outbound.submit import Submitter
 from .._plugins.announcer import Announcer
-from .._plugins.context import Context
 from .._plugins.guard import HookFailed, first_cause
 from .._rules.backoff import backoff, wait_after_failed_run
+from .._runtime.clock import Clock
 from .._runtime.tasks import Tasks, failure_of
 from .._store import turns
-from .._store.owned import OwnedStore
+from .._store.held import HolderStore
 from .._store.threads import ThreadChange
 from .._store.turns import Move, TurnState
 from . import history
-from .acks import AckBook
 from .arrivals import followable_thread
 from .ask import Asker
 from .options import ServeOptions
@@ -36,13 +36,12 @@ from .reply import NO_REPLY, Replies
 from .run import Ending, Run
 from .steps import Steps
 from .thread_state import ThreadState
-from .toasts import Toaster
 from .turn import Turn
+from .turn_acks import TurnAcks
 
 T = TypeVar("T")
 
 LONGEST_RETRY_LATER = 24 * 60 * 60
-_LONGEST_WAIT_TO_ACK = 15 * 60
 
 
 @define
@@ -59,29 +58,29 @@ class TurnRunner:
     def __init__(
         self,
         options: ServeOptions,
-        context: Context,
-        store: OwnedStore,
+        clock: Clock,
+        store: HolderStore,
         submitter: Submitter,
         composer: Composer,
         board: QuestionBoard,
-        toaster: Toaster,
-        acks: AckBook,
+        relay: Relay,
+        acks: TurnAcks,
+        open_file: Callable[[str, Media], ReceivedFile],
         announcer: Announcer,
         tasks: Tasks,
     ) -> None:
         self._options = options
         self._account = submitter.account
-        self._context = context
-        self._clock = context.clock
+        self._clock = clock
         self._store = store
         self._submitter = submitter
         self._composer = composer
         self._board = board
-        self._toaster = toaster
+        self._relay = relay
         self._acks = acks
+        self._open_file = open_file
         self._announcer = announcer
         self._tasks = tasks
-        self._open_file = partial(ReceivedFile, channel=self._account.channel, context=context)
 
     def replies_for(self, run: Run) -> Replies:
         return Replies(
@@ -92,20 +91,21 @@ class TurnRunner:
         return not (run.claim.refusal or run.ending or self._has_no_attempt_left(run, 0))
 
     async def call_handler(self, run: Run, replies: Replies) -> Outcome:
-        if self._acks.awaits(run.identities, AckPolicy.AFTER_AGENT_DISPATCH):
-            await self._acks.ack(run.identities)
+        await self._acks.note_dispatch(run)
+        if run.events[0].kind is EventKind.CLICK:
+            run.on_over.append(partial(self._answer_click, run))
         steps, state = Steps(run, self._store, self._clock), ThreadState(run.claim.thread_state)
         turn = Turn(
             run,
             replies,
             steps,
-            Asker(run, replies, steps, self._board, self._store, self._clock),
+            Asker(run, replies, steps, self._board, self._store, self._clock, self._open_file),
             state,
             self._acks,
             self._store,
             self._clock,
             self._open_file,
-            self._toaster,
+            self._relay,
             is_whole_chat=self._options.scope == "conversation",
         )
 
@@ -178,6 +178,10 @@ class TurnRunner:
             )
         return None
 
+    def _answer_click(self, run: Run) -> None:
+        if Capability.TOAST in self._account.channel.capabilities:
+            self._tasks.start(self._relay.tell(ShowToast(run.events[0])))
+
     def _has_no_attempt_left(self, run: Run, more_failures: int) -> bool:
         return run.claim.failures + run.claim.strikes + more_failures >= self._options.attempts
 
@@ -225,20 +229,15 @@ class TurnRunner:
         )
         result = None
         if reply.parts:
+            await replies.preview.finish()
             await self._submitter.let_call_finish(run.claim.thread.conversation)
             result = await self._store_end(partial(self._reply, replies, reply, end), on_storing)
         else:
             await self._store_end(partial(self._move, end), on_storing)
             await replies.preview.abort()
 
-        if self._acks.awaits(run.identities, AckPolicy.AFTER_DURABLE_SEND):
-            self._tasks.start(self._ack_once_settled(run, result))
-        elif (
-            self._acks.policy is AckPolicy.MANUAL and state is TurnState.DONE and not is_interrupted
-        ):
-            self._acks.forget(run.identities)
-        elif self._acks.policy is not AckPolicy.AFTER_RECEIVE_RECORD:
-            await self._acks.ack(run.identities)
+        has_returned = state is TurnState.DONE and not is_interrupted
+        await self._acks.note_end(run, result, has_returned=has_returned)
 
     async def _store_end(
         self, write: Callable[[float], Awaitable[T]], on_storing: Callable[[], object]
@@ -257,7 +256,7 @@ class TurnRunner:
 
     def _move(self, move: Move, now: float) -> Awaitable[bool]:
         move.now = now
-        return self._store.write(turns.move(move))
+        return self._store.move(move)
 
     def _reply(self, replies: Replies, reply: Rendered, end: Move, now: float) -> Awaitable[Result]:
         end.now = now
@@ -273,16 +272,12 @@ class TurnRunner:
         return changes
 
     async def _drop(self, run: Run, on_storing: Callable[[], object]) -> None:
-        await self._store_end(
-            lambda now: self._store.write(partial(turns.drop, claim=run.claim, now=now)), on_storing
-        )
-        await self._acks.ack(run.identities)
+        def drop(now: float) -> Awaitable[None]:
+            work = partial(turns.drop, claim=run.claim, now=now)
+            return self._store.change_turn(work, run.claim.thread)
+
+        await self._store_end(drop, on_storing)
+        await self._acks.ack(run)
         name, reason = self._account.name, DropReason(run.claim.refusal or "")
         for event in run.events:
             self._announcer.announce("inbound_dropped", account=name, event=event, reason=reason)
-
-    async def _ack_once_settled(self, run: Run, result: Result | None) -> None:
-        if result and result.id:
-            with suppress(StoreError):
-                await self._submitter.result(result.id, _LONGEST_WAIT_TO_ACK)
-        await self._acks.ack(run.identities)

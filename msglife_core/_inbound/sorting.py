@@ -181,7 +181,7 @@ class Sorter:
             return Sorted(entry.id, None, DropReason.STOP_BUTTON)
         if not self._spend_loop_budget(event):
             return Sorted(entry.id, None, DropReason.LOOP_BUDGET)
-        self.plan.turns[entry.id] = NewTurn(entry.id, thread)
+        self.plan.turns[entry.id] = NewTurn(entry.id, thread, needs_owner=self._needs_owner(event))
         return Sorted(entry.id, entry.id)
 
     def _place_in_turn(self, entry: Entry, thread: Thread, is_interrupt: bool) -> Sorted:
@@ -208,6 +208,7 @@ class Sorter:
             turn.refusal = None
             if followed := followable_thread(self._account, event):
                 self._arrivals.followed.add(followed)
+        turn.needs_owner = turn.needs_owner or self._needs_owner(event)
         turn.gathering, turn.due_at = (
             (codec.dump(gathering), self._now + quiet) if quiet else (None, 0)
         )
@@ -241,6 +242,10 @@ class Sorter:
                 gathering = evolve(gathering, is_in_burst=False)
                 turn.gathering = codec.dump(gathering) if gathering.quiet_needed(0) else None
                 self.plan.turns[turn.id] = turn
+
+    def _needs_owner(self, event: Event) -> bool:
+        """Two consoles that share a store may well be two different programs."""
+        return event.has_callback or self._account.channel.profile.is_local
 
     def _is_addressed(self, entry: Entry) -> bool:
         event, arrivals = entry.event, self._arrivals

@@ -17,7 +17,7 @@ from .._model.errors import MsglifeError, RetryLater, StepError, StepInDoubt
 from .._runtime.clock import Clock
 from .._runtime.wakeup import Wakeup
 from .._store import crashes, steps
-from .._store.owned import OwnedStore
+from .._store.leased import LeasedStore
 from .._store.steps import StepRecord
 from .._store.work import Together, Work
 from .._text.clean import clean
@@ -53,7 +53,7 @@ def bound(
 class Steps:
     """The steps of one run."""
 
-    def __init__(self, run: Run, store: OwnedStore, clock: Clock) -> None:
+    def __init__(self, run: Run, store: LeasedStore, clock: Clock) -> None:
         self._run = run
         self._store = store
         self._clock = clock

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from .._runtime.clock import Clock
+from .._runtime.wakeup import Wakeup
 from .._store import crashes
 from .._store.owned import OwnedStore
 from .._store.state import Kind
+from .._store.work import Together
 from .options import ServeOptions
 
 _SECONDS_BETWEEN_LOOKS = 0.25
@@ -14,32 +16,38 @@ _LONGEST_PROOF_OF_LIFE = 600
 
 
 async def try_suspects(
-    store: OwnedStore, options: ServeOptions, look_for_turns: Callable[[], None], clock: Clock
+    store: OwnedStore,
+    options: ServeOptions,
+    look_for_turns: Callable[[], None],
+    holders_changed: Wakeup,
+    clock: Clock,
 ) -> None:
     """Release them a group at a time, once this process has well outlived the last without them.
 
     A process that something else keeps killing never gets that far, so no turn is blamed for it.
-    It returns when no turn that a crash has cut is left to run.
     """
-    convict = partial(crashes.release_convicted, account=store.account, attempts=options.attempts)
-    await store.write_until_committed(convict)
-    look_for_turns()
-    try:
-        await _try_in_groups(store, options.accounts_on_trial, look_for_turns, clock)
-    finally:
-        options.accounts_on_trial.discard(store.account)
+    while True:
+        seen = holders_changed.count
+        try:
+            await _try_in_groups(store, options, look_for_turns, clock)
+        finally:
+            options.accounts_on_trial.discard(store.account)
+        await holders_changed.wait(seen)
 
 
 async def _try_in_groups(
-    store: OwnedStore, accounts_on_trial: set[str], look_for_turns: Callable[[], None], clock: Clock
+    store: OwnedStore, options: ServeOptions, look_for_turns: Callable[[], None], clock: Clock
 ) -> None:
+    """Return when no turn that a crash has cut is left to run."""
     account, stored = store.account, store.cache[Kind.CRASH]
+    accounts_on_trial = options.accounts_on_trial
+    convict = partial(crashes.release_convicted, account=account, attempts=options.attempts)
     began_at, last_life = clock.monotonic(), stored.get("lived", 0)
     proof = min(1.5 * (last_life + _SECONDS_BETWEEN_LOOKS) + 1, _LONGEST_PROOF_OF_LIFE)
     groups_passed = 0
     while True:
         active, on_trial, suspects = await store.write_until_committed(
-            partial(crashes.count_survivors, account=account)
+            Together(convict, partial(crashes.count_survivors, account=account))
         )
         if not active:
             return

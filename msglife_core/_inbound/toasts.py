@@ -12,7 +12,7 @@ from .._plugins.guard import HookFailed
 from .._runtime.tasks import Tasks
 
 # A button may show that it is busy until it is answered, and may take only one answer.
-_LONGEST_WAIT_FOR_A_TOAST = 3
+LONGEST_WAIT_FOR_A_TOAST = 3
 
 
 class Toaster:
@@ -51,7 +51,7 @@ class Toaster:
         return event.kind is EventKind.CLICK and Capability.TOAST in capabilities
 
     async def _answer_unless_toasted(self, click: Event, is_settled: asyncio.Event) -> None:
-        with self._context.clock.timeout(_LONGEST_WAIT_FOR_A_TOAST):
+        with self._context.clock.timeout(LONGEST_WAIT_FOR_A_TOAST):
             await is_settled.wait()
         if self._unanswered.pop(click.id, None):
             await self._show(click, "")

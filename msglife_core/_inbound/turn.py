@@ -9,19 +9,20 @@ from functools import partial
 from typing import Any, TypeAlias, TypeVar, Unpack, overload
 
 from .._model.errors import InvalidMessage, MsglifeError
-from .._model.event import ON_REQUEST, Event, EventKind, Media, Sender
+from .._model.event import ON_REQUEST, Event, Media, Sender
 from .._model.jsontype import Json
 from .._model.message import Button, Content, Markdown, Message
 from .._model.receipt import Result
+from .._model.requests import ShowToast
 from .._outbound.content import whole_message
 from .._outbound.options import SendOptions, check_timeout
+from .._outbound.relay import Relay
 from .._runtime.clock import Clock
 from .._store import inbox, steps
-from .._store.owned import OwnedStore
+from .._store.leased import LeasedStore
 from .._store.steps import StepRecord
 from .._store.work import Together, among, as_ids
 from . import follow_ups, history
-from .acks import AckBook
 from .ask import Answer, Asker
 from .grouping import in_sent_order, text_of
 from .history import LONGEST_HISTORY, PastMessage
@@ -30,7 +31,8 @@ from .reply import Replies
 from .run import Run
 from .steps import Steps, bound
 from .thread_state import ThreadState
-from .toasts import Toaster
+from .toasts import LONGEST_WAIT_FOR_A_TOAST
+from .turn_acks import TurnAcks
 
 T = TypeVar("T")
 
@@ -62,11 +64,11 @@ class Turn:
         steps: Steps,
         asker: Asker,
         state: ThreadState,
-        acks: AckBook,
-        store: OwnedStore,
+        acks: TurnAcks,
+        store: LeasedStore,
         clock: Clock,
-        open_file: Callable[[Media], ReceivedFile],
-        toaster: Toaster,
+        open_file: Callable[[str, Media], ReceivedFile],
+        relay: Relay,
         *,
         is_whole_chat: bool,
     ) -> None:
@@ -88,9 +90,7 @@ class Turn:
         self._run, self._replies, self._steps, self._asker = run, replies, steps, asker
         self._state, self._acks, self._store, self._clock = state, acks, store, clock
         self._open_file, self._is_whole_chat = open_file, is_whole_chat
-        self._toaster = toaster
-        if first.kind is EventKind.CLICK:
-            run.on_over.append(partial(toaster.end_wait, first))
+        self._relay = relay
 
     def __repr__(self) -> str:
         return f"<Turn {self.id} from {self.sender.id} in {self.address}>"
@@ -113,7 +113,7 @@ class Turn:
     @property
     def attachments(self) -> tuple[ReceivedFile, ...]:
         """Nothing is fetched until one is read."""
-        return tuple(self._open_file(media) for event in self.events for media in event.media)
+        return tuple(self._open_file(self.account, m) for e in self.events for m in e.media)
 
     @property
     def state(self) -> dict[str, Json]:
@@ -149,7 +149,8 @@ class Turn:
         if not isinstance(text, str):
             raise InvalidMessage(f"A toast is plain text, not {type(text).__name__}.")
         text = await self._replies.render_toast(text)
-        return bool(text) and await self._toaster.toast(self.events[0], text)
+        toast = ShowToast(self.events[0], text)
+        return bool(text and await self._relay.ask(toast, LONGEST_WAIT_FOR_A_TOAST))
 
     async def ask(
         self,
@@ -284,14 +285,14 @@ class Turn:
 
     async def ack(self) -> None:
         """Tell the platform that this was received. Needed only under the `manual` ack policy."""
-        await self._acks.ack(self._run.identities)
+        await self._acks.ack(self._run)
 
     async def nack(self, error: BaseException) -> None:
         """Refuse the delivery, unless it is acknowledged already.
 
         The handler goes on. If it then returns no reply, the run counts as failed.
         """
-        if await self._acks.nack(self._run.identities, error):
+        if await self._acks.nack(self._run, error):
             self._run.refusal = error
 
 

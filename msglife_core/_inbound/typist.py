@@ -4,12 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from .._model.event import ON_REQUEST
-from .._model.part import Operation
 from .._model.profile import Capability
-from .._outbound.limits import CallLimiter, Permit
+from .._model.requests import ShowTyping
+from .._outbound.relay import Relay
 from .._plugins.channel import Channel
-from .._plugins.context import Context
-from .._plugins.guard import HookFailed
+from .._runtime.clock import Clock
 from .._runtime.tasks import Tasks
 from .agent_status import AgentStatus
 from .run import Run
@@ -19,16 +18,14 @@ _FIRST_AFTER = 0.3
 
 
 class Typist:
-    """Typing is worth no waiting: when a call cannot go at once, it is left out."""
+    """Asks the owner again and again, so that typing follows the account, and ends with a crash."""
 
-    def __init__(
-        self, channel: Channel, context: Context, limits: CallLimiter, tasks: Tasks
-    ) -> None:
+    def __init__(self, channel: Channel, relay: Relay, clock: Clock, tasks: Tasks) -> None:
         self._channel = channel
-        self._context = context
-        self._limits = limits
+        self._relay = relay
+        self._clock = clock
         self._tasks = tasks
-        self._status = AgentStatus(channel, context, limits, tasks)
+        self._status = AgentStatus(relay, channel.profile.call_timeout, clock, tasks)
 
     def accompany(self, run: Run) -> None:
         event, capabilities = run.events[-1], self._channel.capabilities
@@ -44,7 +41,7 @@ class Typist:
                 self._after_a_moment(run, self._status.mark)
 
     def _after_a_moment(self, run: Run, begin: Callable[[Run], None]) -> None:
-        run.on_over.append(self._context.clock.call_later(_FIRST_AFTER, partial(begin, run)).cancel)
+        run.on_over.append(self._clock.call_later(_FIRST_AFTER, partial(begin, run)).cancel)
 
     def _begin_typing(self, run: Run) -> None:
         run.on_over.append(self._tasks.start(self._keep_typing(run)).cancel)
@@ -56,13 +53,5 @@ class Typist:
                 # A thousand open questions should not hold a thousand tasks more.
                 run.on_resumed.append(partial(self._after_a_moment, run, self._begin_typing))
                 return
-            permit = self._limits.ask(Operation.TYPING, event.conversation, spare=True)
-            if isinstance(permit, Permit):
-                self._limits.use(permit)
-                try:
-                    await channel.typing(event.conversation, event.thread, self._context)
-                except HookFailed as failed:
-                    self._limits.apply_failure(failed.failure, event.conversation)
-                finally:
-                    self._limits.release(permit)
-            await self._context.clock.sleep(channel.profile.typing_interval)
+            await self._relay.tell(ShowTyping(event.conversation, event.thread))
+            await self._clock.sleep(channel.profile.typing_interval)

@@ -143,7 +143,8 @@ class Delivery:
             permit = (
                 self._permit(conversation, bound.part.operation, spare=is_draft) if bound else None
             )
-            if bound is None or (is_draft and isinstance(permit, Blocker)):
+            is_in_the_way = isinstance(permit, Blocker) or conversation.behind is not None
+            if bound is None or (is_draft and is_in_the_way):
                 unneeded = outcomes.cancel(intent.progress, self._clock.now(), "not needed")
                 await self._recorder.record(intent, unneeded)
                 return None

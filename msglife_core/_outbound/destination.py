@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .._plugins.context import Context
 from .compose import Composer
 from .submit import Submitter
 
@@ -13,7 +12,6 @@ class Destination(NamedTuple):
 
     submitter: Submitter
     composer: Composer
-    context: Context
     conversation: str
 
 

@@ -20,7 +20,7 @@ async def render_fallbacks(
 ) -> tuple[Fallback, ...]:
     """An address for which an observer suppresses the message is left out."""
     fallbacks = []
-    for submitter, composer, _, conversation in destinations:
+    for submitter, composer, conversation in destinations:
         other = submitter.account
         moved = [_for_another_chat(message, other.name == account) for message in messages]
         theirs = evolve(policy, on_unknown=other.on_unknown, may_be_marked=True)

@@ -42,15 +42,18 @@ def new_preview(
     *,
     is_enabled: bool = True,
     turn: int | None = None,
+    is_rerun: bool = False,
 ) -> PreviewStream:
-    clock, channel = submitter.clock, submitter.account.channel
+    clock, channel, outbox = submitter.clock, submitter.account.channel, submitter.previews
     interval = channel.profile.preview_interval
     is_enabled = is_enabled and not (envelope.callback or envelope.only_for)
-    editing = EditingPreviewer(submitter, conversation, key, priority, clock, is_enabled=is_enabled)
+    editing = EditingPreviewer(
+        outbox, conversation, key, priority, clock, is_enabled=is_enabled, is_rerun=is_rerun
+    )
     previewer: Previewer = editing
     if Capability.DRAFT in channel.capabilities:
         lasts = channel.profile.draft_lasts
-        previewer = NativePreviewer(submitter, editing, conversation, turn, clock, lasts)
+        previewer = NativePreviewer(outbox, editing, conversation, turn, clock, lasts)
     return PreviewStream(
         previewer, partial(composer.draft, conversation, envelope), clock, interval
     )

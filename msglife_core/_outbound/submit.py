@@ -9,15 +9,11 @@ from typing import TypeVar
 from attrs import evolve
 
 from .._model.errors import StoreError
-from .._model.intent import UNSETTLED, Intent, Role, State
+from .._model.intent import UNSETTLED, Intent, State
 from .._model.log import log
-from .._model.options import Durability, Priority
-from .._model.part import Draft, Operation, Part
-from .._model.profile import Capability
+from .._model.options import Durability
 from .._model.receipt import Result, Status
 from .._plugins.account import Account
-from .._previews.book import PreviewBook
-from .._previews.native import Showing
 from .._rules import outcomes
 from .._rules.backoff import backoff
 from .._runtime.clock import Clock
@@ -25,7 +21,7 @@ from .._runtime.slot import Slot
 from .._runtime.tasks import Tasks
 from .._store import fallbacks, intents, outbox, signals, turns
 from .._store.database import InUse
-from .._store.lease import LeaseLost
+from .._store.lease import Lease, LeaseLost
 from .._store.outbox import Inserted, NewIntent, Update
 from .._store.store import Store
 from .._store.turns import Move
@@ -33,8 +29,9 @@ from .._store.work import Together, Work
 from .changes import require_same_chat
 from .demand import Demand
 from .file_in_memory import why_not_stored
-from .new_intents import new_intent, preview_removal
 from .owned import OwnedOutbox
+from .previewing import PreviewOutbox
+from .relay import Relay
 from .waiters import Waiter, Waiters
 
 T = TypeVar("T")
@@ -48,15 +45,28 @@ class Submitter:
     """One account's way out, whether or not this process owns it."""
 
     def __init__(
-        self, account: Account, store: Store, waiters: Waiters, demand: Demand, clock: Clock
+        self,
+        account: Account,
+        store: Store,
+        waiters: Waiters,
+        demand: Demand,
+        clock: Clock,
+        tasks: Tasks,
+        owned: Slot[OwnedOutbox],
+        relay: Relay,
+        lease: Lease | None = None,
     ) -> None:
         self.account = account
         self.clock = clock
         self.demand = demand
-        self.owned = Slot[OwnedOutbox]()
+        self.owned = owned
+        self.previews = PreviewOutbox(account, self.submit, owned, relay, store, clock, tasks)
+        self.under = partial(Submitter, account, store, waiters, demand, clock, tasks, owned, relay)
+        """Given a holder's lease, makes one that stores nothing once the holder has lost that."""
         self.was_used = False
         self._store = store
         self._waiters = waiters
+        self._lease = lease
 
     async def submit(
         self,
@@ -92,9 +102,9 @@ class Submitter:
         # The waiting is done here, because in the shared writer it would hold up every send.
         for failures in range(1, _TRIES_FOR_A_HELD_ROW):
             with suppress(InUse):
-                return await self._store.write_for_owner(work)
+                return await self._store.write_for_owner(work, self._lease)
             await self.clock.sleep(backoff(failures, self.clock.jitter(), first=0.1, longest=2))
-        return await self._store.write_for_owner(work)
+        return await self._store.write_for_owner(work, self._lease)
 
     async def let_call_finish(self, conversation: str) -> None:
         """Wait a moment for the conversation's call in flight, which a new intent must follow.
@@ -128,7 +138,7 @@ class Submitter:
             return False
         update = Update(stored, stored.revision, outcomes.cancel(progress, now, "not needed"), now)
         signal = partial(signals.leave, signals=[outbox.signal_for(stored)])
-        return await self._store.write(Together(signal, outbox.update(update)))
+        return await self._store.write(Together(signal, outbox.update(update)), self._lease)
 
     async def result(self, id: int, wait: float | None) -> Result | None:
         stored = await self._store.read(lambda tx: intents.by_id(tx, id))
@@ -145,42 +155,6 @@ class Submitter:
         finally:
             self._waiters.remove(waiter)
 
-    # For a `Previewer`.
-
-    @property
-    def previews(self) -> PreviewBook | None:
-        return self.owned.value.previews if self.owned.value else None
-
-    def preview_tasks(self, conversation: str) -> Tasks | None:
-        owned, channel = self.owned.value, self.account.channel
-        can_show = owned and Capability.PREVIEW in channel.capabilities_in(conversation)
-        return owned.tasks if owned and can_show else None
-
-    def takes_draft(self, conversation: str, operation: Operation) -> bool:
-        return bool(self.owned.value and self.owned.value.takes_draft(conversation, operation))
-
-    async def send_draft(
-        self, conversation: str, key: str, draft: Part, priority: Priority
-    ) -> Result:
-        name, now = self.account.name, self.clock.now()
-        intent = new_intent(
-            name, conversation, (draft,), now, role=Role.DRAFT, preview=key, priority=priority
-        )
-        return await self.submit(intent, wait=self.account.channel.profile.call_timeout)
-
-    async def show_draft(self, draft: Draft) -> Showing:
-        return await self.owned.value.show_draft(draft) if self.owned.value else Showing.FAILED
-
-    async def remove_preview(self, conversation: str, key: str, priority: Priority) -> None:
-        name, now = self.account.name, self.clock.now()
-        removal = preview_removal(name, conversation, now, key=key, priority=priority)
-        try:
-            await self.submit(removal)
-        except StoreError:
-            # Otherwise the next owner finds the preview orphaned.
-            if owned := self.owned.value:
-                owned.tasks.keep(owned.store_eventually(removal))
-
     async def _insert(
         self, intent: Intent, durability: Durability, ends_turn: Move | None, connection: object
     ) -> Inserted:
@@ -193,13 +167,8 @@ class Submitter:
             return await self.write(
                 outbox.insert(NewIntent(intent, signals_owner=True)), connection
             )
-        if ends_turn or intent.role is Role.DRAFT:
-            if owned is None:
-                raise LeaseLost("The account's turns and previews are its next owner's.")
-            if ends_turn is None:
-                return await owned.accept(NewIntent(intent))
-            reply = NewIntent(intent, only_if=lambda: ends_turn.took_effect)
-            return await owned.accept(reply, turns.move(ends_turn))
+        if ends_turn:
+            return await self._insert_reply(intent, ends_turn)
         if owned and durability is Durability.DISABLED:
             owned.accept_unstored(intent)
             return Inserted()
@@ -215,6 +184,15 @@ class Submitter:
                 return _go_unstored(intent, owned, error)
         # Only an owner may call the platform, so any other process must store, whatever it asked.
         return await self.write(outbox.insert(NewIntent(intent, signals_owner=True)))
+
+    async def _insert_reply(self, intent: Intent, end: Move) -> Inserted:
+        reply = NewIntent(intent, only_if=lambda: end.took_effect)
+        if owned := self.owned.value:
+            with suppress(LeaseLost):
+                return await owned.accept(reply, turns.move(end))
+        ending = Together(signals.add(turns.signals_for(end.claim.thread)), turns.move(end))
+        reply = evolve(reply, begun=None, signals_owner=True)
+        return await self.write(Together(ending, outbox.insert(reply)))
 
     async def _wait(self, waiter: Waiter, seconds: float) -> Result:
         timer = self.clock.call_later(seconds, waiter.wake)

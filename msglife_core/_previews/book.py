@@ -9,10 +9,13 @@ from hashlib import sha256
 
 from attrs import asdict, evolve, field, frozen
 
+from .._model.failure import FailureKind
 from .._model.intent import Intent, Progress, Role, State
 from .._model.jsontype import Json
 from .._model.part import Operation, Part
-from .._store.state import Namespace
+from .._store import state
+from .._store.state import Kind, Namespace
+from .._store.work import Transaction
 
 
 @frozen
@@ -28,6 +31,14 @@ class Preview:
     may_show: str | None = None
     """If it may stand in the chat with no known id: a digest of its words."""
     route: Json = field(default=None, repr=False)
+    drafted_at: float | None = None
+    """When the last draft was made that is not worth offering again."""
+
+
+def stored(account: str, conversation: str, key: str, tx: Transaction) -> Preview | None:
+    """As `PreviewBook.get`, for a process that does not own the account."""
+    found = (state.get(tx, account, Kind.PREVIEW, conversation) or {}).get(key)
+    return Preview(**found) if found else None
 
 
 class PreviewBook:
@@ -38,12 +49,18 @@ class PreviewBook:
         self._by_conversation = stored
 
     def get(self, conversation: str, key: str | None) -> Preview | None:
-        stored = self._by_conversation.get(conversation, {}).get(key)
-        return Preview(**stored) if stored else None
+        found = self._by_conversation.get(conversation, {}).get(key)
+        return Preview(**found) if found else None
 
     def keys(self) -> Iterator[tuple[str, str]]:
         for conversation, previews in list(self._by_conversation.items()):
             for key in previews:
+                yield conversation, key
+
+    def unchanged_since(self, moment: float) -> Iterator[tuple[str, str]]:
+        for conversation, key in self.keys():
+            preview = self.get(conversation, key)
+            if preview and preview.drafted_at and preview.drafted_at < moment:
                 yield conversation, key
 
     def message_ids(self, conversation: str) -> set[str]:
@@ -92,12 +109,14 @@ class PreviewBook:
             self._put(intent, None)
         elif progress.state is State.SENT:
             message_id = preview.message_id or progress.receipts[0].platform_message_ids[0]
-            self._put(intent, evolve(preview, message_id=message_id))
+            self._put(intent, evolve(preview, message_id=message_id, drafted_at=intent.created_at))
         elif progress.state is State.ABANDONED:
             # An edit could still land and overwrite the final; a send may stand there unseen.
             stopped = preview.message_id is None
             preview = evolve(preview, can_finalize_in_place=False, is_stopped=stopped)
             self._put(intent, evolve(preview, may_show=_digest(intent.part) if stopped else None))
+        elif (failure := progress.attempts.failure) and failure.kind is FailureKind.INVALID_PAYLOAD:
+            self._put(intent, evolve(preview, drafted_at=intent.created_at))
 
     def stop(self, intent: Intent) -> None:
         if preview := self.get(intent.conversation, intent.preview):

@@ -3,10 +3,12 @@
 import asyncio
 import math
 import secrets
+from contextlib import suppress
 from contextvars import copy_context
-from enum import Enum, auto
+from enum import StrEnum, auto
 from typing import Protocol
 
+from .._model.errors import StoreError
 from .._model.part import Draft, Operation, Part
 from .._runtime.clock import Clock
 from .._runtime.tasks import Tasks
@@ -16,7 +18,7 @@ _LARGEST_ID = 2**31 - 1
 _LONGEST_WAIT_FOR_A_DRAFT = 2
 
 
-class Showing(Enum):
+class Showing(StrEnum):
     """What became of one draft."""
 
     SHOWN = auto()
@@ -55,7 +57,7 @@ class NativePreviewer:
         self._id = turn
         self._clock = clock
         self._lasts = lasts
-        self._is_refused = False
+        self._is_editing = False
         self._call: asyncio.Task[Showing] | None = None
 
     @property
@@ -71,9 +73,12 @@ class NativePreviewer:
         return math.inf if self._is_editing else self._lasts
 
     async def ready(self) -> bool:
-        while self._outbox.previews and not self._is_editing:
-            if self._outbox.takes_draft(self._conversation, Operation.DRAFT):
-                return True
+        # An earlier run may have left a message, which must be taken over.
+        self._is_editing = self._is_editing or await self._editing.may_exist()
+        while not self._is_editing:
+            with suppress(StoreError):
+                if await self._outbox.takes_draft(self._conversation, Operation.DRAFT):
+                    return True
             await self._clock.sleep(SECONDS_BETWEEN_OFFERS)
         return await self._editing.ready()
 
@@ -86,7 +91,7 @@ class NativePreviewer:
             showing = await asyncio.shield(self._call)
             if showing is not Showing.REFUSED:
                 return showing is Showing.SHOWN
-            self._is_refused = True
+            self._is_editing = True
         return await self._editing.ready() and await self._editing.update(draft)
 
     open = update
@@ -95,13 +100,9 @@ class NativePreviewer:
         if self._call and not self._call.done():
             with self._clock.timeout(_LONGEST_WAIT_FOR_A_DRAFT):
                 await asyncio.wait([self._call])
+            self._call = None
         return await self._editing.finish()
 
     async def abort(self) -> None:
         """A draft goes by itself."""
         await self._editing.abort()
-
-    @property
-    def _is_editing(self) -> bool:
-        """An earlier run may have left a message, which must be taken over."""
-        return self._is_refused or self._editing.may_exist

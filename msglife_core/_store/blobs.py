@@ -39,6 +39,10 @@ async def read(store: Store, file: File) -> AsyncIterator[bytes]:
         yield chunk
 
 
+def remove(tx: Transaction, file: File) -> None:
+    tx.execute("DELETE FROM msglife_blobs WHERE id = ?", (file.blob,))
+
+
 def _add(blob: str, number: int, data: bytes, now: float, tx: Transaction) -> None:
     if number == 0:
         tx.execute("INSERT INTO msglife_blobs (id, created_at) VALUES (?, ?)", (blob, now))

@@ -5,37 +5,37 @@ shown that it lives without them. Only a crash during a lone suspect's run is a 
 """
 
 from . import runs
-from .turns import NOT_DONE, put_back
+from .turns import CRASHES_TO_SUSPECT, NOT_DONE, put_back
 from .work import Transaction, among, as_ids
 
-_CRASHES_TO_SUSPECT = 2
 _CUT = "the process ended while the handler ran"
 _OF_ACCOUNT = f"account = ? AND {NOT_DONE}"
 
 
-def recover(tx: Transaction, account: str, now: float, *, owner_crashed: bool) -> None:
-    """Put back the turns that the account's last owner held."""
-    sql = f"SELECT id, crashes FROM msglife_turns WHERE {_OF_ACCOUNT} AND state = 'running'"
-    cut: dict[int, int] = dict(tx.execute(sql, (account,)))
-    on_trial = [id for id, crashes in cut.items() if crashes >= _CRASHES_TO_SUSPECT]
+def recover(tx: Transaction, account: str, holder: str, now: float) -> None:
+    """Put back the turns of a holder that ended without doing so."""
+    sql = f"""SELECT id, crashes FROM msglife_turns
+              WHERE {_OF_ACCOUNT} AND state = 'running' AND holder = ?"""
+    cut: dict[int, int] = dict(tx.execute(sql, (account, holder)))
+    on_trial = [id for id, crashes in cut.items() if crashes >= CRASHES_TO_SUSPECT]
     if len(on_trial) == 1:
         tx.execute("UPDATE msglife_turns SET strikes = strikes + 1 WHERE id = ?", on_trial)
-    elif owner_crashed and not on_trial:
+    elif not on_trial:
         # The process dies without them too.
         sql = f"UPDATE msglife_turns SET strikes = 0 WHERE {_OF_ACCOUNT} AND state = 'suspect'"
         tx.execute(sql, (account,))
     if cut:
-        suspects = sum(crashes + 1 >= _CRASHES_TO_SUSPECT for crashes in cut.values())
+        suspects = sum(crashes + 1 >= CRASHES_TO_SUSPECT for crashes in cut.values())
         numbers = tx.execute(
             f"""UPDATE msglife_turns SET crashes = crashes + 1, group_size = ?, detail = '{_CUT}'
                 WHERE {among()} RETURNING id, runs""",
             (max(suspects // 2, 1), as_ids(list(cut))),
         )
         runs.save(tx, [runs.RunRecord(id, run, runs.CUT, _CUT, now) for id, run in numbers])
-    put_back(tx, account)
+    put_back(tx, account, holder)
     tx.execute(
         f"""UPDATE msglife_turns SET state = 'suspect' WHERE {_OF_ACCOUNT} AND state = 'ready'
-            AND crashes >= {_CRASHES_TO_SUSPECT} AND is_interrupted = 0""",
+            AND crashes >= {CRASHES_TO_SUSPECT} AND is_interrupted = 0""",
         (account,),
     )
 
@@ -54,7 +54,7 @@ def count_survivors(tx: Transaction, account: str) -> tuple[int, int, int]:
                    sum(CASE WHEN state = 'suspect' THEN 1 ELSE 0 END)
             FROM msglife_turns WHERE {_OF_ACCOUNT} AND state IN ('suspect', 'ready', 'running')
             AND crashes > 0""",
-        (_CRASHES_TO_SUSPECT, account),
+        (CRASHES_TO_SUSPECT, account),
     )
     return active, on_trial or 0, suspects or 0
 

@@ -1,6 +1,6 @@
 """The little that the queries ask of a database: transactions, ownership and wake-ups."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Protocol, TypeVar
 
@@ -43,7 +43,7 @@ class Database(Protocol):
     def write(self, work: Work[T], lease: Lease | None = None) -> Commit[T]:
         """Queue `work` now, for `GroupCommit`. Writes commit durably, in the order of these calls.
 
-        With a `lease` that is no longer the account's, it fails with `LeaseLost`.
+        With a `lease` that has been lost, it fails with `LeaseLost`.
         """
 
     async def read(self, work: Work[T]) -> T:
@@ -66,3 +66,9 @@ class Database(Protocol):
 
     async def is_owned(self, account: str) -> bool:
         """Whether any process holds the account."""
+
+    async def attend(self, name: str) -> Lease:
+        """Take a lease on this process's presence, under a name that is never used again."""
+
+    async def departed(self, names: Sequence[str]) -> list[str]:
+        """Those whose presence has ended, so that no write under its lease can commit any more."""

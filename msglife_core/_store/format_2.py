@@ -132,7 +132,7 @@ CREATE TABLE msglife_turns (
     detail TEXT,
     reply TEXT,
     holder TEXT,
-    held_until DOUBLE PRECISION,
+    needs_owner BIGINT NOT NULL DEFAULT 0,
     opened_at DOUBLE PRECISION NOT NULL,
     finished_at DOUBLE PRECISION,
     CONSTRAINT open_until_finished CHECK ((state IN ('done', 'dead')) = (finished_at IS NOT NULL))
@@ -148,6 +148,15 @@ CREATE INDEX msglife_turns_unspoken ON msglife_turns (account, id)
     WHERE state = 'done' AND detail IS NOT NULL;
 CREATE INDEX msglife_turns_gathering ON msglife_turns (account, conversation, thread)
     WHERE gathering IS NOT NULL;
+
+-- Each process that runs turns, with each account that it runs them for.
+CREATE TABLE msglife_holders (
+    name TEXT NOT NULL,
+    account TEXT NOT NULL,
+    machine TEXT NOT NULL,
+    pid BIGINT NOT NULL,
+    PRIMARY KEY (name, account)
+);
 
 CREATE TABLE msglife_runs (
     turn BIGINT NOT NULL REFERENCES msglife_turns ON DELETE CASCADE,
@@ -200,7 +209,8 @@ CREATE TABLE msglife_wakeups (
     account TEXT NOT NULL,
     topic TEXT NOT NULL,
     conversation TEXT NOT NULL,
-    priority BIGINT NOT NULL
+    priority BIGINT NOT NULL,
+    body TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX msglife_wakeups_account ON msglife_wakeups (account, id);
 

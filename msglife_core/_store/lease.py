@@ -1,4 +1,4 @@
-"""The ownership of one account, as a store grants it."""
+"""What a store grants a process for as long as it lives: an account, or the holding of turns."""
 
 from enum import IntEnum
 from typing import Protocol
@@ -7,7 +7,7 @@ from .._model.errors import StoreError
 
 
 class LeaseLost(StoreError):
-    """Another process owns the account now, so the write was refused."""
+    """Another process may have taken over the work, so the write was refused."""
 
 
 class Interest(IntEnum):
@@ -21,7 +21,7 @@ class Interest(IntEnum):
 
 
 class Lease(Protocol):
-    """The ownership of one account."""
+    """The ownership of one account, or one process's presence."""
 
     @property
     def predecessor_may_live(self) -> bool:

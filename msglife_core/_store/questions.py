@@ -9,7 +9,7 @@ from attrs import frozen
 from .._model.event import Media, Sender
 from . import codec
 from .threads import GIVEN, IS_GIVEN, Thread, rows_of
-from .work import Row, Transaction, among, as_ids, as_rows, given
+from .work import LOCKED, Row, Transaction, among, as_ids, as_rows, given
 
 LATEST_CONSIDERED = 50
 # A longer wait shows that the clock has gone back.
@@ -93,14 +93,16 @@ def ask(tx: Transaction, turn: int, thread: Thread, question: Question) -> Asked
     return by_tags(tx, [tag])[tag]
 
 
-def by_tags(tx: Transaction, tags: Collection[str]) -> dict[str, Asked]:
-    sql = f"{_SELECT} {given(tag=str)} CROSS JOIN msglife_questions q WHERE q.tag = given.tag"
+def by_tags(tx: Transaction, tags: Collection[str], lock: str = "") -> dict[str, Asked]:
+    sql = f"""{_SELECT} {given(tag=str)} CROSS JOIN msglife_questions q
+              WHERE q.tag = given.tag {lock}"""
     rows = tx.execute(sql, (as_rows([(tag,) for tag in tags]),)) if tags else ()
     return {row[0]: _asked(row) for row in rows}
 
 
 def decided_among(tx: Transaction, tags: Collection[str]) -> set[str]:
-    return {tag for tag, asked in by_tags(tx, tags).items() if asked.state != "open"}
+    """The others stay open until this transaction ends."""
+    return {tag for tag, asked in by_tags(tx, tags, LOCKED).items() if asked.state != "open"}
 
 
 def answered_among(tx: Transaction, tags: Collection[str]) -> set[str]:
@@ -141,7 +143,7 @@ def answer(tx: Transaction, tag: str, reply: Reply) -> None:
 
 def decide(tx: Transaction, tag: str, now: float) -> Asked:
     """Take no more answers, unless the rest of one may yet come. Return the question."""
-    asked = by_tags(tx, [tag])[tag]
+    asked = by_tags(tx, [tag], LOCKED)[tag]
     if asked.reply and 0 < asked.reply.complete_at - now <= _LONGEST_WAIT_FOR_MORE:
         return asked
     tx.execute(

@@ -148,8 +148,9 @@ def stop_what_would_follow(tx: Transaction) -> None:
 
 
 def forget_what_was_live(tx: Transaction) -> None:
-    """Owners, signals and previews. A preview may since have become the answer itself."""
+    """Processes, signals and previews. A preview may since have become the answer itself."""
     tx.execute("UPDATE msglife_accounts SET owner_host = NULL, owner_pid = NULL, owner_serves = 0")
+    tx.execute("DELETE FROM msglife_holders")
     tx.execute("DELETE FROM msglife_wakeups")
     tx.execute("DELETE FROM msglife_state WHERE space = ?", (Kind.PREVIEW.value,))
     tx.execute(f"DELETE FROM msglife_intents WHERE {QUEUED} AND role <> 'message'")

@@ -14,7 +14,7 @@ TABLES = tuple(
     for name in (
         *("accounts", "intents", "long_parts", "followups", "inbox", "turns", "runs", "steps"),
         *("questions", "threads", "state", "wakeups", "blobs", "blob_uses", "chunks", "links"),
-        "reports",
+        *("reports", "holders"),
         *("fallbacks", "broadcasts", "audiences", "audience_parts", "recipients"),
     )
 )

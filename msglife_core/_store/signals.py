@@ -28,6 +28,14 @@ class Topic(StrEnum):
     """The account's events or turns."""
     ANSWER = "answer"
     """One of its turns' questions, which was put through another account."""
+    TURN = "turn"
+    """A run has changed its turn. The body names the thread."""
+    WAIT = "wait"
+    """A turn has begun to wait for a time."""
+    HOLDERS = "holders"
+    """A process has begun or ceased to run the account's turns."""
+    REQUEST = "request"
+    """Nothing. The body asks for something that only the owner can do."""
     REPORT = "report"
     """What the platform has said of the account's messages."""
     ACCOUNT = "account"
@@ -47,6 +55,7 @@ class Signal(NamedTuple):
     topic: Topic
     conversation: str = ""
     priority: Priority = Priority.NORMAL
+    body: str = ""
 
 
 @frozen
@@ -77,15 +86,22 @@ _PUT_OFF_REPORTS = f"""
     UPDATE msglife_reports SET due_at = given.due_at FROM {given(id=int, due_at=float)}
     WHERE msglife_reports.id = given.id"""
 _LEAVE = f"""
-    INSERT INTO msglife_wakeups (account, topic, conversation, priority)
-    SELECT account, topic, conversation, priority
-    FROM {given(account=str, topic=str, conversation=str, priority=int)}"""
+    INSERT INTO msglife_wakeups (account, topic, conversation, priority, body)
+    SELECT account, topic, conversation, priority, body
+    FROM {given(account=str, topic=str, conversation=str, priority=int, body=str)}"""
 
 
 def leave(tx: Transaction, signals: Iterable[Signal]) -> None:
     if rows := [tuple(signal) for signal in dict.fromkeys(signals)]:
         tx.execute(_LEAVE, (as_rows(rows),))
         tx.announce()
+
+
+@batched(Stage.INSERTS)
+def add(tx: Transaction, lists: list[Sequence[Signal]]) -> list[None]:
+    """As `leave`, with one statement for all of a commit's callers."""
+    leave(tx, (signal for each in lists for signal in each))
+    return [None] * len(lists)
 
 
 def accounts_signalled(tx: Transaction, among: Sequence[str]) -> list[str]:
@@ -99,14 +115,19 @@ def take(tx: Transaction, account: str) -> list[Signal]:
     rows = tx.execute(
         """DELETE FROM msglife_wakeups
            WHERE id IN (SELECT id FROM msglife_wakeups WHERE account = ? ORDER BY id LIMIT ?)
-           RETURNING id, topic, conversation, priority""",
+           RETURNING id, topic, conversation, priority, body""",
         (account, PAGE),
     )
-    return [Signal(account, Topic(t), name, Priority(p)) for _, t, name, p in sorted(rows)]
+    return [
+        Signal(account, Topic(topic), conversation, Priority(priority), body)
+        for _, topic, conversation, priority, body in sorted(rows)
+    ]
 
 
 def clear(tx: Transaction, account: str) -> None:
-    tx.execute("DELETE FROM msglife_wakeups WHERE account = ?", (account,))
+    """For a new owner, which looks at everything anyway, but for single threads."""
+    sql = "DELETE FROM msglife_wakeups WHERE account = ? AND topic <> ?"
+    tx.execute(sql, (account, Topic.TURN.value))
 
 
 def is_unread(tx: Transaction, account: str, topic: Topic) -> bool:

@@ -41,6 +41,7 @@ class Kind(StrEnum):
     CRASH = "crash"
     SETTINGS = "settings"
     UPLOAD = "upload"
+    RESPONSE = "response"
 
 
 @define(eq=False)
@@ -92,6 +93,13 @@ def of_channel(tx: Transaction, account: str) -> dict[str, Json]:
     sql = "SELECT coalesce(long_key, key), value FROM msglife_state WHERE account = ? AND space = ?"
     rows = tx.execute(sql, (account, Kind.CHANNEL.value))
     return {json.loads(key): json.loads(value) for key, value in rows}
+
+
+def get(tx: Transaction, account: str, kind: Kind, key: str) -> Json:
+    """As the account's owner last stored it, for a process that has no `StateCache`."""
+    sql = "SELECT value FROM msglife_state WHERE account = ? AND space = ? AND key = ?"
+    rows = tx.execute(sql, (account, kind.value, _key_columns(key)[0]))
+    return json.loads(rows[0][0]) if rows else None
 
 
 def any_account_has(tx: Transaction, kind: Kind, key: str) -> bool:

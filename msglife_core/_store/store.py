@@ -29,12 +29,21 @@ class Store:
         self._activity.working_until(commit.then)
         return commit
 
-    def write_for_owner(self, work: Work[T]) -> Commit[T]:
+    def write_for_owner(self, work: Work[T], lease: Lease | None = None) -> Commit[T]:
         """For work that leaves a signal. An owner in this very process hears of it at once."""
-        commit = self.write(work)
+        commit = self.write(work, lease)
         commit.then(self.changed.notify)
         return commit
 
     async def read(self, work: Work[T]) -> T:
         with self._activity.working():
             return await self.database.read(work)
+
+    async def watch(self, work: Work[T | None]) -> T:
+        """Read again after each change that is announced, until `work` finds something."""
+        while True:
+            seen = self.changed.count
+            if found := await self.read(work):
+                return found
+            with self._activity.waiting():
+                await self.changed.wait(seen)

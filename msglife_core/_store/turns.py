@@ -1,4 +1,8 @@
-"""Queries on turns. Each thread has at most one at its front, and the others are queued behind."""
+"""Queries on turns. Each thread has at most one at its front, and the others are queued behind.
+
+The owner adds turns while other processes end them, and neither may see the other's change until it
+commits. So those others leave `signals_for` what they did, and the owner then promotes again.
+"""
 
 from collections.abc import Collection, Sequence
 from enum import StrEnum
@@ -9,8 +13,21 @@ from attrs import Factory, define
 
 from . import inbox, questions, runs, threads
 from .inbox import Entry
+from .signals import Signal, Topic
 from .threads import GIVEN, IS_GIVEN, Thread, ThreadChange, rows_of
-from .work import LARGEST_FLOAT, Row, Stage, Transaction, among, as_ids, as_rows, batched, given
+from .work import (
+    LARGEST_FLOAT,
+    LOCKED,
+    LOCKED_OR_SKIPPED,
+    Row,
+    Stage,
+    Transaction,
+    among,
+    as_ids,
+    as_rows,
+    batched,
+    given,
+)
 
 
 class TurnState(StrEnum):
@@ -35,6 +52,11 @@ class TurnState(StrEnum):
 NOT_DONE = "state <> 'done'"
 AT_FRONT = "state IN ('waiting', 'suspect', 'ready', 'running', 'asking')"
 OPEN = f"{NOT_DONE} AND state <> 'dead'"
+HELD = f"{NOT_DONE} AND state IN ('running', 'asking')"
+
+CRASHES_TO_SUSPECT = 2
+# It is the owner's survival that clears a suspect, or convicts it.
+FOR_ANY_HOLDER = f"needs_owner = 0 AND crashes < {CRASHES_TO_SUSPECT}"
 
 INTERRUPTED, SILENT = "interrupted", "silent"
 """The `detail` of a turn that is done without an answer."""
@@ -47,17 +69,27 @@ _FRONT = f"SELECT id FROM msglife_turns WHERE {IS_GIVEN} AND {AT_FRONT}"
 _PROMOTE = f"""
     UPDATE msglife_turns SET state = CASE WHEN due_at > ? THEN 'waiting' ELSE 'ready' END,
                              due_at = CASE WHEN due_at > ? THEN due_at ELSE ? END
-    WHERE id IN (SELECT ({_FIRST_QUEUED}) FROM {given(**GIVEN)} WHERE NOT EXISTS ({_FRONT}))"""
-_NEW = {"id": int, **GIVEN, "urgency": int, "gathering": str, "refusal": str, "due_at": float}
+    WHERE id IN (SELECT ({_FIRST_QUEUED}) FROM {given(**GIVEN)} WHERE NOT EXISTS ({_FRONT}))
+    AND state || '' = 'queued'"""
+_NEW = {
+    "id": int,
+    **GIVEN,
+    "urgency": int,
+    "gathering": str,
+    "refusal": str,
+    "due_at": float,
+    "needs_owner": int,
+}
 _SAVE_NEW = f"""
     INSERT INTO msglife_turns (state, waits_since, opened_at, {", ".join(_NEW)})
     SELECT 'queued', now, now, {", ".join(_NEW)} FROM {given(**_NEW, now=float)} WHERE true
     ON CONFLICT (id) DO UPDATE SET gathering = excluded.gathering, refusal = excluded.refusal,
         due_at = excluded.due_at, waits_since = excluded.waits_since,
+        needs_owner = excluded.needs_owner,
         state = CASE WHEN msglife_turns.state = 'queued' THEN 'queued'
                      WHEN excluded.due_at > excluded.waits_since THEN 'waiting' ELSE 'ready' END"""
 _GATHERING = f"""
-    SELECT t.id, t.account, t.conversation, t.thread, gathering, refusal, due_at
+    SELECT t.id, t.account, t.conversation, t.thread, gathering, refusal, due_at, needs_owner
     FROM {given(**GIVEN)} CROSS JOIN msglife_turns t
     WHERE t.account = given.account AND t.conversation = given.conversation
     AND t.thread = given.thread AND gathering IS NOT NULL"""
@@ -71,10 +103,7 @@ _LATEST_CONSIDERED = 200
 _MOVED = {"failures": int, "detail": str, "reply": str}
 # An interrupt may have come while the run was ending in a wait.
 _SKIPS_WAIT = "is_interrupted = 1 AND given.state IN ('waiting', 'suspended')"
-_NOT_HELD = f"""
-    SELECT id, run FROM {given(id=int, run=int)} WHERE NOT EXISTS (
-        SELECT 1 FROM msglife_turns t
-        WHERE t.id = given.id AND runs = given.run AND holder IS NOT NULL)"""
+_STILL_HELD = f"SELECT id, runs FROM msglife_turns WHERE {among()} AND holder IS NOT NULL {LOCKED}"
 _MOVE = f"""
     UPDATE msglife_turns SET {", ".join(f"{name} = given.{name}" for name in _MOVED)},
         state = CASE WHEN {_SKIPS_WAIT} THEN 'ready' ELSE given.state END,
@@ -101,6 +130,8 @@ class NewTurn:
     refusal: str | None = None
     """Why it will be dropped, unless an event that joins it changes that."""
     due_at: float = 0
+    needs_owner: bool = False
+    """Its reply's route lives in the owner's memory."""
     is_urgent: bool = False
 
 
@@ -133,6 +164,7 @@ class Claimant(NamedTuple):
     room_for_busy: int
     """Past this many, it takes only turns of conversations that have no other running."""
     busy: set[str]
+    is_owner: bool = True
 
 
 @define
@@ -156,7 +188,8 @@ class Move:
 def save_new(tx: Transaction, turns: Collection[NewTurn], now: float) -> None:
     """Store turns that are new or have gained events, queued until `promote`."""
     rows = [
-        (t.id, *t.thread, int(t.is_urgent), t.gathering, t.refusal, t.due_at, now) for t in turns
+        (t.id, *t.thread, +t.is_urgent, t.gathering, t.refusal, t.due_at, +t.needs_owner, now)
+        for t in turns
     ]
     if rows:
         tx.execute(_SAVE_NEW, (as_rows(rows),))
@@ -177,8 +210,9 @@ def gathering_in(tx: Transaction, places: Collection[Thread]) -> list[NewTurn]:
 
 
 def are_gathering(tx: Transaction, ids: Sequence[int]) -> bool:
-    sql = f"SELECT count(*) FROM msglife_turns WHERE {among()} AND length(gathering) > 0"
-    return not ids or tx.execute(sql, (as_ids(ids),)) == [(len(ids),)]
+    """If so, nobody can claim them until this transaction ends."""
+    sql = f"SELECT id FROM msglife_turns WHERE {among()} AND length(gathering) > 0 {LOCKED}"
+    return not ids or len(tx.execute(sql, (as_ids(ids),))) == len(ids)
 
 
 def being_answered(tx: Transaction, places: Collection[Thread]) -> set[Thread]:
@@ -201,7 +235,7 @@ def interrupt(tx: Transaction, thread: Thread, by: int) -> int | None:
     rows = tx.execute(
         f"""UPDATE msglife_turns SET is_interrupted = 1, gathering = NULL, due_at = 0,
                 state = CASE WHEN state IN ('waiting', 'suspect') THEN 'ready' ELSE state END
-            WHERE id < ? AND (urgency = 0 OR runs > 0)
+            WHERE id < ? AND (urgency = 0 OR runs > 0) AND finished_at IS NULL
             AND id = (SELECT ({_FRONT}) FROM {given(**GIVEN)}) RETURNING id""",
         (by, rows_of([thread])),
     )
@@ -228,8 +262,7 @@ def interrupt_suspended(tx: Transaction, thread: Thread, sender: str, now: float
 
 
 def interrupted(tx: Transaction, account: str) -> list[int]:
-    sql = f"""SELECT id FROM msglife_turns WHERE account = ? AND {NOT_DONE}
-              AND state IN ('running', 'asking') AND is_interrupted = 1"""
+    sql = f"SELECT id FROM msglife_turns WHERE account = ? AND {HELD} AND is_interrupted = 1"
     return [id for (id,) in tx.execute(sql, (account,))]
 
 
@@ -281,7 +314,7 @@ def claim(tx: Transaction, claimants: list[Claimant]) -> list[list[Claim]]:
     for each in claimants:
         if other := merged.get(each[:2]):
             rooms = each.room + other.room, each.room_for_busy + other.room_for_busy
-            each = Claimant(*each[:2], *rooms, each.busy | other.busy)
+            each = Claimant(*each[:2], *rooms, each.busy | other.busy, each.is_owner)
         merged[each[:2]] = each
     claimed = {key: _claim(tx, claimant) for key, claimant in merged.items()}
     by_id = {claim.id: claim for claims in claimed.values() for claim in claims}
@@ -294,8 +327,9 @@ def claim(tx: Transaction, claimants: list[Claimant]) -> list[list[Claim]]:
 
 def _choose(tx: Transaction, claimant: Claimant) -> list[Row]:
     """The turns that have waited longest, and for the last of the room, those of quiet chats."""
-    account, _, room, room_for_busy, _ = claimant
-    oldest = tx.execute(f"{_READY} ORDER BY due_at, id LIMIT ?", (account, room))
+    account, _, room, room_for_busy, _, is_owner = claimant
+    ready = _READY if is_owner else f"{_READY} AND {FOR_ANY_HOLDER}"
+    oldest = tx.execute(f"{ready} ORDER BY due_at, id LIMIT ? {LOCKED_OR_SKIPPED}", (account, room))
     chosen = oldest[:room_for_busy]
     busy = claimant.busy.union(row[1] for row in chosen)
 
@@ -308,8 +342,8 @@ def _choose(tx: Transaction, claimant: Claimant) -> list[Row]:
     add_quiet(oldest[room_for_busy:])
     if len(chosen) < len(oldest) == room:
         # A quiet chat's turn is looked for as it arrives, so a long line need not be read.
-        latest = f"{_READY} ORDER BY due_at DESC, id DESC LIMIT {_LATEST_CONSIDERED}"
-        add_quiet(tx.execute(latest, (account,))[::-1])
+        latest = f"{ready} ORDER BY due_at DESC, id DESC LIMIT ? {LOCKED_OR_SKIPPED}"
+        add_quiet(tx.execute(latest, (account, _LATEST_CONSIDERED))[::-1])
     return chosen
 
 
@@ -327,20 +361,20 @@ def _claim(tx: Transaction, claimant: Claimant) -> list[Claim]:
 @batched(Stage.TURN_ENDS)
 def move(tx: Transaction, moves: list[Move]) -> list[bool]:
     """False if the run no longer holds its turn, as when this very write was committed before."""
-    held = as_rows([(move.claim.id, move.claim.run) for move in moves])
-    not_held = set(tx.execute(_NOT_HELD, (held,)))
+    # Locked first, so that an answer either shows below, or waits and then ends the turn's wait.
+    held = set(tx.execute(_STILL_HELD, (as_ids([move.claim.id for move in moves]),)))
     answered = questions.answered_among(tx, [tag for move in moves for tag in move.awaits])
     rows, freed, changes = {}, dict[Thread, None](), list[ThreadChange]()
     gone_wrong = []
     for each in moves:
         claim, state, due_at = each.claim, each.state, min(each.due_at, LARGEST_FLOAT)
-        each.took_effect = (claim.id, claim.run) not in not_held
+        each.took_effect = (claim.id, claim.run) in held
         if not each.took_effect:
             continue
         if answered.intersection(each.awaits):
             state, due_at = TurnState.QUEUED if state is TurnState.SUSPENDED else state, 0
         if state not in (TurnState.RUNNING, TurnState.ASKING):
-            not_held.add((claim.id, claim.run))
+            held.remove((claim.id, claim.run))
         if each.state in (*_FINISHED, TurnState.SUSPENDED):
             freed[claim.thread] = None
         failures = claim.failures + each.is_failure
@@ -357,6 +391,17 @@ def move(tx: Transaction, moves: list[Move]) -> list[bool]:
     return [each.took_effect for each in moves]
 
 
+def signals_for(thread: Thread, *, waits: bool = False) -> list[Signal]:
+    """What a process that is not the account's owner leaves with a change to one of its turns."""
+    changed = Signal(thread.account, Topic.TURN, thread.conversation, body=thread.name)
+    return [changed, Signal(thread.account, Topic.WAIT)] if waits else [changed]
+
+
+def promote_signalled(tx: Transaction, received: Sequence[Signal], now: float) -> None:
+    changed = (each for each in received if each.topic is Topic.TURN)
+    promote(tx, dict.fromkeys(Thread(s.account, s.conversation, s.body) for s in changed), now)
+
+
 def drop(tx: Transaction, claim: Claim, now: float) -> None:
     """Remove a turn that no event made worth running."""
     inbox.sort(tx, [inbox.Sorted(entry.id, None, claim.refusal) for entry in claim.entries])
@@ -368,7 +413,7 @@ def queued_behind(tx: Transaction, thread: Thread, limit: int) -> list[int]:
     """The thread's next turns that have not begun, but for interrupts."""
     sql = f"""SELECT id FROM msglife_turns WHERE account = ? AND conversation = ? AND thread = ?
               AND state = 'queued' AND urgency = 0 AND runs = 0 AND refusal IS NULL
-              ORDER BY id LIMIT {limit}"""
+              ORDER BY id LIMIT {limit} {LOCKED}"""
     return [id for (id,) in tx.execute(sql, thread)]
 
 
@@ -376,14 +421,13 @@ def remove(tx: Transaction, ids: Sequence[int]) -> None:
     tx.execute(f"DELETE FROM msglife_turns WHERE {among()}", (as_ids(ids),))
 
 
-def put_back(tx: Transaction, account: str, *, but: Sequence[int] = ()) -> None:
+def put_back(tx: Transaction, account: str, holder: str, *, but: Sequence[int] = ()) -> None:
     """Release the turns whose handlers were stopped, at no cost to them."""
     tx.execute(
         f"""UPDATE msglife_turns SET holder = NULL,
                 state = CASE WHEN state = 'asking' THEN 'waiting' ELSE 'ready' END
-            WHERE account = ? AND {NOT_DONE} AND state IN ('running', 'asking')
-            AND NOT {among()}""",
-        (account, as_ids(but)),
+            WHERE account = ? AND {HELD} AND holder = ? AND NOT {among()}""",
+        (account, holder, as_ids(but)),
     )
 
 

@@ -19,6 +19,11 @@ Row = tuple[Any, ...]
 LARGEST_FLOAT = 1e308
 """JSON has no infinity."""
 
+LOCKED = "/* FOR NO KEY UPDATE */"
+"""Ends a SELECT. A store that lets transactions write side by side must uncomment it."""
+LOCKED_OR_SKIPPED = "/* FOR NO KEY UPDATE SKIP LOCKED */"
+"""As `LOCKED`, but passing over the rows that another transaction has locked."""
+
 
 class Transaction(Protocol):
     """Each transaction is a new object.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -22,7 +22,7 @@ from ..lease import Interest, Lease
 from ..schema import migrate, versions_missing
 from ..work import Transaction, Work
 from .connection import Connection
-from .locks import FileLease, identity_of, lock_for
+from .locks import FileLease, PresenceLease, identity_of, lock_for
 from .replacing import FileCheck
 from .writer import Writer
 
@@ -107,12 +107,28 @@ class SqliteDatabase:
             return None
         except OSError as error:
             raise self._cannot_open(error) from None
-        self._leases[account] = lease
+        self._leases[name] = lease
         return lease
 
     async def is_owned(self, account: str) -> bool:
-        ours = self._leases.get(account)
-        return bool(ours and ours.is_held) or self._is_locked(account)
+        ours = self._leases.get(f"account-{account}")
+        return bool(ours and ours.is_held) or self._is_owned(account)
+
+    async def attend(self, name: str) -> Lease:
+        self._require_file()
+        try:
+            lease = PresenceLease(self._locks, name, predecessor_may_live=False)
+        except OSError as error:
+            raise self._cannot_open(error) from None
+        self._leases[name] = lease
+        return lease
+
+    async def departed(self, names: Sequence[str]) -> list[str]:
+        departed = [name for name in names if not self._is_locked(name)]
+        for name in departed:
+            with suppress(OSError):
+                Path(self.lock(name).lock_file).unlink()
+        return departed
 
     def lock(self, name: str) -> filelock.BaseFileLock:
         return lock_for(self._locks, name)
@@ -121,8 +137,11 @@ class SqliteDatabase:
         assert self._file
         self._file.require()
 
-    def _is_locked(self, account: str) -> bool:
-        lock = self.lock(f"account-{account}")
+    def _is_owned(self, account: str) -> bool:
+        return self._is_locked(f"account-{account}")
+
+    def _is_locked(self, name: str) -> bool:
+        lock = self.lock(name)
         if not identity_of(lock.lock_file):
             return False
         try:
@@ -167,7 +186,7 @@ class SqliteDatabase:
             self.name,
             column_types=COLUMN_TYPES,
             continue_serial=self.continue_serial,
-            is_owned=self._is_locked,
+            is_owned=self._is_owned,
         )
 
     def _cannot_open(self, error: OSError) -> StoreError:

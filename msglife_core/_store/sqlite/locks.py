@@ -1,4 +1,4 @@
-"""Owning accounts through lock files, which the system releases when a process ends."""
+"""Leases as lock files, which the system releases when a process ends."""
 
 import asyncio
 import os
@@ -49,7 +49,7 @@ class FileLease:
             if self.is_held and identity_of(self._lock.lock_file) != self._identity:
                 former = self._lock
                 try:
-                    self._acquire()
+                    self._replace_file()
                 except OSError:
                     self._is_held = False
                     self._loop.call_soon_threadsafe(self._lost.set)
@@ -66,8 +66,23 @@ class FileLease:
             self._is_released = True
             self._lock.release()
 
+    def _replace_file(self) -> None:
+        self._acquire()
+
     def _acquire(self) -> None:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         lock = lock_for(self._folder, self._name)
         lock.acquire(blocking=False)
         self._lock, self._identity = lock, identity_of(lock.lock_file)
+
+
+class PresenceLease(FileLease):
+    """It ends with its file, since others take a process that has none for departed."""
+
+    async def release(self) -> None:
+        await super().release()
+        with suppress(OSError):
+            Path(self._lock.lock_file).unlink()
+
+    def _replace_file(self) -> None:
+        raise FileNotFoundError(self._lock.lock_file)

@@ -56,7 +56,7 @@ class Writer(GroupCommit):
             # Under SQLite's write lock, so before any commit of a process that has taken over.
             for lease in {commit.lease for commit in batch}:
                 if isinstance(lease, FileLease) and not lease.confirm():
-                    lost = LeaseLost("Another process owns the account now.")
+                    lost = LeaseLost("Another process has taken over this one's work.")
                     for commit in batch:
                         commit.error = lost if commit.lease is lease else commit.error
             yield tx

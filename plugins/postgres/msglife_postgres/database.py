@@ -1,6 +1,6 @@
 """A store that many machines share."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TypeVar
@@ -15,7 +15,7 @@ from .caller import CallersTransaction
 from .connection import Connection
 from .lease import PostgresLease
 from .location import parse
-from .roster import Roster, is_owned
+from .roster import Roster, departed, is_owned
 from .session import Session
 from .writer import Writer
 
@@ -86,6 +86,12 @@ class PostgresDatabase:
 
     async def is_owned(self, account: str) -> bool:
         return await self.read(partial(is_owned, account))
+
+    async def attend(self, name: str) -> Lease:
+        return await self._membership.attend(name)
+
+    async def departed(self, names: Sequence[str]) -> list[str]:
+        return await self.read(partial(departed, names))
 
     async def _until_written(self) -> None:
         if self._writer.is_busy:

@@ -1,4 +1,4 @@
-"""The ownership of one account, as its host believes it to be."""
+"""A lease, as its host believes it to be."""
 
 import math
 import sys
@@ -6,6 +6,8 @@ import time
 from collections.abc import Awaitable, Callable
 
 import anyio
+
+from .roster import PRESENCE
 
 
 def now() -> float:
@@ -47,6 +49,10 @@ class PostgresLease:
         self._deadline = deadline
         self._on_release = on_release
         self._recalled, self._lost = anyio.Event(), anyio.Event()
+
+    @property
+    def subject(self) -> str:
+        return "its turns" if self.account.startswith(PRESENCE) else f"account {self.account}"
 
     def is_valid(self) -> bool:
         return not (self._deadline.has_passed or self._lost.is_set())

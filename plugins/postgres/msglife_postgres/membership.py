@@ -16,7 +16,7 @@ from msglife_core.sdk.store import Blocked, Interest
 
 from .connection import Connection
 from .lease import LeaseDeadline, PostgresLease, now
-from .roster import Member, Roster
+from .roster import PRESENCE, Member, Roster
 from .spread import spread
 
 log = logging.getLogger("msglife.postgres")
@@ -48,6 +48,8 @@ class Membership:
         self._wants: dict[str, Interest] = {}
         self._on_offer: dict[str, Callable[[], None]] = {}
         self._leases: dict[str, PostgresLease] = {}
+        self._attending: set[str] = set()
+        """The leases on its presence that this host is waiting for."""
         self._has_joined = False
         # How often this host's wants or leases have changed, and how far a round has acted on that.
         self._revision = self._settled_revision = 0
@@ -61,7 +63,7 @@ class Membership:
     @property
     def is_active(self) -> bool:
         """A host that only enqueues needs no rounds."""
-        return self._has_joined or bool(self._wants or self._leases)
+        return self._has_joined or bool(self._wants or self._leases or self._attending)
 
     @property
     def has_failed(self) -> bool:
@@ -87,6 +89,16 @@ class Membership:
         if self._failure:
             raise StoreError(self._failure)
         return None
+
+    async def attend(self, name: str) -> PostgresLease:
+        self._attending.add(name := PRESENCE + name)
+        try:
+            while True:
+                self._note_change()
+                if lease := await self.claim(name):
+                    return lease
+        finally:
+            self._attending.remove(name)
 
     def recall_if_expired(self) -> None:
         if self._deadline.has_passed:
@@ -151,7 +163,7 @@ class Membership:
         for account, lease in self._leases.items():
             if not lease.is_claimed and account in self._on_offer:
                 self._on_offer[account]()
-        if not (self._wants or self._leases):
+        if not (self._wants or self._leases or self._attending):
             await connection.call(roster.leave)
             self._has_joined = False
 
@@ -161,8 +173,8 @@ class Membership:
             del self._leases[lease.account]
             lease.lose()
         if lost:
-            names = ", ".join(lease.account for lease in lost)
-            log.warning("This host was out of touch for too long, and no longer owns %s.", names)
+            names = ", ".join(dict.fromkeys(lease.subject for lease in lost))
+            log.warning("This host was out of touch for too long, and has lost %s.", names)
 
     async def _evict_dead_hosts(self, members: list[Member]) -> bool:
         others = [member for member in members if member.id != self._roster.host]
@@ -178,7 +190,7 @@ class Membership:
                         evicted = True
                         why = "has lost its connection" if member.is_absent else "does not respond"
                         log.warning(
-                            "The host in %s %s; its accounts are free.", member.process, why
+                            "The host in %s %s; its work is taken over.", member.process, why
                         )
         return evicted
 
@@ -195,6 +207,8 @@ class Membership:
         }
         owners = {name: held.host for name, held in holdings.items() if name not in released}
         share = {account for account, host in spread(wants, owners).items() if host == roster.host}
+        share |= self._attending
+        share |= {n for n, it in self._leases.items() if n.startswith(PRESENCE) and it.is_claimed}
 
         for account in self._leases.keys() - share:
             if self._leases[account].is_claimed:

@@ -41,6 +41,9 @@ CREATE_TABLES = (
     Statement("CREATE INDEX IF NOT EXISTS msglife_leases_host ON msglife_leases (host, epoch)"),
 )
 
+PRESENCE = ":"
+"""Begins the name of a lease that is on a holder of turns, as no account's name can."""
+
 _IS_ABSENT = "pg_try_advisory_xact_lock_shared(id)"
 _HAS_EXPIRED = "expires_at < clock_timestamp()"
 _IS_GONE = f"id = ? AND CASE WHEN id = ? THEN {_HAS_EXPIRED} OR {_IS_ABSENT} END"
@@ -164,6 +167,13 @@ def is_owned(account: str, tx: Transaction) -> bool:
         (account,),
     )
     return rows == [(True,)]
+
+
+def departed(names: Collection[str], tx: Transaction) -> list[str]:
+    """A host that only seems gone may yet write, so this waits for its eviction."""
+    sql = "SELECT account FROM msglife_leases WHERE account = ANY(?::text[])"
+    present = {name for (name,) in tx.execute(sql, ([PRESENCE + name for name in names],))}
+    return [name for name in names if PRESENCE + name not in present]
 
 
 def _fence(host: int) -> Statement:

@@ -88,7 +88,7 @@ def _refuse_lost_leases(leases: set[PostgresLease], batch: Batch, current: list[
     epochs, error = {epoch for (epoch,) in current}, None
     for lease in leases:
         if lease.epoch not in epochs:
-            error = LeaseLost(f"This host no longer owns account {lease.account}.")
+            error = LeaseLost(f"This host has lost {lease.subject}.")
             for commit in batch:
                 commit.error = error if commit.lease is lease else commit.error
     if error:

@@ -1,0 +1,57 @@
+"""Finding in the store what other processes, as owners, have for this one's executors."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from .._model.errors import StoreError
+from .._store import holders
+from .._store.store import Store
+from .execute import Executor
+
+# On a busy store the announcements never stop, and each process hears them all.
+_SECONDS_BETWEEN_LOOKS = 0.02
+_SECONDS_AFTER_FAILURE = 0.5
+
+
+class Watcher:
+    """One read covers all accounts, and those that this process admits need none."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._executors: list[Executor] = []
+
+    @contextmanager
+    def watching_for(self, executor: Executor) -> Iterator[None]:
+        self._executors.append(executor)
+        self._store.changed.notify()
+        try:
+            yield
+        finally:
+            self._executors.remove(executor)
+
+    async def run(self) -> None:
+        changed = self._store.changed
+        while True:
+            seen = changed.count
+            if executors := [each for each in self._executors if not each.is_admitting]:
+                try:
+                    await self._look(executors)
+                except StoreError:
+                    await asyncio.sleep(_SECONDS_AFTER_FAILURE)
+                    continue
+                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            await changed.wait(seen)
+
+    async def _look(self, executors: list[Executor]) -> None:
+        names = [(each.store.account, each.store.holder) for each in executors]
+        found = await self._store.read(partial(holders.news_for, holders=names))
+        for executor, news in zip(executors, found, strict=True):
+            if executor not in self._executors:
+                continue
+            if news.concerns_its_runs:
+                executor.look_for_news()
+            # An owner that does not admit is still opening its channel, or cannot.
+            if news.has_ready and not executor.store.is_owner:
+                executor.look_for_turns()

@@ -1,0 +1,61 @@
+"""The store as a process writes to it for one account, under a lease."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from itertools import count
+from typing import TypeVar
+
+from .._model.errors import StoreError
+from .._model.log import log
+from .._rules.backoff import backoff
+from .._runtime.clock import Clock
+from .commits import Commit
+from .database import InUse
+from .lease import Lease
+from .store import Store
+from .work import Work
+
+T = TypeVar("T")
+
+
+class LeasedStore:
+    """Each write is refused once the lease is lost."""
+
+    def __init__(self, store: Store, account: str, lease: Lease, clock: Clock) -> None:
+        self.account = account
+        self.lease = lease
+        self.read = store.read
+        self.changed = store.changed
+        self._store = store
+        self._clock = clock
+        self._is_waiting = False
+
+    def write(self, work: Work[T]) -> Commit[T]:
+        return self._store.write(work, self.lease)
+
+    async def write_until_committed(
+        self, work: Work[T], meanwhile: Callable[[], AbstractContextManager[object]] = nullcontext
+    ) -> T:
+        """`work` must be safe to repeat. `meanwhile` is entered from the first failure on."""
+        try:
+            return await self.write(work)
+        except InUse:
+            raise
+        except StoreError as error:
+            if not self._is_waiting:
+                self._is_waiting = True
+                log.error("%s Account %s waits for it.", error, self.account)
+        with meanwhile():
+            for failures in count(1):
+                jitter = self._clock.jitter()
+                await self._clock.sleep(backoff(failures, jitter, first=0.1, longest=5))
+                commit = self.write(work)
+                try:
+                    await commit
+                except InUse:
+                    raise
+                except StoreError:
+                    continue
+                break
+        self._is_waiting = False
+        return commit.value
