@@ -24,6 +24,7 @@ class Acknowledgement:
         on_nack: Callable[[BaseException], Awaitable[object]] | None,
     ) -> None:
         self.outstanding = set(identities)
+        self.is_journalled = False
         self._on_ack = on_ack
         self._on_nack = on_nack
         self._is_acked: bool | None = None
@@ -71,8 +72,9 @@ class AckBook:
                 del self._waiting[identity]
 
     @property
-    def awaited(self) -> list[str]:
-        return list(self._waiting)
+    def journalled(self) -> list[str]:
+        waiting = self._waiting.items()
+        return [identity for identity, batches in waiting if all(b.is_journalled for b in batches)]
 
     def awaits(self, identities: Iterable[str]) -> bool:
         return not self._waiting.keys().isdisjoint(identities)
@@ -92,7 +94,7 @@ class AckBook:
         return bool(batches)
 
     async def nack_all(self, error: BaseException) -> None:
-        await self.nack(self.awaited, error)
+        await self.nack(list(self._waiting), error)
 
     def forget(self, identities: Iterable[str]) -> None:
         """Leave them to the adapter, which holds their context."""

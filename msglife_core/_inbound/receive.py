@@ -85,6 +85,7 @@ class Intake:
         try:
             if events or state:
                 await self._journal(stored, state or {})
+            batch.is_journalled = True
             # No handler will see a repeated event again, so nothing else would acknowledge it.
             past = await self._past_their_stage(identities) if acks_later and runs_here else ()
         except BaseException:
@@ -102,11 +103,11 @@ class Intake:
 
     async def ack_what_has_passed(self) -> None:
         """A process may have ended between storing a turn's end and asking for its ack."""
-        while self.acks.awaited and self.ack_policy is not AckPolicy.MANUAL:
+        while self.ack_policy is not AckPolicy.MANUAL and (identities := self.acks.journalled):
             with suppress(StoreError):
-                return await self.acks.ack(await self._past_their_stage(self.acks.awaited))
+                await self.acks.ack(await self._past_their_stage(identities))
+                return
             await self._clock.sleep(1)
-        return None
 
     async def _require_room_for_strangers(self) -> None:
         """Only a process that serves can tell which of their events to forget."""

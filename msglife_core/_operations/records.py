@@ -42,6 +42,16 @@ class AccountInfo:
     """Why this process cannot talk to the platform: a credential is missing, or its plugin."""
 
 
+@frozen
+class ServingHost:
+    """A process that runs an account's turns."""
+
+    pid: int
+    machine: str
+    running: int
+    """How many of the account's turns it runs now."""
+
+
 @frozen(kw_only=True)
 class AccountStatus:
     """How one account is doing, and how much work it has."""
@@ -69,6 +79,8 @@ class AccountStatus:
     last_poll: float | None
     """Seconds since the platform last answered the receiver."""
     findings: tuple[Finding, ...] = ()
+    hosts: tuple[ServingHost, ...] = ()
+    """Each process that runs its turns, be that the owner or not."""
 
     @property
     def is_down(self) -> bool:

@@ -1,6 +1,6 @@
 """How each account is doing, and what to do about it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 
@@ -10,13 +10,13 @@ from attrs import evolve
 from .._model.errors import StoreError
 from .._model.profile import AccountState
 from .._runtime.wakeup import poll_until
-from .._store import accounts, counts, intents, signals
+from .._store import accounts, counts, holders, intents, signals
 from .._store.accounts import AccountRecord, PausedBy
 from .._store.signals import Signal, Topic
 from .._store.store import Store
 from .._store.work import Transaction
 from .context import AdminContext
-from .records import AccountStatus, Finding
+from .records import AccountStatus, Finding, ServingHost
 
 STOPPED, FROZEN = "stopped", "frozen"
 
@@ -39,7 +39,7 @@ async def survey(
         lambda tx: [(accounts.get(tx, name), _due_since(tx, counted[name])) for name in names]
     )
 
-    statuses, now = [], context.clock.now()
+    statuses, hosts, now = [], await _hosts(store), context.clock.now()
     for record, due_since in stored:
         name, count = record.name, counted[record.name]
         is_owned = name in owned
@@ -61,6 +61,7 @@ async def survey(
             dead=count["dead"],
             oldest_wait=due_since and max(now - due_since, 0),
             last_poll=record.polled_at and max(now - record.polled_at, 0),
+            hosts=tuple(hosts[name]),
         )
         findings = [*_flow_findings(context, status, record), *_work_findings(status)]
         if store_trouble:
@@ -74,6 +75,16 @@ async def _listed(context: AdminContext) -> list[str]:
     tenants = await context.store.read(accounts.tenants)
     own = (n for n, it in context.accounts.items() if not (tenants and it.account.is_implied))
     return [*own, *context.broken, *tenants]
+
+
+async def _hosts(store: Store) -> defaultdict[str, list[ServingHost]]:
+    """By account. One that was killed stays in the store until another notices."""
+    records, hosts = await store.read(holders.records), defaultdict(list)
+    departed = await store.database.departed(list({record.name for record in records}))
+    for record in records:
+        if record.name not in departed:
+            hosts[record.account].append(ServingHost(record.pid, record.machine, record.running))
+    return hosts
 
 
 async def _owned(store: Store, names: Iterable[str]) -> list[str]:

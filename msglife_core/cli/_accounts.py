@@ -1,6 +1,7 @@
 """`msglife status`, `pause` and `resume`."""
 
 import sys
+from collections import defaultdict
 
 import anyio
 import click
@@ -49,7 +50,7 @@ def status(
         with Live(console=screen, auto_refresh=False) as live:
             while True:
                 statuses = await host.operator.status(account)
-                live.update(Group(_table(statuses), *map(Text, _advice(statuses))), refresh=True)
+                live.update(Group(*_tables(statuses), *map(Text, _advice(statuses))), refresh=True)
                 await anyio.sleep(interval)
 
     sys.exit(with_host(keep_looking if watch else look))
@@ -88,13 +89,34 @@ def _print(statuses: list[AccountStatus], *, as_json: bool) -> None:
         for status in statuses:
             print_json(status, is_down=status.is_down, needs_operator=status.needs_operator)
     else:
-        views.console().print(_table(statuses))
+        views.console().print(Group(*_tables(statuses)))
         for line in _advice(statuses):
             print(line)
     sys.stdout.flush()
 
 
-def _table(statuses: list[AccountStatus]) -> Table:
+def _tables(statuses: list[AccountStatus]) -> list[Table | Text]:
+    """One host alone is the owner of all that it serves, and needs no table."""
+    hosts: defaultdict[str, list[tuple[AccountStatus, int]]] = defaultdict(list)
+    for status in statuses:
+        for host in status.hosts:
+            hosts[f"{host.pid}@{host.machine}"].append((status, host.running))
+    if len(hosts) < 2:
+        return [_accounts_table(statuses)]
+    rows = (
+        (
+            name,
+            f"{sum(running for _, running in served):,}",
+            f"{len(served):,}",
+            ", ".join(status.name for status, _ in served if _owner_of(status) == name) or None,
+        )
+        for name, served in sorted(hosts.items())
+    )
+    headings = "Host", "Running", "Accounts", "Owns"
+    return [_accounts_table(statuses), Text(), views.table(headings, rows)]
+
+
+def _accounts_table(statuses: list[AccountStatus]) -> Table:
     return views.table(
         (
             *("Account", "State", "Owner", "Queued", "Oldest", "Held", "Failed"),

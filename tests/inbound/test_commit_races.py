@@ -63,7 +63,7 @@ async def test_a_drop_whose_commit_seemed_to_fail_is_acknowledged_and_reported(
     assert (chat.acknowledged, witness.dropped) == ({message.id}, [("hi", "bot")])
 
 
-async def test_a_host_that_has_lost_the_account_leaves_its_turn_to_the_next_owner(
+async def test_a_host_that_has_lost_the_account_leaves_its_reply_for_the_next_owner(
     start_host, chat, clock, echo, monkeypatch
 ):
     write = OwnedStore.write
@@ -75,7 +75,7 @@ async def test_a_host_that_has_lost_the_account_leaves_its_turn_to_the_next_owne
         monkeypatch.setattr(OwnedStore, "write", lambda store, work: write(store, refuse))
         await turn.status("thinking")
         await clock.sleep(2)
-        return "from the former owner"
+        return "Done"
 
     await chat.say("room", "hi")
     async with start_host(chat) as host, serving(host, lose_the_lease):
@@ -84,7 +84,7 @@ async def test_a_host_that_has_lost_the_account_leaves_its_turn_to_the_next_owne
     monkeypatch.setattr(OwnedStore, "write", write)
     async with start_host(chat, handler=echo) as host:
         await chat.idle(host)
-    assert [message.text for message in chat.chats.history("room")] == ["hi", "re: hi"]
+    assert [message.text for message in chat.chats.history("room")] == ["hi", "Done"]
 
 
 async def test_a_turn_that_comes_due_while_the_last_one_s_end_is_retried_runs(

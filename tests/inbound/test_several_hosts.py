@@ -101,7 +101,7 @@ async def test_a_stream_shows_live(two_hosts, clock, soon, drafts):
     async def write(turn):
         for delta, so_far in (("one", "one"), (" two", "one two")):
             yield delta
-            while shown() != so_far:  # noqa: ASYNC110
+            while shown() != so_far:
                 await asyncio.sleep(0.01)
         yield " three"
 

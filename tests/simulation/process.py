@@ -96,9 +96,8 @@ class Process:
         """From this instant, neither the store nor the platform hears from it."""
         if not self.is_dead:
             self.world.note(f"{self} is killed")
-            self.is_dead, disk = True, self.world.disk
-            if disk.lease and disk.lease.process is self:
-                disk.lease = None
+            self.is_dead = True
+            self.world.disk.forget(self)
             self._stopping.set()
             self.host._halt()
 

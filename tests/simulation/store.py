@@ -60,6 +60,7 @@ class Disk:
         self.error_odds = 0
         self.is_full = False
         self.lease = None
+        self.presences = {}
         self.last_owner_may_live = False
         self.watchers = {}
         self._world = world
@@ -81,6 +82,22 @@ class Disk:
             self._world.note(f"{lease.process} loses its lease")
             self.lease, self.last_owner_may_live = None, True
             self._world.loop.call_later(self._world.random.random(), lease.known_lost.set)
+
+    def evict(self, process):
+        """It loses its account and its turns, and goes on for a while without knowing."""
+        if self.lease and self.lease.process is process:
+            self.revoke_lease()
+        for name, presence in list(self.presences.items()):
+            if presence.process is process:
+                self._world.note(f"{process} loses its turns")
+                del self.presences[name]
+                self._world.loop.call_later(self._world.random.random(), presence.known_lost.set)
+
+    def forget(self, process):
+        """As the system does with a dead process's locks."""
+        if self.lease and self.lease.process is process:
+            self.lease = None
+        self.presences = {n: it for n, it in self.presences.items() if it.process is not process}
 
     @contextmanager
     def transaction(self):
@@ -122,6 +139,18 @@ class Lease:
     async def release(self):
         if self.is_valid():
             self._disk.lease = None
+
+
+class Presence(Lease):
+    def __init__(self, disk, process, name):
+        super().__init__(disk, process)
+        self._name = name
+
+    def is_valid(self):
+        return self._name in self._disk.presences
+
+    async def release(self):
+        self._disk.presences.pop(self._name, None)
 
 
 class Database:
@@ -175,12 +204,21 @@ class Database:
     async def is_owned(self, account):
         return self._disk.lease is not None
 
+    async def attend(self, name):
+        if self._process.is_dead:
+            raise StoreError("The process is dead.")
+        self._disk.presences[name] = Presence(self._disk, self._process, name)
+        return self._disk.presences[name]
+
+    async def departed(self, names):
+        return [name for name in names if name not in self._disk.presences]
+
     def _fenced_transaction(self, batch):
         for commit in batch:
             if self._process.is_dead:
                 commit.error = StoreError("The process is dead.")
             elif commit.lease and not commit.lease.is_valid():
-                commit.error = LeaseLost("Another process owns the account.")
+                commit.error = LeaseLost("The lease is lost.")
         return self._disk.transaction()
 
     def _begin(self):

@@ -67,7 +67,7 @@ def retry_a_maybe(patch):
 def store_the_reply_before_completing_its_event(patch):
     async def submit_in_two_commits(self, reply, move):
         result = await self.outgoing(self._final_policy, with_preview=True).submit(reply)
-        await self._submitter.owned.value._store.write(turns.move(move))
+        await self._submitter.write(turns.move(move))
         return result
 
     patch(Replies, "submit_final", submit_in_two_commits)

@@ -154,7 +154,9 @@ class Bot:
 
     def be_addressed(self):
         text = "/stop" if self._random.random() < 0.06 else self._random.choice(_STYLES)
-        self._world.platform.say(self._random.choice(CONVERSATIONS), text)
+        # Only turns of different chats can run on different hosts at once.
+        chats = CONVERSATIONS if self._world.servers_wanted == 1 else "abc"
+        self._world.platform.say(self._random.choice(chats), text)
 
     def see_question(self, post):
         if self._random.random() < 0.8:

@@ -50,6 +50,11 @@ def has_changes(seed):
     return seed % 5 in (1, 3)
 
 
+def has_several_hosts(seed):
+    """Whether three servers share the turns, each with one slot."""
+    return seed % 5 == 4
+
+
 class World:
     def __init__(self, seed, *, traces_rows=False):
         self.seed = seed
@@ -60,7 +65,7 @@ class World:
         self.disk = Disk(self)
         self.platform = Platform(self, self.random.choice(KINDS))
         self.ack = self.random.choice(_ACK_POLICIES)
-        self.is_crowded = self.random.random() < 0.12 and not has_changes(seed)
+        self.is_crowded = self.random.random() < 0.18 and seed % 5 in (0, 2)
         self.is_sound = self.is_crowded and self.random.random() < 0.6
         """Only the application misbehaves, so every wait has a bound."""
         self.pace = self.random.random() < (0.8 if self.is_crowded else 0.25)
@@ -68,6 +73,9 @@ class World:
         self.awaits_a_clock_jump = seed % 11 == 0
         """Left to chance, few jumps would fall while a request has yet to land."""
         self.bot = Bot(self)
+        self.servers_wanted = 3 if has_several_hosts(seed) else 1
+        if has_several_hosts(seed):
+            self.bot.options |= {"concurrency": 1, "grace": self.random.choice((0.03, 2))}
         self.sender = Sender(self)
         self.changer = Changer(self)
         self.callers = []
@@ -220,11 +228,13 @@ class World:
         self.application_bug_odds = random.choice((0, 0, 0, 0.1, 0.3))
         if random.random() < 0.1 and not self.is_sound:
             self.loop.call_later(random.uniform(1, 3), self.launch("worker").stop)
-            self.loop.call_later(random.random(), self._keep_a_server)
+            self.loop.call_later(random.random(), self._keep_servers)
         else:
-            self.launch()
+            self._keep_servers()
         actions, span = random.choice((1, 1, 2, 2, 2, 3, 3, 4)), random.choice((0.01, 0.5, 3))
         choices = (self.sender.send, self.bot.be_addressed)
+        if has_several_hosts(self.seed):
+            actions, choices = actions + 2, (*choices, *[self.bot.be_addressed] * 6)
         if has_changes(self.seed):
             actions, choices = min(actions, 2), (*choices, *[self.changer.act] * 3)
             self.loop.call_later(random.random() * span, self.changer.act)
@@ -245,7 +255,8 @@ class World:
         self.plugin_bug_odds = random.choice((0, 0, 0, 0.03, 0.15))
         faults = (
             *[self._crash] * 5,
-            *(self._restart, self._hand_over, self._revoke_lease),
+            *(self._restart, self._hand_over, self._revoke_lease, self._evict),
+            *[self._evict, self._deploy] * (self.servers_wanted - 1),
             *(self._fill_disk, self._cut_platform_off, self._jump_clock),
         )
         for _ in range(random.choice((0, 1, 1, 2, 2, 3))):
@@ -261,30 +272,42 @@ class World:
         self._calm_at = max(self._calm_at, self.loop.time() + seconds)
         self.loop.call_later(seconds, cure)
 
-    def _keep_a_server(self):
-        if not any(process.role == "server" and process.is_staying for process in self.processes):
+    def _keep_servers(self):
+        for _ in range(self.servers_wanted - len(self._servers())):
             self.launch()
+
+    def _servers(self):
+        return [each for each in self.processes if each.role == "server" and each.is_staying]
 
     def _crash(self):
         if running := [p for p in self.processes if not p.is_dead and not p.task.done()]:
             self.random.choice(running).kill()
-            self._after(self.random.choice((0, 0.1, 1, 12)), self._keep_a_server)
+            self._after(self.random.choice((0, 0.1, 1, 12)), self._keep_servers)
 
     def _restart(self):
         for process in self.processes:
             process.stop()
-        self._after(self.random.choice((0, 1, 12)), self._keep_a_server)
+        self._after(self.random.choice((0, 1, 12)), self._keep_servers)
 
     def _hand_over(self):
         for process in self.processes:
             self._after(self.random.random() / 2, self.random.choice((process.stop, process.kill)))
         self.launch()
-        self._after(0.5, self._keep_a_server)
+        self._after(0.5, self._keep_servers)
 
     def _revoke_lease(self):
         self.disk.revoke_lease()
         if self.random.random() < 0.5:
             self._hand_over()
+
+    def _evict(self):
+        if servers := self._servers():
+            self.disk.evict(self.random.choice(servers))
+
+    def _deploy(self):
+        for place, process in enumerate(self._servers()):
+            self._after(place / 2, process.stop)
+            self._after(place / 2 + 0.2, self._keep_servers)
 
     def _fill_disk(self):
         self.note("the disk fills up")

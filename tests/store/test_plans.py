@@ -11,8 +11,8 @@ from msglife_core._store.sqlite import connection
 from msglife_core.sdk import EventKind
 from msglife_core.testing import FakeChannel, FakeChat, Fault, crash, serving
 
-# Each has a row for an account, a format or a table, and no more.
-SMALL = ("msglife_accounts", "msglife_schema", "sqlite_schema")
+# Each has a row for an account, a process, a format or a table, and no more.
+SMALL = ("msglife_accounts", "msglife_holders", "msglife_schema", "sqlite_schema")
 # An index that holds all of history must be searched by more than these.
 TOO_WIDE = {
     "intents_history": 1,

@@ -14,7 +14,7 @@ CREATE TABLE msglife_accounts (
     serving_since DOUBLE PRECISION,
     polled_at DOUBLE PRECISION
 , settings TEXT);
-INSERT INTO "msglife_accounts" VALUES('bot','fake-bot','Fake bot','b134e200','b134e200',NULL,'ready','Fake bot','host',1,1,1.79876160002170133594e+09,1798761600.0283,NULL);
+INSERT INTO "msglife_accounts" VALUES('bot','fake-bot','Fake bot','b134e200','b134e200',NULL,'ready','Fake bot','host',1,1,1.79876160001910519606e+09,1.79876160002458596225e+09,NULL);
 CREATE TABLE msglife_audience_parts (
     audience BIGINT PRIMARY KEY REFERENCES msglife_audiences ON DELETE CASCADE,
     parts TEXT NOT NULL
@@ -68,6 +68,14 @@ CREATE TABLE msglife_followups (
     due_at DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (intent, kind)
 );
+CREATE TABLE msglife_holders (
+    name TEXT NOT NULL,
+    account TEXT NOT NULL,
+    machine TEXT NOT NULL,
+    pid BIGINT NOT NULL,
+    PRIMARY KEY (name, account)
+);
+INSERT INTO "msglife_holders" VALUES('holder-1','bot','host',1);
 CREATE TABLE msglife_inbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     account TEXT NOT NULL,
@@ -82,12 +90,12 @@ CREATE TABLE msglife_inbox (
     received_at DOUBLE PRECISION NOT NULL,
     body TEXT
 );
-INSERT INTO "msglife_inbox" VALUES(1,'bot','1','click','','1','ed2fc324322c25a8','taken',1,NULL,1.79876160002668023102e+09,'{"id":"1","conversation":"click","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"1","sent_at":1798761600.0214005,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(2,'bot','4','type','','4','ed2fc324322c25a8','taken',2,NULL,1.79876160003987765317e+09,'{"id":"4","conversation":"type","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"4","sent_at":1798761600.0397103,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(3,'bot','7','answered','','7','ed2fc324322c25a8','taken',3,NULL,1.79876160004726791388e+09,'{"id":"7","conversation":"answered","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"7","sent_at":1798761600.0471332,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(4,'bot','10','ignored','','10','ed2fc324322c25a8','taken',4,NULL,1.79876160005452895166e+09,'{"id":"10","conversation":"ignored","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"10","sent_at":1798761600.0544019,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(5,'bot','13','answered','',NULL,NULL,'taken',3,'answered a question',1.79876160006180429453e+09,'{"id":"13","conversation":"answered","sender":{"id":"person","name":"person"},"text":"msglife-ask:9f3508ede8d1582a:0","kind":"click","message_id":"9","raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(6,'bot','14','ignored','','14','d46ab49622b0ae1b','taken',6,NULL,1.79876160006960678105e+09,'{"id":"14","conversation":"ignored","sender":{"id":"person","name":"person"},"text":"something else","message_id":"14","sent_at":1798761600.0694625,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(1,'bot','1','click','','1','ed2fc324322c25a8','taken',1,NULL,1.7987616000234806537e+09,'{"id":"1","conversation":"click","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"1","sent_at":1798761600.0188913,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(2,'bot','4','type','','4','ed2fc324322c25a8','taken',2,NULL,1.79876160003281903264e+09,'{"id":"4","conversation":"type","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"4","sent_at":1798761600.0327225,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(3,'bot','7','answered','','7','ed2fc324322c25a8','taken',3,NULL,1.79876160003854250911e+09,'{"id":"7","conversation":"answered","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"7","sent_at":1798761600.0384564,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(4,'bot','10','ignored','','10','ed2fc324322c25a8','taken',4,NULL,1.79876160004348611834e+09,'{"id":"10","conversation":"ignored","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"10","sent_at":1798761600.0434124,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(5,'bot','13','answered','',NULL,NULL,'taken',3,'answered a question',1.7987616000483820438e+09,'{"id":"13","conversation":"answered","sender":{"id":"person","name":"person"},"text":"msglife-ask:9f3508ede8d1582a:0","kind":"click","message_id":"9","raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(6,'bot','14','ignored','','14','d46ab49622b0ae1b','taken',6,NULL,1.79876160005420422552e+09,'{"id":"14","conversation":"ignored","sender":{"id":"person","name":"person"},"text":"something else","message_id":"14","sent_at":1798761600.0540345,"raw":{"addressed":true}}');
 CREATE TABLE msglife_intents (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     token TEXT NOT NULL,
@@ -110,15 +118,15 @@ CREATE TABLE msglife_intents (
     parts TEXT, priority BIGINT NOT NULL DEFAULT 1, thread TEXT, send_at DOUBLE PRECISION, turn BIGINT, upsert_key TEXT, audience BIGINT,
     CONSTRAINT queued_until_settled CHECK ((status = 'queued') = (settled_at IS NULL))
 );
-INSERT INTO "msglife_intents" VALUES(1,'b60f7d657b058650','bot','click','message','msglife-turn:1:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160003334450718e+09,1.7988480000333445072e+09,'sent','sent',1,0.0,1.79876160003481960292e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["2"],"sent_at":1798761600.034785,"reply_to_id":"1"}]}','[{"text":{"text":"Looking"},"reply_to":"1"}]',0,'',NULL,1,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(2,'920a296a26503ee6','bot','click','message','msglife-turn:1:3539d010cf42d36fe93fa518a35b23e3#1','948621223630bdad2778735dbe770b36',NULL,'hold',1.79876160003720188141e+09,1.79884800003720188134e+09,'sent','sent',1,0.0,1.79876160003814125057e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["3"],"sent_at":1798761600.038128,"reply_to_id":"1"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:18b3491318a4d375:0"},{"label":"Delete","value":"msglife-ask:18b3491318a4d375:1"}]],"reply_to":"1"}]',0,'',NULL,1,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(3,'557ba0743ad1a4c0','bot','type','message','msglife-turn:2:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160004248094562e+09,1.79884800004248094555e+09,'sent','sent',1,0.0,1.79876160004337334635e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["5"],"sent_at":1798761600.043362,"reply_to_id":"4"}]}','[{"text":{"text":"Looking"},"reply_to":"4"}]',0,'',NULL,2,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(4,'3992934eadc0c1e1','bot','type','message','msglife-turn:2:3539d010cf42d36fe93fa518a35b23e3#1','e3bd4d2cea5f6e55d5b668b77bd9c5c6',NULL,'hold',1.79876160004497528078e+09,1.7988480000449752808e+09,'sent','sent',1,0.0,1.79876160004583072657e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["6"],"sent_at":1798761600.0458205,"reply_to_id":"4"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:14c015b23582cafd:0"},{"label":"Delete","value":"msglife-ask:14c015b23582cafd:1"}]],"reply_to":"4"}]',0,'',NULL,2,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(5,'3e02fe0abb4df11b','bot','answered','message','msglife-turn:3:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160004983472826e+09,1.79884800004983472828e+09,'sent','sent',1,0.0,1.7987616000506749153e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["8"],"sent_at":1798761600.0506651,"reply_to_id":"7"}]}','[{"text":{"text":"Looking"},"reply_to":"7"}]',0,'',NULL,3,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(6,'8397db7b138fadbe','bot','answered','message','msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1','c822aa1ba1e3979a9836a432459cd08d',NULL,'hold',1.79876160005228972428e+09,1.79884800005228972434e+09,'sent','sent',1,0.0,1.79876160005313444137e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["9"],"sent_at":1798761600.0531251,"reply_to_id":"7"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:9f3508ede8d1582a:0"},{"label":"Delete","value":"msglife-ask:9f3508ede8d1582a:1"}]],"reply_to":"7"}]',0,'',NULL,3,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(7,'0ebdb05b0d2e3723','bot','ignored','message','msglife-turn:4:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160005698609357e+09,1.7988480000569860935e+09,'sent','sent',1,0.0,1.79876160005783081053e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["11"],"sent_at":1798761600.0578218,"reply_to_id":"10"}]}','[{"text":{"text":"Looking"},"reply_to":"10"}]',0,'',NULL,4,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(8,'9c190d035cf37d31','bot','ignored','message','msglife-turn:4:3539d010cf42d36fe93fa518a35b23e3#1','e89dcb8586b81b84a3d66fe883ae290b',NULL,'hold',1.79876160005951786034e+09,1.7988480000595178604e+09,'sent','sent',1,0.0,1.79876160006038165097e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["12"],"sent_at":1798761600.060373,"reply_to_id":"10"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:1abce7a6291ba14a:0"},{"label":"Delete","value":"msglife-ask:1abce7a6291ba14a:1"}]],"reply_to":"10"}]',0,'',NULL,4,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(9,'fd4b67c29199d398','bot','answered','message','msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1:closed',NULL,NULL,'hold',1.79876160006832885741e+09,1.79884800006832885747e+09,'sent','sent',1,0.0,1.7987616000693335533e+09,1,'{"state":"sent","receipts":[{"kind":"edit","index":0,"platform_message_ids":["9"],"sent_at":1798761600.0693185}]}','[{"operation":"edit","text":{"text":"Deploy?\n\n→ Keep"},"target":"9"}]',0,'',NULL,3,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(1,'e4851e5dad3dcf1f','bot','click','message','msglife-turn:1:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160002792096132e+09,1.79884800002792096139e+09,'sent','sent',1,0.0,1.79876160002908325194e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["2"],"sent_at":1798761600.0290577,"reply_to_id":"1"}]}','[{"text":{"text":"Looking"},"reply_to":"1"}]',0,'',NULL,1,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(2,'d37e68cb7a63b0cc','bot','click','message','msglife-turn:1:3539d010cf42d36fe93fa518a35b23e3#1','948621223630bdad2778735dbe770b36',NULL,'hold',1.79876160003089594846e+09,1.7988480000308959484e+09,'sent','sent',1,0.0,1.79876160003157424928e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["3"],"sent_at":1798761600.031567,"reply_to_id":"1"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:18b3491318a4d375:0"},{"label":"Delete","value":"msglife-ask:18b3491318a4d375:1"}]],"reply_to":"1"}]',0,'',NULL,1,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(3,'f5f107e0f3012f33','bot','type','message','msglife-turn:2:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160003465270995e+09,1.79884800003465270996e+09,'sent','sent',1,0.0,1.79876160003567457201e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["5"],"sent_at":1798761600.0356667,"reply_to_id":"4"}]}','[{"text":{"text":"Looking"},"reply_to":"4"}]',0,'',NULL,2,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(4,'925c59912cdf46dc','bot','type','message','msglife-turn:2:3539d010cf42d36fe93fa518a35b23e3#1','e3bd4d2cea5f6e55d5b668b77bd9c5c6',NULL,'hold',1.79876160003675746911e+09,1.79884800003675746917e+09,'sent','sent',1,0.0,1.79876160003741645816e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["6"],"sent_at":1798761600.0374098,"reply_to_id":"4"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:14c015b23582cafd:0"},{"label":"Delete","value":"msglife-ask:14c015b23582cafd:1"}]],"reply_to":"4"}]',0,'',NULL,2,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(5,'c46a28fa45cf88a5','bot','answered','message','msglife-turn:3:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160003999137878e+09,1.79884800003999137871e+09,'sent','sent',1,0.0,1.79876160004068017007e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["8"],"sent_at":1798761600.0406735,"reply_to_id":"7"}]}','[{"text":{"text":"Looking"},"reply_to":"7"}]',0,'',NULL,3,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(6,'d0f310bbbc559150','bot','answered','message','msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1','c822aa1ba1e3979a9836a432459cd08d',NULL,'hold',1.79876160004188275333e+09,1.79884800004188275335e+09,'sent','sent',1,0.0,1.79876160004240942006e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["9"],"sent_at":1798761600.0424037,"reply_to_id":"7"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:9f3508ede8d1582a:0"},{"label":"Delete","value":"msglife-ask:9f3508ede8d1582a:1"}]],"reply_to":"7"}]',0,'',NULL,3,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(7,'4b317da03d9b59e7','bot','ignored','message','msglife-turn:4:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160004481649391e+09,1.79884800004481649397e+09,'sent','sent',1,0.0,1.79876160004536843296e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["11"],"sent_at":1798761600.0453615,"reply_to_id":"10"}]}','[{"text":{"text":"Looking"},"reply_to":"10"}]',0,'',NULL,4,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(8,'102581115989687c','bot','ignored','message','msglife-turn:4:3539d010cf42d36fe93fa518a35b23e3#1','e89dcb8586b81b84a3d66fe883ae290b',NULL,'hold',1.79876160004649925236e+09,1.79884800004649925229e+09,'sent','sent',1,0.0,1.79876160004717469209e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["12"],"sent_at":1798761600.0471694,"reply_to_id":"10"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:1abce7a6291ba14a:0"},{"label":"Delete","value":"msglife-ask:1abce7a6291ba14a:1"}]],"reply_to":"10"}]',0,'',NULL,4,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(9,'516ca3acd2ba2be2','bot','answered','message','msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1:closed',NULL,NULL,'hold',1.79876160005293822289e+09,1.79884800005293822282e+09,'sent','sent',1,0.0,1.79876160005364656453e+09,1,'{"state":"sent","receipts":[{"kind":"edit","index":0,"platform_message_ids":["9"],"sent_at":1798761600.0536351}]}','[{"operation":"edit","text":{"text":"Deploy?\n\n→ Keep"},"target":"9"}]',0,'',NULL,3,NULL,NULL);
 CREATE TABLE msglife_links (
     token TEXT PRIMARY KEY,
     account TEXT NOT NULL,
@@ -143,10 +151,10 @@ CREATE TABLE msglife_questions (
     body TEXT NOT NULL,
     answer TEXT
 );
-INSERT INTO "msglife_questions" VALUES('18b3491318a4d375',1,'bot','click','','open',1,'{"key":"msglife-turn:1:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.035633}',NULL);
-INSERT INTO "msglife_questions" VALUES('14c015b23582cafd',2,'bot','type','','open',2,'{"key":"msglife-turn:2:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.043989}',NULL);
-INSERT INTO "msglife_questions" VALUES('9f3508ede8d1582a',3,'bot','answered','','closed',3,'{"key":"msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.0513005}','{"label":"Keep","value":"k","sender":{"id":"person","name":"person"}}');
-INSERT INTO "msglife_questions" VALUES('1abce7a6291ba14a',4,'bot','ignored','','open',4,'{"key":"msglife-turn:4:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.058541}',NULL);
+INSERT INTO "msglife_questions" VALUES('18b3491318a4d375',1,'bot','click','','open',1,'{"key":"msglife-turn:1:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.0298975}',NULL);
+INSERT INTO "msglife_questions" VALUES('14c015b23582cafd',2,'bot','type','','open',2,'{"key":"msglife-turn:2:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.0361125}',NULL);
+INSERT INTO "msglife_questions" VALUES('9f3508ede8d1582a',3,'bot','answered','','closed',3,'{"key":"msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.0412266}','{"label":"Keep","value":"k","sender":{"id":"person","name":"person"}}');
+INSERT INTO "msglife_questions" VALUES('1abce7a6291ba14a',4,'bot','ignored','','open',4,'{"key":"msglife-turn:4:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.045939}',NULL);
 CREATE TABLE msglife_recipients (
     broadcast BIGINT NOT NULL,
     account TEXT NOT NULL,
@@ -223,22 +231,23 @@ CREATE TABLE msglife_turns (
     detail TEXT,
     reply TEXT,
     holder TEXT,
-    held_until DOUBLE PRECISION,
+    needs_owner BIGINT NOT NULL DEFAULT 0,
     opened_at DOUBLE PRECISION NOT NULL,
     finished_at DOUBLE PRECISION,
     CONSTRAINT open_until_finished CHECK ((state IN ('done', 'dead')) = (finished_at IS NOT NULL))
 );
-INSERT INTO "msglife_turns" VALUES(1,'bot','click','','asking',0,NULL,NULL,0,1.79876160003868222235e+09,1.79876220003563308718e+09,1,0,0,0,1,NULL,NULL,'1@host',NULL,1.79876160003057503694e+09,NULL);
-INSERT INTO "msglife_turns" VALUES(2,'bot','type','','asking',0,NULL,NULL,0,1.79876160004633164402e+09,1.79876220004398894311e+09,1,0,0,0,1,NULL,NULL,'1@host',NULL,1.79876160004095339778e+09,NULL);
-INSERT INTO "msglife_turns" VALUES(3,'bot','answered','','running',0,NULL,NULL,0,1.79876160006516766553e+09,0.0,1,0,0,0,1,NULL,NULL,'1@host',NULL,1.79876160004826498033e+09,NULL);
-INSERT INTO "msglife_turns" VALUES(4,'bot','ignored','','asking',0,NULL,NULL,0,1.79876160006088066096e+09,1.79876220005854105948e+09,1,0,0,0,1,NULL,NULL,'1@host',NULL,1.79876160005549407005e+09,NULL);
-INSERT INTO "msglife_turns" VALUES(6,'bot','ignored','','queued',0,NULL,NULL,0,1.79876160007130503652e+09,0.0,0,0,0,0,1,NULL,NULL,NULL,NULL,1.79876160007130503652e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(1,'bot','click','','asking',0,NULL,NULL,0,1.79876160003205251688e+09,1.79876220002989745138e+09,1,0,0,0,1,NULL,NULL,'holder-1',0,1.7987616000257055759e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(2,'bot','type','','asking',0,NULL,NULL,0,1.79876160003788399693e+09,1.79876220003611254688e+09,1,0,0,0,1,NULL,NULL,'holder-1',0,1.79876160003361415867e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(3,'bot','answered','','running',0,NULL,NULL,0,1.79876160005054306981e+09,0.0,1,0,0,0,1,NULL,NULL,'holder-1',0,1.79876160003926038747e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(4,'bot','ignored','','asking',0,NULL,NULL,0,1798761600.04759,1.79876220004593896867e+09,1,0,0,0,1,NULL,NULL,'holder-1',0,1.79876160004403376577e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(6,'bot','ignored','','queued',0,NULL,NULL,0,1.79876160005518698692e+09,0.0,0,0,0,0,1,NULL,NULL,NULL,0,1.79876160005518698692e+09,NULL);
 CREATE TABLE msglife_wakeups (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     account TEXT NOT NULL,
     topic TEXT NOT NULL,
     conversation TEXT NOT NULL,
-    priority BIGINT NOT NULL
+    priority BIGINT NOT NULL,
+    body TEXT NOT NULL DEFAULT ''
 );
 CREATE INDEX msglife_intents_queue ON msglife_intents (account, conversation, underway DESC, id)
     WHERE settled_at IS NULL AND state <> 'scheduled';
@@ -297,5 +306,6 @@ CREATE INDEX msglife_blob_uses_intent ON msglife_blob_uses (intent);
 CREATE INDEX msglife_links_blob ON msglife_links (blob);
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('msglife_inbox',6);
+INSERT INTO "sqlite_sequence" VALUES('msglife_wakeups',1);
 INSERT INTO "sqlite_sequence" VALUES('msglife_intents',9);
 COMMIT;

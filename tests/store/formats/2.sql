@@ -14,12 +14,12 @@ CREATE TABLE msglife_accounts (
     serving_since DOUBLE PRECISION,
     polled_at DOUBLE PRECISION
 , settings TEXT);
-INSERT INTO "msglife_accounts" VALUES('bot','fake-bot','Fake bot','b134e200','b134e200',NULL,'ready','Fake bot','host',1,1,1.79876160002767467496e+09,1.79876248485312080385e+09,NULL);
+INSERT INTO "msglife_accounts" VALUES('bot','fake-bot','Fake bot','b134e200','b134e200',NULL,'ready','Fake bot','host',1,1,1.7987616000283634663e+09,1.79876248482302713389e+09,NULL);
 CREATE TABLE msglife_audience_parts (
     audience BIGINT PRIMARY KEY REFERENCES msglife_audiences ON DELETE CASCADE,
     parts TEXT NOT NULL
 );
-INSERT INTO "msglife_audience_parts" VALUES(1,'[{"text":{"text":"news"},"files":[{"name":"news.txt","kind":"file","media_type":"text/plain","size":4,"blob":"b7483d942364e30fb0574968160c601a"}]}]');
+INSERT INTO "msglife_audience_parts" VALUES(1,'[{"text":{"text":"news"},"files":[{"name":"news.txt","kind":"file","media_type":"text/plain","size":4,"blob":"715a6bb2a953c2ce81d2ca7b487116f6"}]}]');
 CREATE TABLE msglife_audiences (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     broadcast BIGINT NOT NULL REFERENCES msglife_broadcasts ON DELETE CASCADE,
@@ -35,17 +35,17 @@ CREATE TABLE msglife_blob_uses (
     intent BIGINT NOT NULL,
     PRIMARY KEY (blob, intent)
 );
-INSERT INTO "msglife_blob_uses" VALUES('794c6dd7d7d6a3bb81541f71bb466cfe',2);
-INSERT INTO "msglife_blob_uses" VALUES('eaed10480f5720a0e3f8b16c531d4856',3);
-INSERT INTO "msglife_blob_uses" VALUES('081e1a03052e19200a2c119547f97933',15);
+INSERT INTO "msglife_blob_uses" VALUES('c58aeeda463607d2796e029a46c9b7e4',2);
+INSERT INTO "msglife_blob_uses" VALUES('86eab5e6cb8444891be449201b1a5330',3);
+INSERT INTO "msglife_blob_uses" VALUES('a7551a6e96e85ab79badf51f28c4ba19',15);
 CREATE TABLE msglife_blobs (
     id TEXT PRIMARY KEY,
     created_at DOUBLE PRECISION NOT NULL
 , broadcast BIGINT);
-INSERT INTO "msglife_blobs" VALUES('794c6dd7d7d6a3bb81541f71bb466cfe',1.79876160005627942087e+09,NULL);
-INSERT INTO "msglife_blobs" VALUES('eaed10480f5720a0e3f8b16c531d4856',1.79876160006963491436e+09,NULL);
-INSERT INTO "msglife_blobs" VALUES('081e1a03052e19200a2c119547f97933',1798762484.96059,NULL);
-INSERT INTO "msglife_blobs" VALUES('b7483d942364e30fb0574968160c601a',1.79876248498249530789e+09,1);
+INSERT INTO "msglife_blobs" VALUES('c58aeeda463607d2796e029a46c9b7e4',1.79876160004987835881e+09,NULL);
+INSERT INTO "msglife_blobs" VALUES('86eab5e6cb8444891be449201b1a5330',1.79876160005435109133e+09,NULL);
+INSERT INTO "msglife_blobs" VALUES('a7551a6e96e85ab79badf51f28c4ba19',1.79876248490342020985e+09,NULL);
+INSERT INTO "msglife_blobs" VALUES('715a6bb2a953c2ce81d2ca7b487116f6',1798762484.91235,1);
 CREATE TABLE msglife_broadcasts (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     key TEXT NOT NULL UNIQUE,
@@ -58,23 +58,23 @@ CREATE TABLE msglife_broadcasts (
     created_at DOUBLE PRECISION NOT NULL,
     active_at DOUBLE PRECISION NOT NULL
 );
-INSERT INTO "msglife_broadcasts" VALUES(1,'news','d5ea149e6db6964b9f5931eab826ff9c','running',86400.0,0.0,0,1.79876248498327827446e+09,1.79876248498391675951e+09);
+INSERT INTO "msglife_broadcasts" VALUES(1,'news','d5ea149e6db6964b9f5931eab826ff9c','running',86400.0,0.0,0,1.79876248491297030451e+09,1.79876248491360306736e+09);
 CREATE TABLE msglife_chunks (
     blob TEXT NOT NULL REFERENCES msglife_blobs ON DELETE CASCADE,
     number BIGINT NOT NULL,
     data BLOB NOT NULL,
     PRIMARY KEY (blob, number)
 );
-INSERT INTO "msglife_chunks" VALUES('794c6dd7d7d6a3bb81541f71bb466cfe',0,X'6661696C6564');
-INSERT INTO "msglife_chunks" VALUES('eaed10480f5720a0e3f8b16c531d4856',0,X'68656C64');
-INSERT INTO "msglife_chunks" VALUES('081e1a03052e19200a2c119547f97933',0,X'70656E64696E67');
-INSERT INTO "msglife_chunks" VALUES('b7483d942364e30fb0574968160c601a',0,X'6E657773');
+INSERT INTO "msglife_chunks" VALUES('c58aeeda463607d2796e029a46c9b7e4',0,X'6661696C6564');
+INSERT INTO "msglife_chunks" VALUES('86eab5e6cb8444891be449201b1a5330',0,X'68656C64');
+INSERT INTO "msglife_chunks" VALUES('a7551a6e96e85ab79badf51f28c4ba19',0,X'70656E64696E67');
+INSERT INTO "msglife_chunks" VALUES('715a6bb2a953c2ce81d2ca7b487116f6',0,X'6E657773');
 CREATE TABLE msglife_fallbacks (
     intent BIGINT PRIMARY KEY REFERENCES msglife_intents ON DELETE CASCADE,
     body TEXT,
     successor BIGINT
 );
-INSERT INTO "msglife_fallbacks" VALUES(18,'[{"token":"dfdf9d8ebd2dd920","account":"bot","conversation":"spare","parts":[{"text":{"text":"alert"}}],"markable":[0],"on_unknown":"hold","ttl":1e-6}]',NULL);
+INSERT INTO "msglife_fallbacks" VALUES(18,'[{"token":"4a0f55b8940b47b5","account":"bot","conversation":"spare","parts":[{"text":{"text":"alert"}}],"markable":[0],"on_unknown":"hold","ttl":1e-6}]',NULL);
 CREATE TABLE msglife_followups (
     intent BIGINT NOT NULL REFERENCES msglife_intents ON DELETE CASCADE,
     kind TEXT NOT NULL CONSTRAINT known_followup CHECK (kind IN ('after_commit', 'undelivered')),
@@ -85,7 +85,15 @@ CREATE TABLE msglife_followups (
 );
 INSERT INTO "msglife_followups" VALUES(2,'undelivered','bot',0,0.0);
 INSERT INTO "msglife_followups" VALUES(3,'undelivered','bot',0,0.0);
-INSERT INTO "msglife_followups" VALUES(7,'after_commit','bot',1,1.79876248579337882993e+09);
+INSERT INTO "msglife_followups" VALUES(7,'after_commit','bot',1,1.79876248576484394072e+09);
+CREATE TABLE msglife_holders (
+    name TEXT NOT NULL,
+    account TEXT NOT NULL,
+    machine TEXT NOT NULL,
+    pid BIGINT NOT NULL,
+    PRIMARY KEY (name, account)
+);
+INSERT INTO "msglife_holders" VALUES('holder-1','bot','host',1);
 CREATE TABLE msglife_inbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     account TEXT NOT NULL,
@@ -100,12 +108,12 @@ CREATE TABLE msglife_inbox (
     received_at DOUBLE PRECISION NOT NULL,
     body TEXT
 );
-INSERT INTO "msglife_inbox" VALUES(1,'bot','2','done','','2','7e91618efa6fffa1','taken',1,NULL,1.79876247178788924215e+09,'{"id":"2","conversation":"done","sender":{"id":"person","name":"person"},"text":"done","message_id":"2","sent_at":1798762471.7846622,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(2,'bot','3','dropped','','3','c1ccf15bcc5586a3','dropped',NULL,'not_addressed',1.79876247178881859783e+09,'{"id":"3","conversation":"dropped","sender":{"id":"person","name":"person"},"text":"dropped","message_id":"3","is_group":true,"sent_at":1798762471.7847455,"raw":{"addressed":false}}');
-INSERT INTO "msglife_inbox" VALUES(3,'bot','4','dead','','4','9c235a0c2aff5bd8','taken',3,NULL,1.79876247179256391526e+09,'{"id":"4","conversation":"dead","sender":{"id":"person","name":"person"},"text":"dead","message_id":"4","sent_at":1798762471.7847764,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(4,'bot','8','asking','','8','9e3aeba368c9583c','taken',4,NULL,1.79876248485219979288e+09,'{"id":"8","conversation":"asking","sender":{"id":"person","name":"person"},"text":"asking","message_id":"8","sent_at":1798762484.8519607,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(5,'bot','9','running','','9','3081822588425bbf','taken',5,NULL,1.79876248485319614406e+09,'{"id":"9","conversation":"running","sender":{"id":"person","name":"person"},"text":"running","message_id":"9","sent_at":1798762484.852024,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(6,'bot','12','running','','12','510422db7ab8a141','taken',6,NULL,1.79876248493591642382e+09,'{"id":"12","conversation":"running","sender":{"id":"person","name":"person"},"text":"pending","message_id":"12","sent_at":1798762484.934217,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(1,'bot','2','done','','2','7e91618efa6fffa1','taken',1,NULL,1.79876247176609373092e+09,'{"id":"2","conversation":"done","sender":{"id":"person","name":"person"},"text":"done","message_id":"2","sent_at":1798762471.7640657,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(2,'bot','3','dropped','','3','c1ccf15bcc5586a3','dropped',NULL,'not_addressed',1.79876247176702666282e+09,'{"id":"3","conversation":"dropped","sender":{"id":"person","name":"person"},"text":"dropped","message_id":"3","is_group":true,"sent_at":1798762471.7641695,"raw":{"addressed":false}}');
+INSERT INTO "msglife_inbox" VALUES(3,'bot','4','dead','','4','9c235a0c2aff5bd8','taken',3,NULL,1.79876247176948142044e+09,'{"id":"4","conversation":"dead","sender":{"id":"person","name":"person"},"text":"dead","message_id":"4","sent_at":1798762471.7641854,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(4,'bot','8','asking','','8','9e3aeba368c9583c','taken',4,NULL,1.79876248482234573364e+09,'{"id":"8","conversation":"asking","sender":{"id":"person","name":"person"},"text":"asking","message_id":"8","sent_at":1798762484.8221977,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(5,'bot','9','running','','9','3081822588425bbf','taken',5,NULL,1.79876248482307577129e+09,'{"id":"9","conversation":"running","sender":{"id":"person","name":"person"},"text":"running","message_id":"9","sent_at":1798762484.8222396,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(6,'bot','12','running','','12','510422db7ab8a141','taken',6,NULL,1.79876248488717579848e+09,'{"id":"12","conversation":"running","sender":{"id":"person","name":"person"},"text":"pending","message_id":"12","sent_at":1798762484.8859086,"raw":{"addressed":true}}');
 CREATE TABLE msglife_intents (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     token TEXT NOT NULL,
@@ -128,25 +136,25 @@ CREATE TABLE msglife_intents (
     parts TEXT, priority BIGINT NOT NULL DEFAULT 1, thread TEXT, send_at DOUBLE PRECISION, turn BIGINT, upsert_key TEXT, audience BIGINT,
     CONSTRAINT queued_until_settled CHECK ((status = 'queued') = (settled_at IS NULL))
 );
-INSERT INTO "msglife_intents" VALUES(1,'14e187f8c9e1e7e9','bot','sent','message','sent','6d6067715c162681efc5b44d194a313a',NULL,'hold',1.79876160002714419365e+09,1.79884800002714419359e+09,'sent','sent',1,0.0,1.79876160004881668094e+09,2,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["1"],"sent_at":1798761600.0487988}]}','[{"text":{"text":"sent"}}]',1,'',NULL,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(2,'dddfaa66d7a9b731','bot','failed','message','failed','a9ec993dee325d9f0c1cc9b473e66788',NULL,'hold',1.79876160005916571615e+09,1.79884800005916571617e+09,'failed','failed',1,1.79876160035641384123e+09,1.79876160006758260725e+09,1,'{"state":"failed","due_at":1798761600.3564138,"attempts":{"count":1,"started_at":1798761600.0592806,"prepared":{"nonce":"dddfaa66d7a9b731-0"},"failure":{"kind":"not_found","posted":"no","detail":"refused"},"clock_lead":1798734841.5036132,"boot":"0/0"},"story":[{"at":1798761600.0675192,"part":0,"text":"not posted: refused (not_found)"}]}','[{"text":{"text":"failed"},"files":[{"name":"failed.txt","kind":"file","media_type":"text/plain","size":6,"blob":"794c6dd7d7d6a3bb81541f71bb466cfe"}]}]',1,'',NULL,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(3,'8fef3d5b8d4a6fd7','bot','held','message','held','7d1c1c3f4dc19d084040d947dd350947',NULL,'hold',1.79876160007037568097e+09,1.7988480000703756809e+09,'held','unknown_after_send',1,1.79876202802583265308e+09,1.79876202802625036235e+09,28,'{"state":"held","due_at":1798762028.0258327,"attempts":{"count":1,"started_at":1798761600.0704865,"prepared":{"nonce":"8fef3d5b8d4a6fd7-0"},"failure":{"kind":"unknown","posted":"maybe","detail":"no usable answer"},"first_maybe_at":1798761600.0704865,"last_maybe_at":1798761600.073031,"maybes":1,"asks":26,"first_asked_at":1798761600.073878,"clock_lead":1798734841.5036135,"boot":"0/0"},"story":[{"at":1798761600.073031,"part":0,"text":"maybe posted: no usable answer (unknown)"},{"at":1798762007.1891372,"part":0,"text":"unresolved: the history cannot be read","times":26},{"at":1798762028.0262332,"part":0,"text":"held for an operator"}]}','[{"text":{"text":"held"},"files":[{"name":"held.txt","kind":"file","media_type":"text/plain","size":4,"blob":"eaed10480f5720a0e3f8b16c531d4856"}]}]',1,'',NULL,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(4,'71924bfb1b0ed524','bot','abandoned','message','abandoned','190f30c9f5c8a6f16303a1b86482401a',NULL,'hold',1.79876202804751229285e+09,1.79884842804751229287e+09,'abandoned','unknown_after_send',1,1.79876247178123402597e+09,1.79876247178354501722e+09,28,'{"state":"abandoned","due_at":1798762471.781234,"attempts":{"count":1,"started_at":1798762028.0476477,"prepared":{"nonce":"71924bfb1b0ed524-0"},"failure":{"kind":"unknown","posted":"maybe","detail":"no usable answer"},"first_maybe_at":1798762028.0476477,"last_maybe_at":1798762028.0489907,"maybes":1,"asks":25,"first_asked_at":1798762028.0499887,"clock_lead":1798734841.5036135,"boot":"0/0"},"story":[{"at":1798762028.0489907,"part":0,"text":"maybe posted: no usable answer (unknown)"},{"at":1798762446.5820532,"part":0,"text":"unresolved: the history cannot be read","times":25},{"at":1798762471.7815876,"part":0,"text":"held for an operator"},{"at":1798762471.783545,"part":0,"text":"cancelled by an operator"}]}','[{"text":{"text":"abandoned"}}]',1,'',NULL,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(5,'a90f155ce5a2567c','bot','done','message',NULL,NULL,NULL,'hold',1.79876247180192518236e+09,1.79884887180192518238e+09,'sent','sent',1,0.0,1.79876247180815529826e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["5"],"sent_at":1798762471.8081357,"reply_to_id":"2"}]}','[{"text":{"text":"re: done"},"reply_to":"2"}]',0,'',NULL,1,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(6,'2929b3a8c5c98aee','bot','dead','message',NULL,NULL,NULL,'hold',1.79876248484207177163e+09,1.79884888484207177165e+09,'sent','sent',1,0.0,1.7987624848436267376e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["6"],"sent_at":1798762484.843611,"reply_to_id":"4"}]}','[{"text":{"text":"Sorry, something went wrong and I could not answer that."},"reply_to":"4","origin":"msglife.failure"}]',0,'',NULL,3,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(7,'2594235ab9360019','bot','owed','message','owed','6d83122f33e01fc4527c35548a7c88d8',NULL,'hold',1.79876248484523916246e+09,1.79884888484523916248e+09,'sent','partial_failed',1,0.0,1.79876248484739708895e+09,2,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["7"],"sent_at":1798762484.8463356}],"side_effect_failure":{"kind":"unknown","posted":"maybe","detail":"RuntimeError: not yet"}}','[{"text":{"text":"owed"}}]',1,'',NULL,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(8,'37a3b89c64abf36b','bot','scheduled','message',NULL,NULL,NULL,'hold',1.79876248484885525704e+09,1.79885248484873509411e+09,'scheduled','queued',0,1.79876608484873509404e+09,NULL,0,'{"state":"scheduled","due_at":1798766084.848735}','[{"text":{"text":"scheduled"}}]',1,'',1.79876608484873509404e+09,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(9,'5d4e69304ddb89c9','bot','cancelled','message',NULL,NULL,NULL,'hold',1.79876248484990978243e+09,1.79885248484873509411e+09,'cancelled','suppressed',0,1.79876608484873509404e+09,1.79876248485105752952e+09,1,'{"state":"cancelled","due_at":1798766084.848735,"story":[{"at":1798762484.8510575,"part":0,"text":"cancelled by an operator"}]}','[{"text":{"text":"cancelled"}}]',1,'',1.79876608484873509404e+09,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(10,'cd0fe23dbe292bbe','bot','asking','message','msglife-turn:4:4ce3a2e7b7ec62f32a2fc5236395338f#1','91b15cbf8897ef96300f9468df62aded',NULL,'hold',1.79876248486042904857e+09,1.7988488848604290485e+09,'sent','sent',1,0.0,1.79876248492633938795e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["10"],"sent_at":1798762484.9263263,"reply_to_id":"8"}]}','[{"text":{"text":"Open?"},"buttons":[[{"label":"Yes","value":"msglife-ask:1525b84a872ea6b0:0"}]],"reply_to":"8"}]',0,'',NULL,4,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(12,'aa069bd8109b821b','bot','unknown','message',NULL,NULL,NULL,'hold',1.79876248493436241148e+09,1.79884888493436241154e+09,'unknown_after_send','queued',1,1.79876248526455140112e+09,NULL,2,'{"state":"unknown_after_send","due_at":1798762485.2645514,"attempts":{"count":1,"started_at":1798762484.934408,"prepared":{"nonce":"aa069bd8109b821b-0"},"failure":{"kind":"unknown","posted":"maybe","detail":"no usable answer"},"first_maybe_at":1798762484.934408,"last_maybe_at":1798762484.9378405,"maybes":1,"asks":1,"first_asked_at":1798762484.9411917,"clock_lead":1798734841.5036137,"boot":"0/0"},"story":[{"at":1798762484.9378405,"part":0,"text":"maybe posted: no usable answer (unknown)"},{"at":1798762484.9411917,"part":0,"text":"unresolved: the history cannot be read"}]}','[{"text":{"text":"unknown"}}]',1,'',NULL,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(13,'00c19c0bc2796d79','bot','long','message',NULL,NULL,NULL,'hold',1.79876248493879365916e+09,1.79884888493879365918e+09,'pending','queued',1,1.7987624849444694519e+09,NULL,3,'{"due_at":1798762484.9444695,"receipts":[{"kind":"text","index":0,"platform_message_ids":["13"],"sent_at":1798762484.942702}],"attempts":{"count":1,"started_at":1798762484.9436924,"prepared":{"nonce":"00c19c0bc2796d79-1"},"failure":{"kind":"rate_limit","posted":"no","detail":"refused","retry_after":60},"clock_lead":1798734841.503614,"boot":"0/0"},"story":[{"at":1798762484.9444695,"part":1,"text":"not posted: refused (rate_limit)"}]}',NULL,1,'',NULL,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(14,'1238a17d7da95225','bot','sending','message',NULL,NULL,NULL,'hold',1.79876248494143342973e+09,1.79884888494143342979e+09,'sending','queued',1,0.0,NULL,0,'{"state":"sending","attempts":{"count":1,"started_at":1798762484.941483,"prepared":{"nonce":"1238a17d7da95225-0"},"clock_lead":1798734841.5036137,"boot":"0/0"}}','[{"text":{"text":"sending"}}]',1,'',NULL,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(15,'00d50e2ac3009fe1','bot','pending','message',NULL,NULL,NULL,'hold',1.7987624849667589664e+09,1.79884888496675896646e+09,'pending','queued',0,0.0,NULL,0,'{}','[{"text":{"text":"pending"},"files":[{"name":"pending.txt","kind":"file","media_type":"text/plain","size":7,"blob":"081e1a03052e19200a2c119547f97933"}]}]',1,'',NULL,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(16,'3d415f15f44111fb','bot','pending','message',NULL,NULL,NULL,'hold',1.79876248496995735167e+09,1.79884888496995735173e+09,'pending','queued',0,0.0,NULL,0,'{}','[{"text":{"text":"茶 🍵","spans":[{"style":"bold","start":0,"end":1}]},"buttons":[[{"label":"Yes","value":"Yes"}]]}]',1,'',NULL,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(17,'ffb8c79ea9dec336','bot','pending','message',NULL,NULL,NULL,'hold',1.79876248497138905525e+09,1.79884888497138905518e+09,'pending','queued',0,0.0,NULL,0,'{}','[{"poll":{"question":"Tea?","options":["Yes","No"]}}]',1,'',NULL,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(18,'ec0df44e1b2c0fa5','bot','alert','message',NULL,NULL,NULL,'hold',1.79876248497370386128e+09,1.79876248497370481494e+09,'pending','queued',0,0.0,NULL,0,'{}','[{"text":{"text":"alert"}}]',1,'',NULL,NULL,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(19,'30763b1b8a6d3b62','bot','status','message',NULL,'fe483218607a1766826928ef323ed1bb',NULL,'hold',1.79876248497689771648e+09,1.79884888497689771655e+09,'pending','queued',0,0.0,NULL,0,'{}','[{"text":{"text":"1%"}}]',1,'',NULL,NULL,'job',NULL);
-INSERT INTO "msglife_intents" VALUES(20,'743355454589f6c3','bot','status','message',NULL,'e4966de8a7ecbd4af595e0c546bf2707',NULL,'hold',1.79876248498053097719e+09,1.79884888498053097721e+09,'pending','queued',0,0.0,NULL,0,'{}','[{"text":{"text":"2%"}}]',1,'',NULL,NULL,'job',NULL);
+INSERT INTO "msglife_intents" VALUES(1,'b785830865e76806','bot','sent','message','sent','6d6067715c162681efc5b44d194a313a',NULL,'hold',1.79876160002713561059e+09,1.79884800002713561052e+09,'sent','sent',1,0.0,1.79876160004327917104e+09,2,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["1"],"sent_at":1798761600.0432634}]}','[{"text":{"text":"sent"}}]',1,'',NULL,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(2,'9f135c9319102e44','bot','failed','message','failed','a9ec993dee325d9f0c1cc9b473e66788',NULL,'hold',1.79876160005048847199e+09,1.79884800005048847192e+09,'failed','failed',1,1.79876160034207248686e+09,1.79876160005322384841e+09,1,'{"state":"failed","due_at":1798761600.3420725,"attempts":{"count":1,"started_at":1798761600.0505872,"prepared":{"nonce":"9f135c9319102e44-0"},"failure":{"kind":"not_found","posted":"no","detail":"refused"},"clock_lead":1798755605.012823,"boot":"0/0"},"story":[{"at":1798761600.0531778,"part":0,"text":"not posted: refused (not_found)"}]}','[{"text":{"text":"failed"},"files":[{"name":"failed.txt","kind":"file","media_type":"text/plain","size":6,"blob":"c58aeeda463607d2796e029a46c9b7e4"}]}]',1,'',NULL,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(3,'207149fa8c759f92','bot','held','message','held','7d1c1c3f4dc19d084040d947dd350947',NULL,'hold',1.79876160005489563946e+09,1.79884800005489563939e+09,'held','unknown_after_send',1,1.79876202800765728952e+09,1.79876202800808167453e+09,28,'{"state":"held","due_at":1798762028.0076573,"attempts":{"count":1,"started_at":1798761600.0549679,"prepared":{"nonce":"207149fa8c759f92-0"},"failure":{"kind":"unknown","posted":"maybe","detail":"no usable answer"},"first_maybe_at":1798761600.0549679,"last_maybe_at":1798761600.0561907,"maybes":1,"asks":26,"first_asked_at":1798761600.0567834,"clock_lead":1798755605.0128236,"boot":"0/0"},"story":[{"at":1798761600.0561907,"part":0,"text":"maybe posted: no usable answer (unknown)"},{"at":1798762007.1709619,"part":0,"text":"unresolved: the history cannot be read","times":26},{"at":1798762028.0080597,"part":0,"text":"held for an operator"}]}','[{"text":{"text":"held"},"files":[{"name":"held.txt","kind":"file","media_type":"text/plain","size":4,"blob":"86eab5e6cb8444891be449201b1a5330"}]}]',1,'',NULL,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(4,'eb899d595738d6c1','bot','abandoned','message','abandoned','190f30c9f5c8a6f16303a1b86482401a',NULL,'hold',1.7987620280290350914e+09,1.79884842802903509141e+09,'abandoned','unknown_after_send',1,1.79876247176087808608e+09,1.79876247176248049743e+09,28,'{"state":"abandoned","due_at":1798762471.760878,"attempts":{"count":1,"started_at":1798762028.0291698,"prepared":{"nonce":"eb899d595738d6c1-0"},"failure":{"kind":"unknown","posted":"maybe","detail":"no usable answer"},"first_maybe_at":1798762028.0291698,"last_maybe_at":1798762028.0306463,"maybes":1,"asks":25,"first_asked_at":1798762028.0314422,"clock_lead":1798755605.012823,"boot":"0/0"},"story":[{"at":1798762028.0306463,"part":0,"text":"maybe posted: no usable answer (unknown)"},{"at":1798762446.5616972,"part":0,"text":"unresolved: the history cannot be read","times":25},{"at":1798762471.7610974,"part":0,"text":"held for an operator"},{"at":1798762471.7624805,"part":0,"text":"cancelled by an operator"}]}','[{"text":{"text":"abandoned"}}]',1,'',NULL,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(5,'b1427b0032d07b25','bot','done','message',NULL,NULL,NULL,'hold',1.79876247177558660507e+09,1.79884887177558660514e+09,'sent','sent',1,0.0,1.79876247177928400046e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["5"],"sent_at":1798762471.7792687,"reply_to_id":"2"}]}','[{"text":{"text":"re: done"},"reply_to":"2"}]',0,'',NULL,1,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(6,'136aa8d29f7aea11','bot','dead','message',NULL,NULL,NULL,'hold',1.79876248481510019302e+09,1.79884888481510019303e+09,'sent','sent',1,0.0,1.7987624848162531853e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["6"],"sent_at":1798762484.8162436,"reply_to_id":"4"}]}','[{"text":{"text":"Sorry, something went wrong and I could not answer that."},"reply_to":"4","origin":"msglife.failure"}]',0,'',NULL,3,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(7,'9b84c89f7191ff9e','bot','owed','message','owed','6d83122f33e01fc4527c35548a7c88d8',NULL,'hold',1.79876248481744050984e+09,1.79884888481744050978e+09,'sent','partial_failed',1,0.0,1.79876248481900548933e+09,2,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["7"],"sent_at":1798762484.8181932}],"side_effect_failure":{"kind":"unknown","posted":"maybe","detail":"RuntimeError: not yet"}}','[{"text":{"text":"owed"}}]',1,'',NULL,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(8,'58a19ace94a87331','bot','scheduled','message',NULL,NULL,NULL,'hold',1.79876248482020902638e+09,1.79885248482012200356e+09,'scheduled','queued',0,1.79876608482012200354e+09,NULL,0,'{"state":"scheduled","due_at":1798766084.820122}','[{"text":{"text":"scheduled"}}]',1,'',1.79876608482012200354e+09,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(9,'7d797abb244801d2','bot','cancelled','message',NULL,NULL,NULL,'hold',1798762484.82069,1.79885248482012200356e+09,'cancelled','suppressed',0,1.79876608482012200354e+09,1.79876248482166647916e+09,1,'{"state":"cancelled","due_at":1798766084.820122,"story":[{"at":1798762484.8216665,"part":0,"text":"cancelled by an operator"}]}','[{"text":{"text":"cancelled"}}]',1,'',1.79876608482012200354e+09,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(10,'6a6a40d663a13cea','bot','asking','message','msglife-turn:4:4ce3a2e7b7ec62f32a2fc5236395338f#1','91b15cbf8897ef96300f9468df62aded',NULL,'hold',1.79876248482783651356e+09,1.7988488848278365135e+09,'sent','sent',1,0.0,1.79876248488246083265e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["10"],"sent_at":1798762484.8824465,"reply_to_id":"8"}]}','[{"text":{"text":"Open?"},"buttons":[[{"label":"Yes","value":"msglife-ask:1525b84a872ea6b0:0"}]],"reply_to":"8"}]',0,'',NULL,4,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(12,'d7aabdd61bc66dbd','bot','unknown','message',NULL,NULL,NULL,'hold',1.79876248488606667514e+09,1.7988488848860666752e+09,'unknown_after_send','queued',1,1.79876248521294403075e+09,NULL,2,'{"state":"unknown_after_send","due_at":1798762485.212944,"attempts":{"count":1,"started_at":1798762484.886098,"prepared":{"nonce":"d7aabdd61bc66dbd-0"},"failure":{"kind":"unknown","posted":"maybe","detail":"no usable answer"},"first_maybe_at":1798762484.886098,"last_maybe_at":1798762484.8883283,"maybes":1,"asks":1,"first_asked_at":1798762484.8895843,"clock_lead":1798755605.0128236,"boot":"0/0"},"story":[{"at":1798762484.8883283,"part":0,"text":"maybe posted: no usable answer (unknown)"},{"at":1798762484.8895843,"part":0,"text":"unresolved: the history cannot be read"}]}','[{"text":{"text":"unknown"}}]',1,'',NULL,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(13,'7adaed0857e43e45','bot','long','message',NULL,NULL,NULL,'hold',1.79876248488962554926e+09,1.79884888488962554932e+09,'pending','queued',1,1.79876248489204406733e+09,NULL,3,'{"due_at":1798762484.892044,"receipts":[{"kind":"text","index":0,"platform_message_ids":["13"],"sent_at":1798762484.8909838}],"attempts":{"count":1,"started_at":1798762484.8914933,"prepared":{"nonce":"7adaed0857e43e45-1"},"failure":{"kind":"rate_limit","posted":"no","detail":"refused","retry_after":60},"clock_lead":1798755605.0128236,"boot":"0/0"},"story":[{"at":1798762484.892044,"part":1,"text":"not posted: refused (rate_limit)"}]}',NULL,1,'',NULL,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(14,'91b6017ee936b8b8','bot','sending','message',NULL,NULL,NULL,'hold',1.79876248489032053946e+09,1.79884888489032053948e+09,'sending','queued',1,0.0,NULL,0,'{"state":"sending","attempts":{"count":1,"started_at":1798762484.8903446,"prepared":{"nonce":"91b6017ee936b8b8-0"},"clock_lead":1798755605.0128233,"boot":"0/0"}}','[{"text":{"text":"sending"}}]',1,'',NULL,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(15,'406b67c28268b738','bot','pending','message',NULL,NULL,NULL,'hold',1.79876248490452194219e+09,1.79884888490452194212e+09,'pending','queued',0,0.0,NULL,0,'{}','[{"text":{"text":"pending"},"files":[{"name":"pending.txt","kind":"file","media_type":"text/plain","size":7,"blob":"a7551a6e96e85ab79badf51f28c4ba19"}]}]',1,'',NULL,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(16,'e810e85184c5a97d','bot','pending','message',NULL,NULL,NULL,'hold',1.79876248490573334695e+09,1.79884888490573334688e+09,'pending','queued',0,0.0,NULL,0,'{}','[{"text":{"text":"茶 🍵","spans":[{"style":"bold","start":0,"end":1}]},"buttons":[[{"label":"Yes","value":"Yes"}]]}]',1,'',NULL,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(17,'02ec2e480ffa7b83','bot','pending','message',NULL,NULL,NULL,'hold',1.79876248490644574163e+09,1.79884888490644574169e+09,'pending','queued',0,0.0,NULL,0,'{}','[{"poll":{"question":"Tea?","options":["Yes","No"]}}]',1,'',NULL,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(18,'72887d533a2f6524','bot','alert','message',NULL,NULL,NULL,'hold',1.79876248490702462202e+09,1.79876248490702557569e+09,'pending','queued',0,0.0,NULL,0,'{}','[{"text":{"text":"alert"}}]',1,'',NULL,NULL,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(19,'cddc34d19300dc9a','bot','status','message',NULL,'fe483218607a1766826928ef323ed1bb',NULL,'hold',1.79876248490885615348e+09,1.79884888490885615349e+09,'pending','queued',0,0.0,NULL,0,'{}','[{"text":{"text":"1%"}}]',1,'',NULL,NULL,'job',NULL);
+INSERT INTO "msglife_intents" VALUES(20,'71d748cdb243e297','bot','status','message',NULL,'e4966de8a7ecbd4af595e0c546bf2707',NULL,'hold',1.7987624849110615253e+09,1.79884888491106152532e+09,'pending','queued',0,0.0,NULL,0,'{}','[{"text":{"text":"2%"}}]',1,'',NULL,NULL,'job',NULL);
 CREATE TABLE msglife_links (
     token TEXT PRIMARY KEY,
     account TEXT NOT NULL,
@@ -155,8 +163,8 @@ CREATE TABLE msglife_links (
     once BIGINT NOT NULL,
     expires_at DOUBLE PRECISION NOT NULL
 );
-INSERT INTO "msglife_links" VALUES('WmDDmSZ06IR-v_PsY4YlxcjgyvA6_Etp','bot','794c6dd7d7d6a3bb81541f71bb466cfe','{"name":"failed.txt","kind":"file","media_type":"text/plain","size":6,"blob":"794c6dd7d7d6a3bb81541f71bb466cfe"}',1,1.79876520006609201432e+09);
-INSERT INTO "msglife_links" VALUES('ggcy3EZTMhBUjwSR4LpO2CEIx2SKVB_2','bot','eaed10480f5720a0e3f8b16c531d4856','{"name":"held.txt","kind":"file","media_type":"text/plain","size":4,"blob":"eaed10480f5720a0e3f8b16c531d4856"}',1,1.79876520007194375993e+09);
+INSERT INTO "msglife_links" VALUES('BjzvXkuC2qdLN0Cg6Oc5PJZ1V6sPgfE2','bot','c58aeeda463607d2796e029a46c9b7e4','{"name":"failed.txt","kind":"file","media_type":"text/plain","size":6,"blob":"c58aeeda463607d2796e029a46c9b7e4"}',1,1.79876520005251431472e+09);
+INSERT INTO "msglife_links" VALUES('dIq9hZcWhU9VpQ7zFqcxbFH2jtfgCtKk','bot','86eab5e6cb8444891be449201b1a5330','{"name":"held.txt","kind":"file","media_type":"text/plain","size":4,"blob":"86eab5e6cb8444891be449201b1a5330"}',1,1.7987652000554480553e+09);
 CREATE TABLE msglife_long_parts (
     intent BIGINT PRIMARY KEY REFERENCES msglife_intents ON DELETE CASCADE,
     parts TEXT NOT NULL
@@ -174,7 +182,7 @@ CREATE TABLE msglife_questions (
     body TEXT NOT NULL,
     answer TEXT
 );
-INSERT INTO "msglife_questions" VALUES('1525b84a872ea6b0',4,'bot','asking','','open',5,'{"key":"msglife-turn:4:4ce3a2e7b7ec62f32a2fc5236395338f#1","text":"Open?","choices":[{"label":"Yes","value":"Yes"}],"who":["person"],"asked_at":1798762484.8571875}',NULL);
+INSERT INTO "msglife_questions" VALUES('1525b84a872ea6b0',4,'bot','asking','','open',5,'{"key":"msglife-turn:4:4ce3a2e7b7ec62f32a2fc5236395338f#1","text":"Open?","choices":[{"label":"Yes","value":"Yes"}],"who":["person"],"asked_at":1798762484.825667}',NULL);
 CREATE TABLE msglife_recipients (
     broadcast BIGINT NOT NULL,
     account TEXT NOT NULL,
@@ -193,7 +201,7 @@ CREATE TABLE msglife_reports (
     due_at DOUBLE PRECISION NOT NULL,
     body TEXT NOT NULL
 );
-INSERT INTO "msglife_reports" VALUES(1,'bot',1.79876248498494696612e+09,0.0,'{"conversation":"gone","nonce":"n1","ids":["7"]}');
+INSERT INTO "msglife_reports" VALUES(1,'bot',1.79876248491433811185e+09,0.0,'{"conversation":"gone","nonce":"n1","ids":["7"]}');
 CREATE TABLE msglife_runs (
     turn BIGINT NOT NULL REFERENCES msglife_turns ON DELETE CASCADE,
     place BIGINT NOT NULL,
@@ -203,9 +211,9 @@ CREATE TABLE msglife_runs (
     ended_at DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (turn, place)
 );
-INSERT INTO "msglife_runs" VALUES(3,1,1,'failed','RuntimeError: a bug',1.79876247180250406262e+09);
-INSERT INTO "msglife_runs" VALUES(3,2,2,'failed','RuntimeError: a bug',1.79876247390653181074e+09);
-INSERT INTO "msglife_runs" VALUES(3,3,3,'failed','RuntimeError: a bug',1.79876248484205245969e+09);
+INSERT INTO "msglife_runs" VALUES(3,1,1,'failed','RuntimeError: a bug',1.79876247177549552919e+09);
+INSERT INTO "msglife_runs" VALUES(3,2,2,'failed','RuntimeError: a bug',1.7987624738788220882e+09);
+INSERT INTO "msglife_runs" VALUES(3,3,3,'failed','RuntimeError: a bug',1.79876248481508874891e+09);
 CREATE TABLE msglife_schema
                (version BIGINT PRIMARY KEY, moved_from TEXT, moved_to TEXT);
 INSERT INTO "msglife_schema" VALUES(1,NULL,NULL);
@@ -220,9 +228,9 @@ CREATE TABLE "msglife_state" (
     PRIMARY KEY (account, space, key)
 );
 INSERT INTO "msglife_state" VALUES('bot','channel','"cursor"',NULL,'"page-7"',NULL);
-INSERT INTO "msglife_state" VALUES('bot','notice','"Channel:dead:6"',NULL,'true',1.79884888484359097482e+09);
-INSERT INTO "msglife_state" VALUES('bot','preview','"running"',NULL,'{"turn:5":{"thread":null,"reply_to":"9","message_id":"11","can_finalize_in_place":false,"is_stopped":false,"may_show":null}}',NULL);
-INSERT INTO "msglife_state" VALUES('bot','hold','"long"',NULL,'[1798762544.9444385,60]',1.79876254494443845745e+09);
+INSERT INTO "msglife_state" VALUES('bot','notice','"Channel:dead:6"',NULL,'true',1.79884888481622838975e+09);
+INSERT INTO "msglife_state" VALUES('bot','preview','"running"',NULL,'{"turn:5":{"thread":null,"reply_to":"9","message_id":"11","can_finalize_in_place":false,"is_stopped":false,"may_show":null,"route":null,"drafted_at":1798762484.8813114}}',NULL);
+INSERT INTO "msglife_state" VALUES('bot','hold','"long"',NULL,'[1798762544.8920286,60]',1.79876254489202857013e+09);
 CREATE TABLE msglife_steps (
     turn BIGINT NOT NULL REFERENCES msglife_turns ON DELETE CASCADE,
     name TEXT NOT NULL,
@@ -231,7 +239,7 @@ CREATE TABLE msglife_steps (
     stored_at DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (turn, name, number)
 );
-INSERT INTO "msglife_steps" VALUES(1,'count',1,'1',1.79876247179800057406e+09);
+INSERT INTO "msglife_steps" VALUES(1,'count',1,'1',1.79876247177333569524e+09);
 CREATE TABLE msglife_threads (
     account TEXT NOT NULL,
     conversation TEXT NOT NULL,
@@ -241,7 +249,7 @@ CREATE TABLE msglife_threads (
     used_at DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (account, conversation, thread)
 );
-INSERT INTO "msglife_threads" VALUES('bot','done','','{"answered":1}',NULL,1.79876247180250406262e+09);
+INSERT INTO "msglife_threads" VALUES('bot','done','','{"answered":1}',NULL,1.79876247177557730674e+09);
 CREATE TABLE msglife_turns (
     id BIGINT PRIMARY KEY,
     account TEXT NOT NULL,
@@ -263,31 +271,32 @@ CREATE TABLE msglife_turns (
     detail TEXT,
     reply TEXT,
     holder TEXT,
-    held_until DOUBLE PRECISION,
+    needs_owner BIGINT NOT NULL DEFAULT 0,
     opened_at DOUBLE PRECISION NOT NULL,
     finished_at DOUBLE PRECISION,
     CONSTRAINT open_until_finished CHECK ((state IN ('done', 'dead')) = (finished_at IS NOT NULL))
 );
-INSERT INTO "msglife_turns" VALUES(1,'bot','done','','done',0,NULL,NULL,0,1.79876247180189633365e+09,0.0,1,0,0,0,1,NULL,'a90f155ce5a2567c',NULL,NULL,1.79876247179243087771e+09,1.79876247180189633365e+09);
-INSERT INTO "msglife_turns" VALUES(3,'bot','dead','','dead',0,NULL,NULL,0,1.79876248484205245969e+09,0.0,3,3,0,0,1,'RuntimeError: a bug','2929b3a8c5c98aee',NULL,NULL,1798762471.79878,1.79876248484205245969e+09);
-INSERT INTO "msglife_turns" VALUES(4,'bot','asking','','asking',0,NULL,NULL,0,1.79876248493241715428e+09,1.79887048485718750948e+09,1,0,0,0,1,NULL,NULL,'1@host',NULL,1.79876248485507297513e+09,NULL);
-INSERT INTO "msglife_turns" VALUES(5,'bot','running','','running',0,NULL,NULL,0,1.79876248486026215547e+09,1.79876248486026215547e+09,1,0,0,0,1,NULL,NULL,'1@host',NULL,1.79876248486026215547e+09,NULL);
-INSERT INTO "msglife_turns" VALUES(6,'bot','running','','queued',0,NULL,NULL,0,1.79876248493772244452e+09,0.0,0,0,0,0,1,NULL,NULL,NULL,NULL,1.79876248493772244452e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(1,'bot','done','','done',0,NULL,NULL,0,1.79876247177557730674e+09,0.0,1,0,0,0,1,NULL,'b1427b0032d07b25',NULL,0,1.79876247176939058308e+09,1.79876247177557730674e+09);
+INSERT INTO "msglife_turns" VALUES(3,'bot','dead','','dead',0,NULL,NULL,0,1.79876248481508874891e+09,0.0,3,3,0,0,1,'RuntimeError: a bug','136aa8d29f7aea11',NULL,0,1.79876247177188730236e+09,1.79876248481508874891e+09);
+INSERT INTO "msglife_turns" VALUES(4,'bot','asking','','asking',0,NULL,NULL,0,1798762484.88497,1.79887048482566690448e+09,1,0,0,0,1,NULL,NULL,'holder-1',0,1.79876248482410693169e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(5,'bot','running','','running',0,NULL,NULL,0,1.79876248482769250866e+09,1.79876248482769250866e+09,1,0,0,0,1,NULL,NULL,'holder-1',0,1.79876248482769250866e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(6,'bot','running','','queued',0,NULL,NULL,0,1.79876248488822579382e+09,0.0,0,0,0,0,1,NULL,NULL,NULL,0,1.79876248488822579382e+09,NULL);
 CREATE TABLE msglife_wakeups (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     account TEXT NOT NULL,
     topic TEXT NOT NULL,
     conversation TEXT NOT NULL,
-    priority BIGINT NOT NULL
+    priority BIGINT NOT NULL,
+    body TEXT NOT NULL DEFAULT ''
 );
-INSERT INTO "msglife_wakeups" VALUES(3,'bot','outbox','pending',1);
-INSERT INTO "msglife_wakeups" VALUES(4,'bot','outbox','pending',1);
-INSERT INTO "msglife_wakeups" VALUES(5,'bot','outbox','pending',1);
-INSERT INTO "msglife_wakeups" VALUES(6,'bot','outbox','alert',1);
-INSERT INTO "msglife_wakeups" VALUES(7,'bot','outbox','status',1);
-INSERT INTO "msglife_wakeups" VALUES(8,'bot','outbox','status',1);
-INSERT INTO "msglife_wakeups" VALUES(9,'bot','broadcast','',1);
-INSERT INTO "msglife_wakeups" VALUES(10,'bot','report','',1);
+INSERT INTO "msglife_wakeups" VALUES(4,'bot','outbox','pending',1,'');
+INSERT INTO "msglife_wakeups" VALUES(5,'bot','outbox','pending',1,'');
+INSERT INTO "msglife_wakeups" VALUES(6,'bot','outbox','pending',1,'');
+INSERT INTO "msglife_wakeups" VALUES(7,'bot','outbox','alert',1,'');
+INSERT INTO "msglife_wakeups" VALUES(8,'bot','outbox','status',1,'');
+INSERT INTO "msglife_wakeups" VALUES(9,'bot','outbox','status',1,'');
+INSERT INTO "msglife_wakeups" VALUES(10,'bot','broadcast','',1,'');
+INSERT INTO "msglife_wakeups" VALUES(11,'bot','report','',1,'');
 CREATE INDEX msglife_intents_queue ON msglife_intents (account, conversation, underway DESC, id)
     WHERE settled_at IS NULL AND state <> 'scheduled';
 CREATE INDEX msglife_intents_scheduled ON msglife_intents (account, due_at)
@@ -346,7 +355,7 @@ CREATE INDEX msglife_links_blob ON msglife_links (blob);
 DELETE FROM "sqlite_sequence";
 INSERT INTO "sqlite_sequence" VALUES('msglife_inbox',6);
 INSERT INTO "sqlite_sequence" VALUES('msglife_intents',20);
-INSERT INTO "sqlite_sequence" VALUES('msglife_wakeups',10);
+INSERT INTO "sqlite_sequence" VALUES('msglife_wakeups',11);
 INSERT INTO "sqlite_sequence" VALUES('msglife_broadcasts',1);
 INSERT INTO "sqlite_sequence" VALUES('msglife_audiences',1);
 INSERT INTO "sqlite_sequence" VALUES('msglife_reports',1);

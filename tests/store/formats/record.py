@@ -162,7 +162,8 @@ async def record(scene, store):
 def dump(store):
     with closing(sqlite3.connect(store)) as database:
         database.execute("UPDATE msglife_accounts SET owner_host = 'host', owner_pid = 1")
-        database.execute("UPDATE msglife_turns SET holder = '1@host' WHERE holder IS NOT NULL")
+        database.execute("UPDATE msglife_holders SET name = 'holder-1', machine = 'host', pid = 1")
+        database.execute("UPDATE msglife_turns SET holder = 'holder-1' WHERE holder IS NOT NULL")
         script = "".join(f"{statement}\n" for statement in database.iterdump())
     return script.replace(this_boot(), "0/0")
 

@@ -10,6 +10,14 @@ router = router_for(OPERATORS, "accounts")
 _UNKNOWN = described({404: "There is no such account."})
 
 
+class ServingHost(Shown):
+    """A process that runs an account's turns."""
+
+    pid: int
+    machine: str
+    running: int
+
+
 class Account(Shown):
     """How one account is doing, and how much work it has."""
 
@@ -38,6 +46,7 @@ class Account(Shown):
     is_down: bool
     """Messages that should flow do not."""
     findings: list[Finding]
+    hosts: list[ServingHost]
 
 
 class Accounts(Shown):
