@@ -37,7 +37,7 @@ class HandoverRequest:
                 lambda tx: signals.leave(tx, [Signal(self._account, Topic.HANDOVER)])
             )
         else:
-            self._say(f"is served by {who}; this host takes over when that one stops")
+            self._say(f"is served by {who}; this host helps with its turns, and is next to own it")
 
     def _look(self, tx: Transaction) -> tuple[AccountRecord, bool]:
         return accounts.get(tx, self._account), signals.is_unread(tx, self._account, Topic.HANDOVER)

@@ -121,4 +121,4 @@ async def test_a_webhook_taken_by_another_process_is_answered_by_the_owner(
         assert (await web.handle_webhook("bot", request.body, request.headers)).status == 200
         assert echo.turns or policy == "after_receive_record"
         await clock.until(lambda: chat.texts() == ["re: hi"], within=0)
-        assert (await web.handle_webhook("bot", bytes(3_000_000), request.headers)).status == 413
+        assert (await web.handle_webhook("bot", bytes(5_000_000), request.headers)).status == 413

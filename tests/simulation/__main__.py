@@ -7,7 +7,7 @@ import sys
 import time
 from collections import Counter
 
-from .world import World, has_changes
+from .world import World, has_changes, has_several_hosts
 
 
 def replay(seed):
@@ -16,14 +16,11 @@ def replay(seed):
     return bool(world.findings)
 
 
-def run_many(first, count, only_changes):
+def run_many(first, count, is_wanted):
     faults, broken, done = Counter(), 0, 0
     gc.freeze()
     try:
-        seeds = (
-            filter(has_changes, itertools.count(first)) if only_changes else itertools.count(first)
-        )
-        for seed in itertools.islice(seeds, count):
+        for seed in itertools.islice(filter(is_wanted, itertools.count(first)), count):
             world = World(seed).run()
             faults, done = faults + world.faults, done + 1
             if world.findings:
@@ -42,9 +39,13 @@ def run_many(first, count, only_changes):
 parser = argparse.ArgumentParser(prog="python -m simulation", description=__doc__)
 parser.add_argument("--schedules", type=int, default=1000, metavar="N")
 parser.add_argument("--first", type=int, default=0, metavar="SEED")
-parser.add_argument("--changes", action="store_true", help="only broadcasts and changed messages")
+for flag, kind, words in (
+    ("--changes", has_changes, "only broadcasts and changed messages"),
+    ("--hosts", has_several_hosts, "only turns on several hosts"),
+):
+    parser.add_argument(flag, dest="only", action="store_const", const=kind, help=words)
 parser.add_argument("--replay", type=int, metavar="SEED")
 arguments = parser.parse_args()
 if arguments.replay is None:
-    sys.exit(run_many(arguments.first, arguments.schedules, arguments.changes))
+    sys.exit(run_many(arguments.first, arguments.schedules, arguments.only or (lambda seed: True)))
 sys.exit(replay(arguments.replay))

@@ -12,6 +12,8 @@ from msglife_core._store.schema import TABLES
 from msglife_core._store.sqlite.database import COLUMN_TYPES
 from msglife_core.sdk.store import Commit, GroupCommit, LeaseLost, migrate
 
+from . import holding
+
 
 class Transaction:
     def __init__(self, sqlite):
@@ -46,6 +48,7 @@ def _migrated():
            WHEN new.state IN ('failed', 'held')
            BEGIN INSERT INTO undelivered VALUES (new.id, new.state); END"""
     )
+    sqlite.execute(holding.SCHEMA)
     return sqlite
 
 
@@ -55,7 +58,12 @@ class Disk:
     def __init__(self, world):
         self.sqlite = _migrated()
         self.tx = Transaction(self.sqlite)
-        for table in (*reversed(TABLES), "sqlite_sequence", "undelivered"):
+        self.writer = None
+        """The process whose transaction is open."""
+        self.sqlite.create_scalar_function("writer", lambda: str(self.writer))
+        self.sqlite.create_scalar_function("owner", lambda: str(self.lease and self.lease.process))
+        self.sqlite.create_scalar_function("is_present", lambda name: name in self.presences)
+        for table in (*reversed(TABLES), "sqlite_sequence", "undelivered", *holding.TABLES):
             self.tx.execute(f"DELETE FROM {table}")
         self.error_odds = 0
         self.is_full = False
@@ -219,6 +227,7 @@ class Database:
                 commit.error = StoreError("The process is dead.")
             elif commit.lease and not commit.lease.is_valid():
                 commit.error = LeaseLost("The lease is lost.")
+        self._disk.writer = self._process
         return self._disk.transaction()
 
     def _begin(self):

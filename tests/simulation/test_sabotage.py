@@ -22,12 +22,14 @@ from msglife_core._outbound.scheduler import Scheduler
 from msglife_core._outbound.settle import Settler
 from msglife_core._plugins.guard import Guard
 from msglife_core._rules import delivery, fallbacks, ladder, outcomes
-from msglife_core._store import broadcasts, intents, outbox, turns
+from msglife_core._store import broadcasts, holders, intents, outbox, turns
+from msglife_core._store.held import HolderStore
 from msglife_core._store.owned import OwnedStore
 from msglife_core._store.questions import Choice
 from msglife_core.sdk import Posted
 
-from .world import World, has_changes
+from .store import Database
+from .world import World, has_changes, has_several_hosts
 
 MOST_SCHEDULES = 1000
 
@@ -291,10 +293,29 @@ def drop_a_report_that_is_early(patch):
     patch(Reports, "_act_on", act_once)
 
 
-def assert_caught(sabotage, promise, monkeypatch, *, with_changes):
+def store_without_the_holders_lease(patch):
+    patch(HolderStore, "write", lambda self, work: self._store.write(work))
+
+
+def take_every_other_host_for_dead(patch):
+    async def all_of_them(self, names):
+        return names
+
+    patch(Database, "departed", all_of_them)
+
+
+def keep_the_turns_of_a_dead_host(patch):
+    patch(holders, "dismiss", lambda tx, name, now: None)
+
+
+def keep_a_wait_from_the_owner(patch):
+    signals_for = turns.signals_for
+    patch(turns, "signals_for", lambda thread, waits=False: signals_for(thread))
+
+
+def assert_caught(sabotage, promise, monkeypatch, is_wanted):
     sabotage(monkeypatch.setattr)
-    seeds = (seed for seed in count() if has_changes(seed) == with_changes)
-    for seed in islice(seeds, MOST_SCHEDULES):
+    for seed in islice(filter(is_wanted, count()), MOST_SCHEDULES):
         if promise in {finding.promise for finding in World(seed).run().findings}:
             print(f"{sabotage.__name__}: seed {seed}")
             break
@@ -332,7 +353,7 @@ def assert_caught(sabotage, promise, monkeypatch, *, with_changes):
     ],
 )
 def test_a_broken_rule_is_caught(sabotage, promise, monkeypatch):
-    assert_caught(sabotage, promise, monkeypatch, with_changes=False)
+    assert_caught(sabotage, promise, monkeypatch, lambda seed: not has_changes(seed))
 
 
 @pytest.mark.parametrize(
@@ -357,4 +378,17 @@ def test_a_broken_rule_is_caught(sabotage, promise, monkeypatch):
     ],
 )
 def test_a_broken_rule_about_changes_is_caught(sabotage, promise, monkeypatch):
-    assert_caught(sabotage, promise, monkeypatch, with_changes=True)
+    assert_caught(sabotage, promise, monkeypatch, has_changes)
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "promise"),
+    [
+        (store_without_the_holders_lease, "a lost turn stores nothing"),
+        (take_every_other_host_for_dead, "a live host keeps its turns"),
+        (keep_the_turns_of_a_dead_host, "everything settles"),
+        (keep_a_wait_from_the_owner, "everything settles"),
+    ],
+)
+def test_a_broken_rule_about_hosts_is_caught(sabotage, promise, monkeypatch):
+    assert_caught(sabotage, promise, monkeypatch, has_several_hosts)

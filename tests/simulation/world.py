@@ -17,7 +17,7 @@ from msglife_core._broadcasts import reading
 from msglife_core._outbound import scheduler
 from msglife_core.sdk import AckPolicy
 
-from . import change_invariants, invariants, mischief, sharing
+from . import change_invariants, holding, invariants, mischief, sharing
 from .changes import Changer
 from .channel import PROCESS
 from .loop import Stuck, VirtualLoop, repeatable
@@ -34,6 +34,8 @@ _ACK_POLICIES = (
 _STEPS_PER_ACTION = 22
 # Twice the longest backoff, which is that of a breaker or a durable hook.
 _SECONDS_TO_SETTLE = 600
+# Nothing tells an owner that another process has ended in a stream outside a turn.
+_SECONDS_TO_REMOVE_A_SENDERS_PREVIEW = 16 * 60
 
 
 @frozen
@@ -204,6 +206,9 @@ class World:
         if unfinished:
             self.find("everything settles", ", ".join(unfinished))
         else:
+            if holding.has_another_senders_preview(self.disk):
+                clock_setback = self._seconds_to_settle - _SECONDS_TO_SETTLE
+                await asyncio.sleep(_SECONDS_TO_REMOVE_A_SENDERS_PREVIEW + clock_setback)
             await self.changer.read_broadcasts()
             self._check(invariants.PROMISES | change_invariants.PROMISES, invariants.Outcome(self))
             self._check(sharing.PROMISES if self.is_sound else {}, self)
@@ -213,6 +218,8 @@ class World:
         for process in self.processes:
             if not process.task.done():
                 self.find("everything settles", f"{process} does not stop")
+        for promise, detail in holding.breaches(self.disk):
+            self.find(promise, detail)
         for task in self._tasks:
             task.cancel()
         await asyncio.sleep(0)

@@ -1,4 +1,4 @@
-"""Three real hosts and 30 accounts, under every kind of trouble, judged by what the chats show."""
+"""Three real hosts, under every kind of trouble, judged by what the chats show."""
 
 import asyncio
 import os
@@ -14,7 +14,7 @@ import anyio
 import campaign_host
 import psycopg
 from aiohttp import web
-from campaign_host import ACCOUNTS, accounts_at, two_parts
+from campaign_host import ACCOUNTS, ONE_ACCOUNT, accounts_at, two_parts
 from wire import Wire
 
 from msglife_core import Host, StoreError
@@ -29,8 +29,12 @@ class Platform:
         self.shown = defaultdict(list)
         self.owners = {}
         """The process that last began to receive for each account."""
-        self.on_send = {}
-        """What to do, once, when a process is in the middle of a send."""
+        self.on_work = {}
+        """What to do, once, when a process is in the middle of a send or a step."""
+        self.steps = defaultdict(list)
+        """By turn and name, the processes that began a step."""
+        self.plans = defaultdict(set)
+        """What each turn's runs got from its first step."""
         self._chance = chance
         self._said = defaultdict(list)
         self._news = defaultdict(asyncio.Event)
@@ -70,8 +74,15 @@ class Platform:
     async def _find(self, account, pid, nonce):
         return self._posted.get((account, nonce))
 
+    async def _step(self, account, pid, turn, name):
+        self.steps[turn, name].append(pid)
+        self.on_work.pop(pid, lambda: None)()
+
+    async def _plan(self, account, pid, turn, plan):
+        self.plans[turn].add(plan)
+
     async def _send(self, account, pid, chat, text, nonce):
-        self.on_send.pop(pid, lambda: None)()
+        self.on_work.pop(pid, lambda: None)()
         if not (account.startswith("idempotent") and (account, nonce) in self._posted):
             self.shown[f"{account}:{chat}"].append(text)
             self._posted[account, nonce] = f"m{len(self._posted)}"
@@ -80,16 +91,14 @@ class Platform:
 
 
 class Machine:
-    def __init__(self, wire, platform, log):
-        self.wire, self._platform, self._log = wire, platform, log
+    def __init__(self, wire, platform, accounts, log):
+        self.wire, self._log = wire, log
+        self._command = [sys.executable, campaign_host.__file__, platform.url, *accounts]
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen(
-            [sys.executable, campaign_host.__file__, self._platform.url],
-            env={**os.environ, "STORE": self.wire.url},
-            stderr=self._log,
-        )
+        environment = {**os.environ, "STORE": self.wire.url}
+        self.process = subprocess.Popen(self._command, env=environment, stderr=self._log)
 
     def kill(self):
         self.process.kill()
@@ -97,9 +106,13 @@ class Machine:
 
 
 class Campaign:
+    """The hosts share 30 accounts."""
+
+    accounts = ACCOUNTS
+
     def __init__(self, cluster, store, seed):
         self.takeovers = defaultdict(list)
-        """For each kind of trouble, the seconds until all of its victim's accounts had resumed."""
+        """For each kind of trouble, the seconds until others had all of its victim's work."""
         self._cluster, self._store = cluster, store
         self._chance = random.Random(seed)
         self._platform = Platform(random.Random(seed))
@@ -112,18 +125,18 @@ class Campaign:
             platform = await stack.enter_async_context(self._platform.running())
             for _ in range(3):
                 wire = await stack.enter_async_context(Wire(self._store))
-                self._machines.append(Machine(wire, platform, log))
+                self._machines.append(Machine(wire, platform, self.accounts, log))
                 stack.callback(self._machines[-1].kill)
-            shop = Host(self._store, accounts_at(platform.url), worker=False)
+            shop = Host(self._store, accounts_at(platform.url, self.accounts), worker=False)
             await stack.enter_async_context(shop)
-            await self._until_even()
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._ask)
                 tasks.start_soon(self._take_orders, shop)
+                await self._until_all_work()
                 for trouble in troubles:
                     await anyio.sleep(self._chance.uniform(0.2, 1))
                     await self._cause(trouble, self._chance.choice(self._machines))
-                    await self._until_even()
+                    await self._until_all_work()
                 self._is_talking = False
             with anyio.move_on_after(_PATIENCE):
                 while self._report(troubles).lost or self._queued():
@@ -134,10 +147,15 @@ class Campaign:
         return tally(len(troubles), self._asked, self._platform.shown, held=())
 
     def _queued(self):
+        return self._select("SELECT 1 FROM msglife_intents WHERE status = 'queued'")
+
+    def _select(self, sql):
         schema = self._store.partition("schema=")[2].partition("&")[0]
-        with psycopg.connect(self._cluster.url) as connection:
-            sql = f"SELECT 1 FROM {schema}.msglife_intents WHERE status = 'queued'"
-            return connection.execute(sql).fetchone()
+        with psycopg.connect(self._cluster.url, options=f"-csearch_path={schema}") as connection:
+            return connection.execute(sql).fetchall()
+
+    def _has_lost_its_work(self, pid):
+        return pid not in self._platform.owners.values()
 
     async def _cause(self, trouble, victim):
         process, wire, cluster = victim.process, victim.wire, self._cluster
@@ -161,14 +179,14 @@ class Campaign:
             struck.set_result(time.monotonic())
             strike()
 
-        self._platform.on_send[process.pid] = strike_now
+        self._platform.on_work[process.pid] = strike_now
         await self._until(struck.done)
         if recover:
-            await self._until(lambda: process.pid not in self._platform.owners.values())
+            await self._until(lambda: self._has_lost_its_work(process.pid))
             self.takeovers[trouble].append(time.monotonic() - struck.result())
             recover()
 
-    async def _until_even(self):
+    async def _until_all_work(self):
         even = {machine.process.pid: len(ACCOUNTS) // 3 for machine in self._machines}
         await self._until(lambda: Counter(self._platform.owners.values()) == even)
 
@@ -192,7 +210,7 @@ class Campaign:
     async def _take_orders(self, shop):
         """As an application would: with a key, again and again until it is accepted."""
         while self._is_talking:
-            address = f"{self._chance.choice(ACCOUNTS)}:orders"
+            address = f"{self._chance.choice(self.accounts)}:orders"
             number = self._next_in(address)
             order = address, two_parts(number), f"order-{number}"
             while not await self._is_accepted(shop, *order):
@@ -209,3 +227,41 @@ class Campaign:
                 await connection.rollback()
                 return await shop.enqueue(address, parts, key=key, connection=connection)
         return None
+
+
+class CampaignOnOneAccount(Campaign):
+    """Each host runs two turns at once, and more chats than that wait for an answer."""
+
+    accounts = (ONE_ACCOUNT,)
+    _CHATS = 12
+
+    def mistakes_in_steps(self):
+        platform = self._platform
+        return [
+            *(f"turn {turn} had two plans" for turn, got in platform.plans.items() if len(got) > 1),
+            *(f"turn {turn} paid twice" for turn, name in self.steps_cut() if name == "pay"),
+        ]
+
+    def steps_cut(self):
+        return [step for step, pids in self._platform.steps.items() if len(pids) > 1]
+
+    def _has_lost_its_work(self, pid):
+        holders = self._select(f"SELECT 1 FROM msglife_holders WHERE pid = {pid}")
+        return not holders and super()._has_lost_its_work(pid)
+
+    async def _until_all_work(self):
+        steps, pids = self._platform.steps, {machine.process.pid for machine in self._machines}
+        earlier = len(steps)
+        await self._until(lambda: pids <= {began[0] for began in [*steps.values()][earlier:]})
+
+    async def _ask(self):
+        while self._is_talking:
+            chat = f"talk{self._chance.randrange(self._CHATS)}"
+            address = f"{ONE_ACCOUNT}:{chat}"
+            # Each answer has two parts.
+            if len(self._asked[address]) - len(self._platform.shown[address]) / 2 < 3:
+                self._platform.say(ONE_ACCOUNT, chat, str(self._next_in(address)))
+            await anyio.sleep(0.01)
+
+    async def _take_orders(self, shop):
+        """None, since one chat could not keep up with them."""

@@ -4,11 +4,13 @@ import logging
 import os
 import secrets
 import sys
+from contextlib import suppress
 
+import aiohttp
 import anyio
 from attrs import frozen
 
-from msglife_core import Host
+from msglife_core import Host, StepInDoubt
 from msglife_core.sdk import (
     AckPolicy,
     Event,
@@ -83,16 +85,17 @@ class Searchable(Plain):
 
 KINDS = {"plain": Plain, "idempotent": Idempotent, "searchable": Searchable}
 ACCOUNTS = [f"{kind}-{number}" for kind in KINDS for number in range(10)]
+ONE_ACCOUNT = ACCOUNTS[0]
 
 
-def accounts_at(platform_url):
+def accounts_at(platform_url, names):
     return {
         name: {
             "plugin": KINDS[name.partition("-")[0]],
             "url": f"{platform_url}/{name}",
             "allow_from": ["*"],
         }
-        for name in ACCOUNTS
+        for name in names
     }
 
 
@@ -106,9 +109,33 @@ async def answer(turn):
     return two_parts(turn.text)
 
 
+async def answer_in_steps(turn):
+    """The platform hears of each step as it runs, and of what the turn then made of them."""
+
+    async def tell(method, **body):
+        url = f"{sys.argv[1]}/{ONE_ACCOUNT}/{method}"
+        body |= {"pid": os.getpid(), "turn": turn.events[0].id}
+        async with aiohttp.request("POST", url, json=body) as response:
+            response.raise_for_status()
+
+    async def step(name):
+        await tell("step", name=name)
+        await anyio.sleep(0.1)
+        return secrets.token_hex(4)
+
+    await tell("plan", plan=await turn.step("plan", step, "plan"))
+    with suppress(StepInDoubt):
+        await turn.step("pay", step, "pay", repeat=False)
+    return two_parts(turn.text)
+
+
 async def main():
-    async with Host(os.environ["STORE"], accounts_at(sys.argv[1])) as host:
-        await host.serve(answer)
+    platform_url, *names = sys.argv[1:]
+    async with Host(os.environ["STORE"], accounts_at(platform_url, names)) as host:
+        if names == [ONE_ACCOUNT]:
+            await host.serve(answer_in_steps, concurrency=2)
+        else:
+            await host.serve(answer)
 
 
 if __name__ == "__main__":

@@ -26,14 +26,16 @@ def anyio_backend():
 
 
 @pytest.fixture(scope="session")
-def cluster():
+def programs():
+    return find_programs() or give_up(
+        "PostgreSQL's initdb is not installed. MSGLIFE_TEST_POSTGRES can name a server "
+        "instead, for all tests but those that restart it."
+    )
+
+
+@pytest.fixture(scope="session")
+def cluster(programs):
     """A server of the tests' own, which they may stop."""
-    programs = find_programs()
-    if programs is None:
-        give_up(
-            "PostgreSQL's initdb is not installed. MSGLIFE_TEST_POSTGRES can name a server "
-            "instead, for all tests but those that restart it."
-        )
     with Cluster(programs) as running:
         yield running
 

@@ -3,21 +3,23 @@ import random
 import statistics
 
 import pytest
-from campaign import TROUBLES, Campaign
+from campaign import TROUBLES, Campaign, CampaignOnOneAccount
 
 from msglife_postgres.testing import throwaway_store
 
 ROUNDS = int(os.environ.get("MSGLIFE_ROUNDS", "1"))
 LEASE = os.environ.get("MSGLIFE_LEASE", "3")
+SEED = int(os.environ.get("MSGLIFE_SEED", "1"))
+
+pytestmark = pytest.mark.timeout(180 * ROUNDS)
 
 
-@pytest.mark.timeout(180 * ROUNDS)
-async def test_three_hosts_lose_nothing_repeat_nothing_unmarked_and_keep_order(cluster, tmp_path):
+async def survive(kind, cluster, log):
+    """Nothing is lost, repeated without a mark or out of order."""
     troubles = list(TROUBLES) * ROUNDS
-    random.Random(1).shuffle(troubles)
-    log = tmp_path / "hosts.log"
+    random.Random(SEED).shuffle(troubles)
     with throwaway_store(cluster.url) as store, log.open("w") as output:
-        campaign = Campaign(cluster, f"{store}&lease={LEASE}", seed=1)
+        campaign = kind(cluster, f"{store}&lease={LEASE}", SEED)
         try:
             report = await campaign.run(troubles, output)
         except BaseException:
@@ -31,3 +33,15 @@ async def test_three_hosts_lose_nothing_repeat_nothing_unmarked_and_keep_order(c
     assert not report.findings
     assert report.questions > len(troubles)
     assert "Traceback" not in log.read_text()
+    return campaign
+
+
+async def test_three_hosts_share_many_accounts(cluster, tmp_path):
+    await survive(Campaign, cluster, tmp_path / "hosts.log")
+
+
+async def test_three_hosts_share_one_account_and_store_no_step_twice(cluster, tmp_path):
+    campaign = await survive(CampaignOnOneAccount, cluster, tmp_path / "hosts.log")
+
+    print(f"{len(campaign.steps_cut())} steps were cut and run again")
+    assert not campaign.mistakes_in_steps()
