@@ -340,11 +340,6 @@ def assert_caught(sabotage, promise, monkeypatch, is_wanted):
         (forget_the_queue_on_a_restart, "everything settles"),
         (let_a_store_error_escape_a_task, "no task dies"),
         (trust_the_wall_clock, "no repeat is unmarked"),
-        (ignore_priority, "the urgent go first"),
-        (give_lower_classes_nothing, "nobody starves"),
-        (let_a_chat_keep_its_turn, "nobody starves"),
-        (oversleep, "waits are bounded"),
-        (run_one_handler_at_a_time, "waits are bounded"),
         (guard_only_against_exceptions, "everything settles"),
         (forget_finished_steps, "a finished step is not repeated"),
         (leave_the_start_of_a_step_unstored, "a finished step is not repeated"),
@@ -354,6 +349,20 @@ def assert_caught(sabotage, promise, monkeypatch, is_wanted):
 )
 def test_a_broken_rule_is_caught(sabotage, promise, monkeypatch):
     assert_caught(sabotage, promise, monkeypatch, lambda seed: not has_changes(seed))
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "promise"),
+    [
+        (ignore_priority, "the urgent go first"),
+        (give_lower_classes_nothing, "nobody starves"),
+        (let_a_chat_keep_its_turn, "nobody starves"),
+        (oversleep, "waits are bounded"),
+        (run_one_handler_at_a_time, "waits are bounded"),
+    ],
+)
+def test_a_broken_rule_about_waiting_is_caught(sabotage, promise, monkeypatch):
+    assert_caught(sabotage, promise, monkeypatch, lambda seed: World(seed).is_sound)
 
 
 @pytest.mark.parametrize(

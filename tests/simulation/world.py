@@ -242,6 +242,8 @@ class World:
         choices = (self.sender.send, self.bot.be_addressed)
         if has_several_hosts(self.seed):
             actions, choices = actions + 2, (*choices, *[self.bot.be_addressed] * 6)
+        if self.is_sound:
+            actions += 2
         if has_changes(self.seed):
             actions, choices = min(actions, 2), (*choices, *[self.changer.act] * 3)
             self.loop.call_later(random.random() * span, self.changer.act)

@@ -10,7 +10,7 @@ import aiohttp
 import anyio
 from attrs import frozen
 
-from msglife_core import Host, StepInDoubt
+from msglife_core import Host
 from msglife_core.sdk import (
     AckPolicy,
     Event,
@@ -88,7 +88,7 @@ ACCOUNTS = [f"{kind}-{number}" for kind in KINDS for number in range(10)]
 ONE_ACCOUNT = ACCOUNTS[0]
 
 
-def accounts_at(platform_url, names):
+def accounts_at(platform_url, names=ACCOUNTS):
     return {
         name: {
             "plugin": KINDS[name.partition("-")[0]],
@@ -111,6 +111,8 @@ async def answer(turn):
 
 async def answer_in_steps(turn):
     """The platform hears of each step as it runs, and of what the turn then made of them."""
+    # Release 0.1 runs this file too, and has no steps.
+    from msglife_core import StepInDoubt
 
     async def tell(method, **body):
         url = f"{sys.argv[1]}/{ONE_ACCOUNT}/{method}"
@@ -131,7 +133,7 @@ async def answer_in_steps(turn):
 
 async def main():
     platform_url, *names = sys.argv[1:]
-    async with Host(os.environ["STORE"], accounts_at(platform_url, names)) as host:
+    async with Host(os.environ["STORE"], accounts_at(platform_url, names or ACCOUNTS)) as host:
         if names == [ONE_ACCOUNT]:
             await host.serve(answer_in_steps, concurrency=2)
         else:
