@@ -150,7 +150,7 @@ class OwnedAccount:
                 lifecycle,
                 self.outbox,
                 hosted.intake,
-                self.performer.toaster,
+                self.performer,
                 self._announcer,
                 hosted.executor,
                 serving.peers,

@@ -23,8 +23,8 @@ from .acks import AckBook
 from .arrivals import Arrivals, Plan
 from .dispatch import Dispatcher
 from .options import ServeOptions
+from .performer import Performer
 from .sorting import Sorter
-from .toasts import Toaster
 
 
 class Admitter:
@@ -38,7 +38,7 @@ class Admitter:
         store: OwnedStore,
         lifecycle: Lifecycle,
         outbox: OwnedOutbox,
-        toaster: Toaster,
+        performer: Performer,
         dispatcher: Dispatcher,
         acks: AckBook,
         announcer: Announcer,
@@ -50,7 +50,7 @@ class Admitter:
         self._store = store
         self._lifecycle = lifecycle
         self._echoes, self._followups = outbox.echoes, outbox.followups
-        self._toaster = toaster
+        self._performer = performer
         self._dispatcher = dispatcher
         self._acks = acks
         self._announcer = announcer
@@ -95,7 +95,7 @@ class Admitter:
         sorter = Sorter(account, self._context, self._options, self._echoes, cache, page)
         plan = sorter.plan
         for click, starts_turn in sorter.clicks:
-            self._toaster.note_click(click, starts_turn=starts_turn)
+            self._performer.toaster.note_click(click, starts_turn=starts_turn)
         store = partial(arrivals.store, account.name, plan, self._context.clock.now())
         commit = self._store.write(in_stage(Stage.SORTING, store))
         if plan.turns or plan.replies:
@@ -129,6 +129,8 @@ class Admitter:
         for entry, placed in zip(page.entries, plan.events, strict=True):
             if placed.turn is None:
                 reason = DropReason(placed.detail or "")
+                if reason is DropReason.STOP_BUTTON:
+                    self._performer.note_stop(entry.event)
                 if reason is DropReason.UNREADABLE:
                     self._warn(
                         "Event %s of account %s is dropped: %s.",

@@ -19,9 +19,9 @@ from .dispatch import Dispatcher
 from .execute import Executor
 from .options import ServeOptions
 from .peers import Peers
+from .performer import Performer
 from .receive import Intake
 from .suspects import try_suspects
-from .toasts import Toaster
 
 
 class OwnedInbox:
@@ -36,7 +36,7 @@ class OwnedInbox:
         lifecycle: Lifecycle,
         outbox: OwnedOutbox,
         intake: Intake,
-        toaster: Toaster,
+        performer: Performer,
         announcer: Announcer,
         executor: Slot[Executor],
         peers: Peers,
@@ -54,7 +54,7 @@ class OwnedInbox:
             store,
             lifecycle,
             outbox,
-            toaster,
+            performer,
             self._dispatcher,
             intake.acks,
             announcer,

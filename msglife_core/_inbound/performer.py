@@ -9,6 +9,7 @@ from .._model.event import Event, Media
 from .._model.jsontype import Json
 from .._model.log import log
 from .._model.part import File, Operation
+from .._model.profile import Capability
 from .._model.requests import (
     Ack,
     FetchMedia,
@@ -71,6 +72,12 @@ class Performer:
         elif key not in self._in_progress and key not in self._responses:
             self._in_progress.add(key)
             self._tasks.start(self._respond(request, key))
+
+    def note_stop(self, press: Event) -> None:
+        """Remove a status that a crash has left, and that no run's end will remove."""
+        # A press that names a draft may be for an earlier turn than the one that runs.
+        if Capability.AGENT_STATUS in self._channel.capabilities and not press.text:
+            self._tasks.start(self._set_status(press, is_working=False))
 
     async def perform(self, request: Request) -> Json:
         match request:

@@ -148,6 +148,15 @@ async def test_an_app_that_is_no_agent_sets_no_status(slack, answer, write):
     assert not {"agents.sessions.setStatus", "chat.startStream"} & set(slack.calls)
 
 
+async def test_the_stop_button_removes_a_status_that_a_crash_left(slack, channel, bot):
+    async with bot.serving():
+        asked = await slack.say(channel, "go")
+        await bot.has_said(channel, "re: go")
+        slack.working_in.add((channel, asked.id))
+        await slack.press_stop(channel, asked.id)
+        await bot.sees(lambda: not slack.working_in)
+
+
 async def test_beyond_slacks_rate_of_streams_previews_are_edits(slack, bot, clock, write):
     channels = [await slack.new_conversation() for _ in range(22)]
     async with bot.serving(write(["one"], pause=30), catch_up=0):
