@@ -11,16 +11,20 @@ from msglife_slack.simulator import SlackSimulator
     ("socket_mode", "streamed"), [(True, False), (False, True)], ids=["socket", "http-streamed"]
 )
 async def test_every_message_is_answered_whenever_the_bot_is_killed(socket_mode, streamed):
+    slack = SlackSimulator(socket_mode=socket_mode)
     report = await run_campaign(
-        SlackSimulator(socket_mode=socket_mode),
+        slack,
         kills=2,
         seed=1,
         streamed=streamed,
         account={"lands_within": 0.5, "reconcile_for": 0.5},
     )
-    print(report)
+    streams = [stream.message for stream in slack.methods.streams.by_message.values()]
+    print(report, f"{len(streams)} streams", sep="\n")
 
     assert report.questions
+    assert bool(streams) == streamed
+    assert not any(map(slack.methods.streams.is_open, streams))
     assert not report.findings, str(report)
 
 

@@ -11,10 +11,13 @@ from msglife_telegram.simulator import TelegramSimulator
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("streamed", [False, True], ids=["plain", "streamed"])
 async def test_every_message_is_answered_whenever_the_bot_is_killed(streamed):
-    report = await run_campaign(TelegramSimulator(), kills=2, streamed=streamed)
-    print(report)
+    telegram = TelegramSimulator()
+    report = await run_campaign(telegram, kills=2, streamed=streamed)
+    drafts = len(telegram.called("sendMessageDraft"))
+    print(report, f"{drafts} drafts", sep="\n")
 
     assert report.questions
+    assert bool(drafts) == streamed
     assert (report.lost, report.repeated, report.out_of_order, report.mixed_wordings) == (0,) * 4
     assert not report.stale_previews
 
