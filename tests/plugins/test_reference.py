@@ -1,4 +1,4 @@
-"""The SDK reference, which is made from the source, agrees with the objects themselves."""
+"""The references, which are made from the source, agree with the objects themselves."""
 
 import enum
 import pkgutil
@@ -11,7 +11,8 @@ import pytest
 
 from msglife_core import sdk
 
-PAGE = (Path(__file__).parents[2] / "docs" / "sdk.md").read_text("utf-8")
+DOCS = Path(__file__).parents[2] / "docs"
+PAGES = "\n".join((DOCS / name).read_text("utf-8") for name in ("api.md", "sdk.md"))
 BELOW = pkgutil.walk_packages(sdk.__path__, f"{sdk.__name__}.")
 MODULES = [sdk.__name__, *(module.name for module in BELOW if "._" not in module.name)]
 
@@ -23,7 +24,9 @@ def sections(text, level):
 
 @pytest.mark.parametrize("module", [*map(import_module, MODULES)], ids=MODULES)
 def test_every_name_and_field_is_described(module):
-    entries = sections(sections(PAGE, "##")[module.__name__], "###")
+    section = sections(PAGES, "##")[module.__name__]
+    linked = re.findall(r"\[`(\w+)`\]\(", "".join(re.findall("It also exports.*", section)))
+    entries = {name: sections(PAGES, "###")[name] for name in linked} | sections(section, "###")
     own = [n for n, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__]
     for name in getattr(module, "__all__", own):
         if name.startswith("_") or f"{module.__name__}.{name}" in MODULES:
