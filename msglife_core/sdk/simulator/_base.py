@@ -47,7 +47,8 @@ class Simulator(ABC):
     """What the platform always tells, and so the channel must pass on.
 
     Any of `message_id`, `sent_at`, `raw`, `size`, `media_id`, `is_verified`,
-    `retry_after`, `bot_id`, `click_time` and `echoed_nonce` (a post comes back with its nonce).
+    `retry_after`, `bot_id`, `click_time`, `echoed_nonce` (a post comes back with its nonce),
+    `action_time` (of reactions and the like) and `draft_id` (which draft's button was pressed).
     """
     lacks: ClassVar[frozenset[str]] = frozenset()
     """What the platform cannot show.
@@ -212,6 +213,16 @@ class Simulator(ABC):
         """Have the person add the bot to a group, or remove it. It answers as `click` does."""
         raise NotImplementedError
 
+    async def change_other_member(
+        self, group: str, *, remove: bool = False
+    ) -> WebhookRequest | None:
+        """The same for `Speaker.SOMEBODY_ELSE`, in place of the bot."""
+        raise NotImplementedError
+
+    async def report_anonymously(self, conversation: str) -> WebhookRequest | None:
+        """Deliver an update that has no neutral form, and names nobody as its cause."""
+        raise NotImplementedError
+
     async def do_something_else(self, conversation: str) -> WebhookRequest | None:
         """Have the person cause an update that has no neutral form. It answers as `click` does."""
         raise NotImplementedError
@@ -223,6 +234,10 @@ class Simulator(ABC):
 
         With `private`, nobody else in the group sees it. Without, they do if the platform can.
         """
+        raise NotImplementedError
+
+    def direct_with(self, person: str) -> str:
+        """The conversation that takes a private reply which can no longer show in place."""
         raise NotImplementedError
 
     def draft_in(self, conversation: str, thread: str | None = None) -> str | None:

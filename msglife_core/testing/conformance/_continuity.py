@@ -59,30 +59,15 @@ class ContinuityChecks:
             pytest.skip("The channel has no buttons.")
         await person.meet(stay_silent)
         said, _ = await person.next_turn(person.say("a draft"), "A message")
-
-        def ids() -> list[str]:
-            return [event.id for event in rig.spy.offered if event.kind is not EventKind.MESSAGE]
-
-        async def never_journal_it(_: object) -> None:
-            if ids():
-                await rig.hang_until_the_crash()
-
-        rig.spy.before_accept = never_journal_it
         if action == "click":
             (question,) = await rig.deliver(Message("Well?", buttons=["Yes"]))
-            await person.click(question, "Yes")
+            acting, ability = rig.simulator.click(question, "Yes"), ("clicks", "`click`")
         elif action == "edit":
-            with trying("edits", "`correct`"):
-                person.post(action, await rig.simulator.correct(said, "corrected"))
+            acting, ability = rig.simulator.correct(said, "corrected"), ("edits", "`correct`")
         else:
-            with trying("unsending", "`unsend`"):
-                person.post(action, await rig.simulator.unsend(said))
-        await person.expect(ids, f"The {action} never reached the journal.")
-        rig.spy.before_accept = None
-        await rig.crash()
-        await person.restart_bot()
-        await person.heard()
-        assert len(set(ids())) == 1, f"One {action} came under the ids {ids()}."
+            acting, ability = rig.simulator.unsend(said), ("unsending", "`unsend`")
+        with trying(*ability):
+            await person.twice(acting, lambda e: e.kind is not EventKind.MESSAGE, f"The {action}")
 
     @needs("an unreadable payload", "send_unreadable")
     async def test_an_unreadable_payload_holds_nothing_up(self, rig: Rig, person: Person) -> None:

@@ -11,7 +11,7 @@ from ...sdk.simulator import ChatMessage
 from ._rig import Rig
 
 # A platform may give whole seconds, and a real server keeps its own time.
-_CLOCK_ERROR = 30
+CLOCK_ERROR = 30
 
 
 def require_faithful(
@@ -71,7 +71,7 @@ def require_same_origin(rig: Rig, event: Event, said: ChatMessage) -> None:
         assert event.message_id == said.id, "`message_id` is not the simulator's `ChatMessage.id`."
     time = "click_time" if event.kind is EventKind.CLICK else "sent_at"
     if event.sent_at is not None or time in given:
-        assert event.sent_at == pytest.approx(said.at, abs=_CLOCK_ERROR, rel=0), (
+        assert event.sent_at == pytest.approx(said.at, abs=CLOCK_ERROR, rel=0), (
             "`sent_at` is wrong."
         )
     assert event.raw or "raw" not in given, "`raw` is empty."

@@ -13,7 +13,7 @@ from ._person import Person, stay_silent
 from ._rig import Rig, as_read
 from ._samples import picture
 
-_KINDS = ["reaction", "deleted", "membership", "other"]
+KINDS = ["reaction", "deleted", "membership", "other"]
 _MENU = {"order": "Order <a> meal & more", "stop": "Stop the answer"}
 _ARGUMENTS = 'two  *teas* <b> & "茶"'
 _SECRET = "for your eyes only"
@@ -26,7 +26,7 @@ class InteractionChecks:
         self, rig: Rig, person: Person
     ) -> None:
         require_any(rig, Capability.REACTION_EVENTS, Capability.DELETED_EVENTS)
-        await person.meet(stay_silent, serve={"events": _KINDS})
+        await person.meet(stay_silent, serve={"events": KINDS})
         said, _ = await person.next_turn(person.say("hello"), "A message")
         if rig.has(Capability.REACTION_EVENTS):
             _, shown, _ = await rig.deliver(["before", "react to this", "after"])
@@ -35,12 +35,12 @@ class InteractionChecks:
             if "several_reactions" in rig.simulator.lacks:
                 steps.insert(-1, ("👍", True))
             for emoji, remove in steps:
-                turn = await _turn_of(person, "leave_reaction", shown, emoji, remove=remove)
+                turn = await turn_of(person, "leave_reaction", shown, emoji, remove=remove)
                 _require_act(turn, EventKind.REACTION, said, shown.conversation)
                 assert (turn.text, turn.message_id) == (emoji, shown.id), "The reaction is wrong."
                 assert turn.is_removal == remove, f"`is_removal` is {turn.is_removal}."
         if rig.has(Capability.DELETED_EVENTS):
-            turn = await _turn_of(person, "unsend", said)
+            turn = await turn_of(person, "unsend", said)
             _require_act(turn, EventKind.DELETED, said, said.conversation)
             assert turn.message_id == said.id, "A deletion must name its message."
             assert "hello" not in repr(turn.events), "A deletion must not repeat the words."
@@ -62,18 +62,18 @@ class InteractionChecks:
         require_any(rig, Capability.MEMBERSHIP_EVENTS, Capability.OTHER_EVENTS)
         # Before the bot listens, since a new group may be an update itself.
         group = await rig.simulator.new_group() if rig.has(Capability.MEMBERSHIP_EVENTS) else ""
-        await person.meet(stay_silent, serve={"events": _KINDS})
+        await person.meet(stay_silent, serve={"events": KINDS})
         said, _ = await person.next_turn(person.say("hello"), "A message")
         if rig.has(Capability.OTHER_EVENTS):
             for _ in range(2):
-                turn = await _turn_of(person, "do_something_else", rig.conversation)
+                turn = await turn_of(person, "do_something_else", rig.conversation)
                 _require_act(turn, EventKind.OTHER, said, rig.conversation)
                 assert turn.text, "`text` must be the platform's name for the update."
                 assert turn.raw, "`raw` is all that a handler has of such an update."
         if rig.has(Capability.MEMBERSHIP_EVENTS):
             by = None if "inviters" in rig.simulator.lacks else said
             for remove in (False, True, False):
-                turn = await _turn_of(person, "change_membership", group, remove=remove)
+                turn = await turn_of(person, "change_membership", group, remove=remove)
                 _require_act(turn, EventKind.MEMBERSHIP, by, group)
                 assert turn.member is None, "`member` must be None for the bot itself."
                 assert turn.is_removal == remove, f"`is_removal` is {turn.is_removal}."
@@ -91,7 +91,7 @@ class InteractionChecks:
         if rig.has(Capability.SLASH_COMMANDS):
             said, _ = await person.next_turn(person.say("hello"), "A message")
             for arguments in (_ARGUMENTS, _ARGUMENTS, ""):
-                turn = await _turn_of(person, "use_command", rig.conversation, "order", arguments)
+                turn = await turn_of(person, "use_command", rig.conversation, "order", arguments)
                 _require_act(turn, EventKind.MESSAGE, said, rig.conversation)
                 assert turn.text == f"/order {arguments}".strip(), f"It came as {turn.text!r}."
             await rig.expect_texts(["ordered"])
@@ -120,7 +120,7 @@ class InteractionChecks:
         for trial in trials:
             if trial == "refused" and rig.supports(Fault.NOT_FOUND):
                 rig.inject(Fault.NOT_FOUND)
-            turn = await _turn_of(
+            turn = await turn_of(
                 person, "use_command", rig.conversation, "order", trial, private=True
             )
             assert turn.is_private, "What only its sender saw must have `is_private`."
@@ -173,7 +173,7 @@ def require_any(rig: Rig, *capabilities: Capability) -> None:
         pytest.skip(f"The channel does not declare {' or '.join(capabilities)}.")
 
 
-async def _turn_of(person: Person, method: str, *arguments: object, **named: Any) -> Turn:
+async def turn_of(person: Person, method: str, *arguments: object, **named: Any) -> Turn:
     """Have the simulator do something that must start a turn."""
     act: Callable[..., Awaitable[WebhookRequest | None]] = getattr(person.rig.simulator, method)
 

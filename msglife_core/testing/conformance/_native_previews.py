@@ -6,7 +6,7 @@ from functools import partial
 import anyio
 
 from ... import Message, Turn
-from ...sdk import Capability, Operation
+from ...sdk import Capability, EventKind, Operation
 from ...sdk.simulator import Fault
 from ._interactions import require_any
 from ._person import Person
@@ -70,7 +70,8 @@ class NativePreviewChecks:
             return words(turn)
 
         await person.meet(write)
-        _, turn = await person.next_turn(person.say("write an essay"), "A message")
+        thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
+        _, turn = await person.next_turn(person.say("write an essay", thread=thread), "A message")
         place = rig.conversation, turn.thread
         if rig.has(Capability.PREVIEW):
             complaint = "No preview showed."
@@ -81,6 +82,11 @@ class NativePreviewChecks:
             person.post("stop", await simulator.press_stop(*place))
             await person.expect(lambda: ended, "The stop button did not interrupt the turn.")
             await person.expect(lambda: not rig.shown(), "The preview was left behind.")
+            if "draft_id" in simulator.always_given:
+                stop = next(event for event in rig.spy.offered if event.kind is EventKind.STOP)
+                assert stop.text == str(rig.spy.draft_id), (
+                    "A stop's `text` must be `Draft.id`, or a late press stops a later turn."
+                )
         may_end.set()
         await person.expect(lambda: place not in simulator.working_in, "The status never ended.")
         assert len(await person.heard()) == 1, "The stop button started a turn."

@@ -10,7 +10,7 @@ import anyio
 import pytest
 
 from ... import Host, Turn
-from ...sdk import WebhookRequest
+from ...sdk import Event, WebhookRequest
 from ...sdk.simulator import ChatMessage, Simulator
 from .._hosts import ACCOUNT
 from ._rig import Rig
@@ -113,6 +113,31 @@ class Person:
         done = await action
         await self.expect(lambda: len(self.turns) > before, f"{what} started no turn.")
         return done, self.turns[before]
+
+    async def twice(
+        self, action: Awaitable[WebhookRequest | None], is_it: Callable[[Event], bool], what: str
+    ) -> Event:
+        """Crash before the action's event is journalled. If it comes again, its id must too."""
+        spy = self.rig.spy
+        before = len(spy.offered)
+
+        def events() -> list[Event]:
+            return list(filter(is_it, spy.offered[before:]))
+
+        async def never_journal_it(_: object) -> None:
+            if events():
+                await self.rig.hang_until_the_crash()
+
+        spy.before_accept = never_journal_it
+        self.post(what, await action)
+        await self.expect(events, f"{what} never reached the journal.")
+        spy.before_accept = None
+        await self.rig.crash()
+        await self.restart_bot()
+        await self.heard()
+        ids = {event.id for event in events()}
+        assert len(ids) == 1, f"{what} came under the ids {ids}."
+        return events()[0]
 
     async def heard(self) -> list[str]:
         """The text of every turn, once all that was said so far has been through."""

@@ -12,7 +12,17 @@ from attrs import evolve, frozen
 
 from ..._plugins.channel import Channel
 from ..._plugins.guard import HookFailed, first_cause
-from ...sdk import Call, Context, Event, FailureKind, Inbox, PlatformError, Prepared, Unresolved
+from ...sdk import (
+    Call,
+    Context,
+    Draft,
+    Event,
+    FailureKind,
+    Inbox,
+    PlatformError,
+    Prepared,
+    Unresolved,
+)
 
 T = TypeVar("T")
 
@@ -66,6 +76,8 @@ class Spy:
         """Withhold that promise from core, so that it has to reconcile."""
         self.withholds_drafts = True
         """Say that no conversation has any, so that previews are edits, as they must be able to."""
+        self.draft_id: int | None = None
+        """That of the latest draft."""
         self.defers_reconciling = False
         """Answer `Unresolved` in the channel's place."""
         self.reconciles_longer_by: float = 0
@@ -134,8 +146,9 @@ class Spy:
             call = evolve(call, first_attempt_at=call.first_attempt_at + self.clock_was_ahead_by)
             return await self._watch("reconcile_unknown_send", reconcile(channel, call, context))
 
-        async def spy_on_draft(*arguments: Any) -> bool:
-            return not self.withholds_drafts and await draft(*arguments)
+        async def spy_on_draft(channel: Channel, shown: Draft, context: Context) -> bool:
+            self.draft_id = shown.id
+            return not self.withholds_drafts and await draft(channel, shown, context)
 
         async def spy_on_receive(channel: Channel, inbox: Inbox, context: Context) -> None:
             self.is_receiving = True

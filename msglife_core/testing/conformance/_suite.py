@@ -17,12 +17,14 @@ from ._doubt import DoubtChecks
 from ._effects import EffectChecks
 from ._events import EventChecks
 from ._guarantee import Guarantee, Ledger
+from ._happenings import HappeningChecks
 from ._inbound import InboundChecks
 from ._interactions import InteractionChecks
 from ._native_previews import NativePreviewChecks
 from ._operations import OperationChecks
 from ._person import Person
 from ._places import PlaceChecks
+from ._private import PrivateReplyChecks
 from ._refusals import RefusalChecks
 from ._rig import Rig
 from ._timing import TimingChecks
@@ -42,6 +44,8 @@ class ConformanceSuite(
     EventChecks,
     InteractionChecks,
     CommandTimingChecks,
+    HappeningChecks,
+    PrivateReplyChecks,
     NativePreviewChecks,
     ContinuityChecks,
     CatchingUpChecks,

@@ -59,7 +59,7 @@ class TelegramSimulator(BotApiServer):
     mention_example = "@somebody"
     always_given = frozenset(
         {"message_id", "sent_at", "raw", "size", "media_id", "is_verified", "retry_after", "bot_id"}
-    )
+    ) | {"action_time", "draft_id"}
 
     def __init__(
         self,
@@ -304,6 +304,21 @@ class TelegramSimulator(BotApiServer):
         about = {"old_chat_member": old, "new_chat_member": new}
         return self._happen("my_chat_member", group, "from", about)
 
+    async def change_other_member(
+        self, group: str, *, remove: bool = False
+    ) -> WebhookRequest | None:
+        member = _SPEAKERS[Speaker.SOMEBODY_ELSE]
+        notice: Params = {"left_chat_member": member} if remove else {"new_chat_members": [member]}
+        return self.webhook_for(await self.post(group, notice))
+
+    async def report_anonymously(self, conversation: str) -> WebhookRequest | None:
+        """The count of a message's anonymous reactions changes."""
+        chat, now = self._world.chats[conversation].wire, int(self.clock.now())
+        about = {"chat": chat, "message_id": 1, "date": now, "reactions": []}
+        return self._request_for(
+            self.updates.add("message_reaction_count", about, lane=conversation)
+        )
+
     async def do_something_else(self, conversation: str) -> WebhookRequest | None:
         """The person pins a message."""
         pinned = {"message_id": 1, "date": 0, "chat": self._world.chats[conversation].wire}
@@ -318,6 +333,9 @@ class TelegramSimulator(BotApiServer):
         if private:
             self._world.make_ephemeral(said, said.sender)
         return self.webhook_for(said)
+
+    def direct_with(self, person: str) -> str:
+        return person
 
     def draft_in(self, conversation: str, thread: str | None = None) -> str | None:
         draft, until = self._world.drafts.get((conversation, thread), ({}, 0))
