@@ -81,7 +81,7 @@ class ContentChecks:
                 await rig.host.enqueue(rig.to, local)
         for attachments in (pictures[:1], pictures[1:]):
             message = Message("a caption", attachments=attachments)
-            _require_whole(await rig.deliver(message), message)
+            require_whole(await rig.deliver(message), message)
 
     async def test_each_kind_of_file_arrives_unless_validate_refuses_it(self, rig: Rig) -> None:
         if not rig.has(Capability.MEDIA) or rig.profile.media_mode is MediaMode.URL_ONLY:
@@ -96,32 +96,32 @@ class ContentChecks:
         ):
             message = Message(attachments=[attachment])
             with suppress(InvalidMessage):
-                _require_whole(await rig.deliver(message), message)
+                require_whole(await rig.deliver(message), message)
         assert not rig.spy.failures(), "The platform refused a file that is within the limit."
 
     async def test_poll(self, rig: Rig) -> None:
         message = Message(poll=poll(rig, "Tea or coffee?", ("Oolong", "Mocha")))
         if await rig.declares(Capability.POLL, message, ["Tea or", "Oolong", "Mocha"]):
-            _require_whole(await rig.deliver(message), message)
+            require_whole(await rig.deliver(message), message)
 
     async def test_buttons(self, rig: Rig) -> None:
         message = Message("Go on?", buttons=[Button("Proceed", "yes"), Button("Abort", "no")])
         if await rig.declares(Capability.BUTTONS, message, ["Go on?", "Proceed", "Abort"]):
             (shown,) = await rig.deliver(message)
-            _require_whole([shown], message)
+            require_whole([shown], message)
             if rig.has(Capability.EDIT):
                 changed = Message("Sure?", buttons=[Button("Quite", "yes")])
                 for edit in (changed, Message("Settled.")):
                     await rig.finish(rig.host.edit(rig.to, shown.id, edit))
                     await rig.expect_texts([str(edit.text)])
-                    _require_whole(rig.shown(), edit)
+                    require_whole(rig.shown(), edit)
 
     async def test_a_link_button_shows_unless_validate_refuses_it(self, rig: Rig) -> None:
         if not rig.has(Capability.BUTTONS):
             pytest.skip("The channel has no buttons.")
         message = Message("Two rows", buttons=[["a", "b"], [Button("Docs", url=LINK)]])
         with suppress(InvalidMessage):
-            _require_whole(await rig.deliver(message), message)
+            require_whole(await rig.deliver(message), message)
 
     async def test_unusual_content_is_whole_or_is_refused(self, rig: Rig) -> None:
         await rig.serve_links()
@@ -132,7 +132,7 @@ class ContentChecks:
                 assert result.status is not Status.UNKNOWN_AFTER_SEND, f"With no fault: {result}"
                 if result.status is Status.SENT:
                     await rig.flush()
-                    _require_whole(rig.shown(before), message)
+                    require_whole(rig.shown(before), message)
                 if len(message.attachments) > 1 and "fits_album" in rig.account.channel.hooks:
                     assert rig.spy.failures() == failures, "`fits_album` passed a refused album."
 
@@ -148,7 +148,7 @@ class ContentChecks:
             message = Message(
                 attachments=[Attachment(bytes(size), name=f"{n}.bin") for n in numbers]
             )
-            _require_whole(await rig.deliver(message), message)
+            require_whole(await rig.deliver(message), message)
 
     async def test_every_kind_of_content_keeps_its_place(self, rig: Rig) -> None:
         await rig.serve_links()
@@ -164,7 +164,7 @@ class ContentChecks:
             assert native, "`payload` is declared, but the simulator has no `native_example`."
             for message in _with_options(rig):
                 (shown,) = await rig.deliver(message)
-                _require_whole([shown], message)
+                require_whole([shown], message)
 
     async def test_an_edit_carries_native_options(self, rig: Rig) -> None:
         may_edit = rig.has(Capability.EDIT) and "native_edits" not in rig.simulator.lacks
@@ -276,7 +276,7 @@ def _unusual(rig: Rig) -> list[Message]:
     return messages
 
 
-def _require_whole(shown: list[ChatMessage], sent: Message) -> None:
+def require_whole(shown: list[ChatMessage], sent: Message) -> None:
     words = " ".join(as_read(message.text) for message in shown)
     assert " ".join(words.split()).count(str(sent.text).strip()) == 1 or not sent.text, (
         f"The text must show once, not as {words!r:.200}."

@@ -29,7 +29,9 @@ class HappeningChecks:
         require_any(rig, capability)
         simulator, group = rig.simulator, await _meet_beside_a_group(rig, person)
         (shown,) = await rig.deliver("react to this")
-        await person.heard()
+        if action == "reaction" and rig.has(Capability.REACT):
+            await rig.finish(rig.host.react(rig.to, shown.id, "🔥"))
+        assert "🔥" not in await person.heard(), "The bot heard its own reaction."
         match action:
             case "reaction":
                 acting = simulator.leave_reaction(shown, "👍")
@@ -41,7 +43,8 @@ class HappeningChecks:
                 acting = simulator.use_command(group, "order", "tea")
 
         def is_it(event: Event) -> bool:
-            return event.kind is kind and (action != "command" or event.text == "/order tea")
+            is_meant = action != "command" or event.text == "/order tea"
+            return event.kind is kind and is_meant and not event.is_own
 
         event = await person.twice(acting, is_it, f"The {action}")
         _require_in_a_group(rig, event)

@@ -1,69 +1,133 @@
-"""Private replies arrive, once each, under receipts of their own."""
+"""Private replies arrive whole, once each, and under receipts of their own."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Sequence
+
+import pytest
 
 from ... import Message, Result, Status, Turn
 from ...sdk import DUPLICATE_MARK, Capability
-from ...sdk.simulator import Fault
+from ...sdk.simulator import ChatMessage, Fault
 from ._abilities import needs
+from ._content import require_whole
 from ._interactions import require_any, turn_of
 from ._person import Person
 from ._rig import Rig
+from ._samples import Kind, sample
+from ._trouble import require_no_retry, striking
 
 _UNTIL_TOKENS_RUN_OUT = 3600
+_DIRECTLY = "private replies that cannot show in place", "direct_with"
 
 
 class PrivateReplyChecks:
     """Each is skipped unless the channel declares `private_reply`."""
 
     async def test_a_private_reply_is_not_repeated(self, rig: Rig, person: Person) -> None:
-        confide = await _confiding(rig, person)
-        ids = [(await confide(Message(text))).receipt.primary_id for text in ("one", "two")]
+        confidant = await _Confidant.meet(rig, person)
+        _require_distinct(await confidant.answer(Message("one"), Message("two")))
         await rig.expect_texts(["one", "two"])
-        assert ids[0] != ids[1], "Two private replies have the same id in their receipts."
-        rig.inject(Fault.POST_THEN_HANG_UP)
-        await confide(Message("in doubt"))
+        await _lose_answers(rig, confidant)
         await person.linger()
-        unmarked = [text for text in rig.texts()[2:] if DUPLICATE_MARK not in text]
-        assert len(unmarked) == 1, f"A private reply shows {len(unmarked)} times, with no mark."
+        _require_once(rig.shown())
 
-    @needs("private replies that come late", "direct_with")
+    @needs(*_DIRECTLY)
     async def test_a_late_private_reply_arrives_directly(self, rig: Rig, person: Person) -> None:
-        confide = await _confiding(rig, person, after=_UNTIL_TOKENS_RUN_OUT)
+        confidant = await _Confidant.meet(rig, person)
+        confidant.delay = _UNTIL_TOKENS_RUN_OUT
         (public,) = await rig.deliver("for everybody")
         answers = public.id if rig.has(Capability.REPLY_TO) else None
         thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
         messages = Message("one", reply_to=answers), Message("two", thread=thread)
-        results = [await confide(message) for message in messages]
-        assert all(result.status is Status.SENT for result in results), str(results)
-        assert results[0].receipt.primary_id != results[1].receipt.primary_id, (
-            "Two private replies have the same id in their receipts."
-        )
-        rig.conversation = rig.simulator.direct_with(person.turns[0].sender.id)
-        await rig.expect_texts(["one", "two"])
-        assert not any(shown.reply_to or shown.thread for shown in rig.shown()), (
+        _require_distinct(await confidant.answer(*messages))
+        shown = confidant.shown_directly()
+        assert [message.text for message in shown] == ["one", "two"], "It never arrived."
+        assert not any(message.reply_to or message.thread for message in shown), (
             "The group's ids were used in the direct chat."
         )
+        await _lose_answers(rig, confidant)
+        _require_once(confidant.shown_directly())
+
+    @needs(*_DIRECTLY)
+    @pytest.mark.parametrize("kind", [kind for kind in Kind if kind is not Kind.TEXT])
+    async def test_each_kind_of_private_reply_is_whole(
+        self, rig: Rig, person: Person, kind: Kind
+    ) -> None:
+        await rig.serve_links()
+        confidant = await _Confidant.meet(rig, person)
+        if not (message := sample(rig, kind)):
+            pytest.skip(f"The channel sends no {kind}.")
+        # A platform may post the first answer to a command otherwise than later ones.
+        for messages in ([message], [Message("first"), message]):
+            since, directly = rig.position(), len(confidant.shown_directly())
+            _require_distinct(await confidant.answer(*messages))
+            in_place = rig.shown(since)
+            assert all(shown.only_for for shown in in_place), f"Others can see a private {kind}."
+            require_whole([*in_place, *confidant.shown_directly()[directly:]], message)
+        if message.buttons:
+            button = rig.shown()[-1].buttons[0]
+            confidant.replies = [Message("clicked")]
+            _, turn = await person.next_turn(person.click(rig.shown()[-1], button.label), "A click")
+            assert turn.is_private, "A click on a private message must have `is_private`."
+            await rig.expect(lambda: "clicked" in rig.texts(), "Its answer never showed in place.")
+            assert rig.shown()[-1].only_for, "Others can see the answer to a private click."
 
 
-async def _confiding(
-    rig: Rig, person: Person, *, after: float = 0
-) -> Callable[[Message], Awaitable[Result]]:
-    """Move to a group, and return a function that answers a private command with its message."""
-    require_any(rig, Capability.PRIVATE_REPLY)
-    messages: list[Message] = []
-    results: list[Result] = []
+class _Confidant:
+    """A handler that answers each private command in a group with its `replies`."""
 
-    async def answer(turn: Turn) -> None:
-        rig.clock.skew(after)
-        results.append(await turn.send(messages.pop(), timeout=rig.forever))
+    def __init__(self, rig: Rig, person: Person) -> None:
+        self.replies: Sequence[Message] = ()
+        self.delay: float = 0
+        """By the wall clock, before it answers."""
+        self._rig = rig
+        self._person = person
+        self._results: list[Result] = []
 
-    async def confide(message: Message) -> Result:
-        messages.append(message)
-        await turn_of(person, "use_command", rig.conversation, "order", private=True)
-        await rig.expect(lambda: results, "The private reply never settled.", within=rig.forever)
-        return results.pop()
+    @classmethod
+    async def meet(cls, rig: Rig, person: Person) -> "_Confidant":
+        require_any(rig, Capability.PRIVATE_REPLY)
+        confidant = cls(rig, person)
+        await person.meet(confidant._handle, serve={"attempts": 1, "timeout": rig.forever})
+        rig.conversation = await rig.simulator.new_group()
+        return confidant
 
-    await person.meet(answer, serve={"attempts": 1, "timeout": rig.forever})
-    rig.conversation = await rig.simulator.new_group()
-    return confide
+    async def answer(self, *replies: Message) -> list[Result]:
+        rig, self.replies, self._results = self._rig, replies, []
+        await turn_of(self._person, "use_command", rig.conversation, "order", private=True)
+        await rig.expect(
+            lambda: len(self._results) == len(replies),
+            "A private reply never settled.",
+            within=rig.forever,
+        )
+        return self._results
+
+    def shown_directly(self) -> list[ChatMessage]:
+        simulator, turns = self._rig.simulator, self._person.turns
+        direct = simulator.direct_with(turns[0].sender.id) if turns else ""
+        return simulator.chats.from_bot(direct)
+
+    async def _handle(self, turn: Turn) -> None:
+        self._rig.clock.skew(self.delay)
+        for reply in self.replies:
+            self._results.append(await turn.send(reply, timeout=self._rig.forever))
+
+
+async def _lose_answers(rig: Rig, confidant: _Confidant) -> None:
+    if not rig.supports(Fault.POST_THEN_HANG_UP):
+        return
+    with striking(rig) as usual:
+        await confidant.answer(Message("sure 0"), Message("sure 1"))
+    with striking(rig, Fault.POST_THEN_HANG_UP, times=max(usual)) as requests:
+        await confidant.answer(Message("in doubt 0"), Message("in doubt 1"))
+    require_no_retry(max(requests), max(usual))
+
+
+def _require_distinct(results: list[Result]) -> None:
+    assert all(result.status is Status.SENT for result in results), str(results)
+    ids = {result.receipt.primary_id for result in results}
+    assert len(ids) == len(results), "Two private replies have the same id in their receipts."
+
+
+def _require_once(shown: list[ChatMessage]) -> None:
+    unmarked = [m.text for m in shown if "in doubt" in m.text and DUPLICATE_MARK not in m.text]
+    assert len(unmarked) == len(set(unmarked)), "A private reply shows twice, with no mark."

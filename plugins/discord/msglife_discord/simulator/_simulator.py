@@ -1,6 +1,7 @@
 """The simulator as a test drives it."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 from aiohttp import web
@@ -14,6 +15,7 @@ from ._limits import Limits, too_many_requests
 from ._platform import Platform
 from ._rest import Rest
 
+_ADDED_TO_THREAD, _REMOVED_FROM_THREAD = 1, 2
 _REFUSALS = {
     Fault.AUTH: Refusal(401, 0, "401: Unauthorized"),
     Fault.PERMISSION: Refusal(403, 50013, "Missing Permissions"),
@@ -110,8 +112,10 @@ class DiscordSimulator(Platform):
         if speaker is Speaker.IMPOSTOR:
             raise NotImplementedError
         author = self.guild.person
-        if speaker is not Speaker.PERSON:
-            author = self.guild.new_user("another", bot=speaker is not Speaker.SOMEBODY_ELSE)
+        if speaker is Speaker.SOMEBODY_ELSE:
+            author = self._somebody_else
+        elif speaker is not Speaker.PERSON:
+            author = self.guild.new_user("another", bot=True)
         nonce = "mlfail.0" if speaker is Speaker.FAILING_BOT else None
         return await self.say(group, text, mention=addressed, author=author, nonce=nonce)
 
@@ -214,6 +218,17 @@ class DiscordSimulator(Platform):
             }
             self.gateway.publish("GUILD_CREATE", joined)
 
+    async def change_other_member(self, group: str, *, remove: bool = False) -> None:
+        """With the notice that Discord posts in a thread."""
+        kind = _REMOVED_FROM_THREAD if remove else _ADDED_TO_THREAD
+        self.messages.notify(self.channel(group), kind, mentions=[self._somebody_else])
+
+    async def report_anonymously(self, conversation: str) -> None:
+        self.gateway.publish("CHANNEL_PINS_UPDATE", self.messages.place(self.channel(conversation)))
+
+    def direct_with(self, person: str) -> str:
+        return f"@{person}"
+
     async def do_something_else(self, conversation: str) -> None:
         """The person votes in a poll."""
         poll = {"question": {"text": "Tea?"}, "answers": [{"poll_media": {"text": "Yes"}}]}
@@ -221,6 +236,10 @@ class DiscordSimulator(Platform):
         vote = {"user_id": asked.sender, "message_id": asked.id, "answer_id": 1}
         place = self.messages.place(self.channel(conversation))
         self.gateway.publish("MESSAGE_POLL_VOTE_ADD", vote | place)
+
+    @cached_property
+    def _somebody_else(self) -> Json:
+        return self.guild.new_user("another", bot=False)
 
     def _addressed(self, channel: Channel, text: str) -> str:
         return text if channel.recipient else f"<@{self.guild.bot['id']}> {text}"
