@@ -1,7 +1,7 @@
 """The small view of a platform that tests and the conformance kit work through."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from enum import StrEnum
 from typing import Any, ClassVar, Self
@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import anyio
 from anyio.abc import TaskGroup
 
+from ..._model.event import Event
 from ..._model.jsontype import Json
 from ..._model.webhook import WebhookRequest
 from ..._runtime.clock import Clock
@@ -135,6 +136,10 @@ class Simulator(ABC):
         """What `Message.thread` takes to begin a thread under `message`. It creates none."""
         raise NotImplementedError
 
+    def remove_thread(self, conversation: str, thread: str) -> None:
+        """Delete a thread, and leave its conversation."""
+        raise NotImplementedError
+
     async def new_direct(self) -> str:
         """Return a conversation of the bot with one person."""
         raise NotImplementedError
@@ -227,6 +232,15 @@ class Simulator(ABC):
         """Have the person cause an update that has no neutral form. It answers as `click` does."""
         raise NotImplementedError
 
+    async def cause_rare_events(self, group: str) -> Sequence[tuple[Event, WebhookRequest | None]]:
+        """Cause the platform's rarer updates, such as a pin or a command with options.
+
+        Return each event that a handler is to get, with its request if it comes by webhook.
+        `id`, `sent_at`, `route` and `raw` are not compared. Of a person, only `id` and
+        `is_verified` are, and of an attachment only `name`.
+        """
+        raise NotImplementedError
+
     async def use_command(
         self, conversation: str, name: str, arguments: str = "", *, private: bool = False
     ) -> WebhookRequest | None:
@@ -276,6 +290,10 @@ class Simulator(ABC):
 
     def hide_history(self, conversation: str) -> None:
         """Let the bot post there from now on, but not read what was posted."""
+        raise NotImplementedError
+
+    def interruptions(self) -> Iterator[str]:
+        """At each step, end the bot's connection in another of the platform's ways, and name it."""
         raise NotImplementedError
 
     async def go_offline(self) -> None:

@@ -112,6 +112,30 @@ class ContinuityChecks:
         await rig.expect(lambda: person.turns[1:], "It made nothing up.", within=A_WHILE)
         assert await person.heard() == ["before", "during"]
 
+    @needs("a connection that the platform ends", "interruptions")
+    async def test_no_interruption_loses_or_repeats_anything(
+        self, rig: Rig, person: Person
+    ) -> None:
+        await person.meet(stay_silent)
+        places, said = {rig.conversation}, []
+        with suppress(NotImplementedError):
+            places.add(await rig.simulator.new_direct())
+
+        async def speak(when: str) -> None:
+            for rig.conversation in sorted(places):
+                said.append(f"{when} {len(said)}")
+                await person.say(said[-1])
+            await rig.expect(
+                lambda: len(person.turns) >= len(said), f"It went deaf {when}.", within=A_WHILE
+            )
+
+        await speak("at first")
+        for way in rig.simulator.interruptions():
+            await speak(f"after {way}")
+        await person.restart_bot()
+        await speak("after a restart")
+        assert sorted(await person.heard()) == sorted(said)
+
 
 def _essence(event: Event) -> Event:
     """Without what a platform may give otherwise in history, or for each delivery."""

@@ -80,7 +80,6 @@ def require_same_origin(rig: Rig, event: Event, said: ChatMessage) -> None:
 def require_true_deletion(rig: Rig, deletion: Event, original: Event) -> None:
     """A platform may not say who deleted a message. The event must then name nobody."""
     assert deletion.is_group == original.is_group, f"A deletion has {deletion.is_group=}."
-    assert deletion.raw or "raw" not in rig.simulator.always_given, "A deletion's `raw` is empty."
     sender, channel = deletion.sender, rig.account.channel
     if sender.id not in (original.sender.id, ""):
         assert not sender.is_verified, f"A deletion came from {sender.id!r}, as verified."

@@ -61,7 +61,8 @@ class InteractionChecks:
     async def test_membership_and_other_updates(self, rig: Rig, person: Person) -> None:
         require_any(rig, Capability.MEMBERSHIP_EVENTS, Capability.OTHER_EVENTS)
         # Before the bot listens, since a new group may be an update itself.
-        group = await rig.simulator.new_group() if rig.has(Capability.MEMBERSHIP_EVENTS) else ""
+        has_members = rig.has(Capability.MEMBERSHIP_EVENTS) and person.is_heard
+        group = await rig.simulator.new_group() if has_members else ""
         await person.meet(stay_silent, serve={"events": KINDS})
         said, _ = await person.next_turn(person.say("hello"), "A message")
         if rig.has(Capability.OTHER_EVENTS):
@@ -70,12 +71,13 @@ class InteractionChecks:
                 _require_act(turn, EventKind.OTHER, said, rig.conversation)
                 assert turn.text, "`text` must be the platform's name for the update."
                 assert turn.raw, "`raw` is all that a handler has of such an update."
-        if rig.has(Capability.MEMBERSHIP_EVENTS):
+        if has_members:
             by = None if "inviters" in rig.simulator.lacks else said
             for remove in (False, True, False):
                 turn = await turn_of(person, "change_membership", group, remove=remove)
                 _require_act(turn, EventKind.MEMBERSHIP, by, group)
                 assert turn.member is None, "`member` must be None for the bot itself."
+                assert not turn.text, "A change of members has no `text`."
                 assert turn.is_removal == remove, f"`is_removal` is {turn.is_removal}."
         await _require_no_token(rig, person)
 

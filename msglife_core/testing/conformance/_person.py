@@ -115,23 +115,33 @@ class Person:
         return done, self.turns[before]
 
     async def twice(
-        self, action: Awaitable[WebhookRequest | None], is_it: Callable[[Event], bool], what: str
+        self,
+        action: Awaitable[WebhookRequest | None],
+        is_it: Callable[[Event], bool],
+        what: str,
+        *,
+        journalled: bool = False,
     ) -> Event:
-        """Crash before the action's event is journalled. If it comes again, its id must too."""
+        """Crash before the action's event is acknowledged. If it comes again, its id must too.
+
+        With `journalled` the crash follows the commit, so a cursor in it may keep the event away.
+        """
         spy = self.rig.spy
         before = len(spy.offered)
 
         def events() -> list[Event]:
             return list(filter(is_it, spy.offered[before:]))
 
-        async def never_journal_it(_: object) -> None:
+        async def hang(*_: object) -> None:
             if events():
+                is_cut.set()
                 await self.rig.hang_until_the_crash()
 
-        spy.before_accept = never_journal_it
+        is_cut = anyio.Event()
+        spy.before_accept, spy.after_accept = (None, hang) if journalled else (hang, None)
         self.post(what, await action)
-        await self.expect(events, f"{what} never reached the journal.")
-        spy.before_accept = None
+        await self.expect(is_cut.is_set, f"{what} never reached the journal.")
+        spy.before_accept = spy.after_accept = None
         await self.rig.crash()
         await self.restart_bot()
         await self.heard()

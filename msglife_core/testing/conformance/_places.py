@@ -2,7 +2,7 @@
 
 import pytest
 
-from ... import Message
+from ... import Message, Status
 from ...sdk import Capability
 from ._abilities import needs
 from ._rig import Rig
@@ -23,6 +23,17 @@ class PlaceChecks:
         assert (first.thread, second.thread) == (thread, thread), "It left the new thread."
         assert first.thread_name is None or "Brewing" in first.thread_name, (
             f"The thread's name, {first.thread_name!r}, says nothing of its first message."
+        )
+
+    @needs("a deleted thread", "remove_thread")
+    async def test_a_deleted_thread_is_no_lost_recipient(self, rig: Rig) -> None:
+        message = Message("in a thread", thread=(thread := await rig.new_thread()))
+        await rig.deliver(message)
+        rig.simulator.remove_thread(rig.conversation, thread)
+        result = await rig.outcome(await rig.enqueue(message))
+        assert result.status in (Status.SENT, Status.FAILED), f"With no fault injected: {result}"
+        assert not (result.failure and result.failure.recipient_gone), (
+            "`recipient_gone` tells the bot to stop writing to a conversation that is still there."
         )
 
     @needs("a group that gets a new id", "new_group", "move_group")

@@ -151,8 +151,8 @@ class DiscordChannel:
             else:
                 answer = await self._post(call, context)
         except PlatformError as error:
-            if call.part.thread or call.part.only_for:
-                # What is gone may be the thread or the person, and not the conversation.
+            if call.part.thread:
+                # What is gone may be the thread, and not the conversation.
                 error.failure = evolve(error.failure, recipient_gone=False)
             raise
         match answer:

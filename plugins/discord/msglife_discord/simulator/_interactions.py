@@ -70,6 +70,7 @@ class Interactions:
     def begin(
         self, channel: Channel, data: Json, clicked: ChatMessage | None = None, **fields: Json
     ) -> None:
+        """`fields` replace those of the interaction's JSON."""
         guild, token = self._guild, secrets.token_urlsafe(32)
         begun = self.by_token[token] = Interaction(
             guild.new_id(), self._clock.now(), channel, clicked

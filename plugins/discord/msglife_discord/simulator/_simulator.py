@@ -1,21 +1,24 @@
 """The simulator as a test drives it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import count
 from typing import Any, ClassVar
 
 from aiohttp import web
 
-from msglife_core.sdk import Json
+from msglife_core.sdk import Event, Json
 from msglife_core.sdk.simulator import ChatMessage, Fault, Injection, Speaker
 
 from ._forms import COMPONENTS_V2, MAX_REQUEST_BYTES, Files, Refusal, invalid
 from ._guild import Channel
 from ._limits import Limits, too_many_requests
 from ._platform import Platform
+from ._rare_events import rare_events
 from ._rest import Rest
 
 _ADDED_TO_THREAD, _REMOVED_FROM_THREAD = 1, 2
+_SESSION_TIMED_OUT, _SHARDING_REQUIRED = 4009, 4011
 _REFUSALS = {
     Fault.AUTH: Refusal(401, 0, "401: Unauthorized"),
     Fault.PERMISSION: Refusal(403, 50013, "Missing Permissions"),
@@ -70,6 +73,9 @@ class DiscordSimulator(Platform):
 
     def thread_under(self, message: ChatMessage) -> str:
         return message.id
+
+    def remove_thread(self, conversation: str, thread: str) -> None:
+        del self.guild.channels[thread]
 
     async def new_direct(self) -> str:
         return self.direct_conversation
@@ -225,6 +231,23 @@ class DiscordSimulator(Platform):
 
     async def report_anonymously(self, conversation: str) -> None:
         self.gateway.publish("CHANNEL_PINS_UPDATE", self.messages.place(self.channel(conversation)))
+
+    async def cause_rare_events(self, group: str) -> Sequence[tuple[Event, None]]:
+        return [(event, None) for event in rare_events(self, self.channel(group))]
+
+    def interruptions(self) -> Iterator[str]:
+        gateway = self.gateway
+        gateway.request_reconnect()
+        yield "a request to reconnect"
+        gateway.disconnect(_SESSION_TIMED_OUT)
+        gateway.sessions.clear()
+        yield "a session that timed out"
+        gateway.lose_sessions()
+        yield "an invalid session"
+        # So many that the server and the direct chats are on different ones.
+        gateway.shards = next(n for n in count(2) if (int(self.guild.id) >> 22) % n)
+        gateway.disconnect(_SHARDING_REQUIRED)
+        yield "a demand for more shards"
 
     def direct_with(self, person: str) -> str:
         return f"@{person}"

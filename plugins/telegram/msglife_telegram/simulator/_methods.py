@@ -202,6 +202,7 @@ class ChatMethods:
             file = Uploaded(file.name, b"only its first frame")
         message = self._post(params, content | self._world.add_file(type, file))
         message.files.append((file.name, file.content))
+        message.media_types += [file.media_type] if file.media_type else []
         return message.wire
 
     def _reply(self, chat: Chat, reply: Params | None) -> tuple[ChatMessage | None, str | None]:

@@ -2,11 +2,12 @@
 
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, ClassVar
 
-from msglife_core.sdk import Clock, Json, WebhookRequest
+from msglife_core.sdk import Clock, Event, EventKind, Json, Sender, WebhookRequest
 from msglife_core.sdk.simulator import ChatMessage, Speaker
 
 from ._methods import MAX_REQUEST_BYTES
@@ -116,6 +117,9 @@ class TelegramSimulator(BotApiServer):
         topic = next(id for id in chat.message_ids if id > 1)
         chat.topics.add(topic)
         return str(topic)
+
+    def remove_thread(self, conversation: str, thread: str) -> None:
+        self._world.chats[conversation].topics.remove(int(thread))
 
     async def upgrade(self, group: str) -> str:
         """Turn a basic group into a supergroup, and return its new id."""
@@ -323,6 +327,39 @@ class TelegramSimulator(BotApiServer):
         """The person pins a message."""
         pinned = {"message_id": 1, "date": 0, "chat": self._world.chats[conversation].wire}
         return self.webhook_for(await self.post(conversation, {"pinned_message": pinned}))
+
+    async def cause_rare_events(self, group: str) -> Sequence[tuple[Event, WebhookRequest | None]]:
+        me, newcomers = person(_FIRST_PERSON), [person(3003), person(4004)]
+        other = partial(Event, id="", kind=EventKind.OTHER, sender=Sender(str(me["id"])))
+        here = partial(other, conversation=group, is_group=True)
+        notice = await self.post(group, {"new_chat_members": newcomers})
+        joined = partial(here, kind=EventKind.MEMBERSHIP, message_id=notice.id)
+        renamed = await self.post(group, {"new_chat_title": "Renamed"})
+        promotion = {
+            "old_chat_member": {"status": "member", "user": BOT},
+            "new_chat_member": {"status": "administrator", "user": BOT},
+        }
+        emoji = [{"type": "custom_emoji", "custom_emoji_id": id} for id in ("51", "52")]
+        reactions = {"message_id": int(notice.id), "old_reaction": [], "new_reaction": emoji}
+        reacting = self._happen("message_reaction", group, "user", reactions)
+        reacted = partial(here, kind=EventKind.REACTION, message_id=notice.id)
+        vote = {"poll_id": "1", "user": me, "option_ids": [0]}
+        closed = {"id": "1", "question": "Tea?", "options": [], "is_closed": True}
+        nobody = Sender("Telegram", is_verified=False)
+        return [
+            *((joined(member=Sender(str(n["id"]))), self.webhook_for(notice)) for n in newcomers),
+            (here(text="new_chat_title", message_id=renamed.id), self.webhook_for(renamed)),
+            *((reacted(text=text), reacting) for text in (":51:", ":52:")),
+            (here(text="my_chat_member"), self._happen("my_chat_member", group, "from", promotion)),
+            (
+                other(text="poll_answer", conversation=str(me["id"])),
+                self._request_for(self.updates.add("poll_answer", vote, lane="polls")),
+            ),
+            (
+                other(text="poll", conversation=nobody.id, sender=nobody),
+                self._request_for(self.updates.add("poll", closed, lane="polls")),
+            ),
+        ]
 
     async def use_command(
         self, conversation: str, name: str, arguments: str = "", *, private: bool = False

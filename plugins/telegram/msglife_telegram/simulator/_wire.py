@@ -28,6 +28,7 @@ class Uploaded:
 
     name: str
     content: bytes
+    media_type: str | None = None
 
 
 class Refused(Exception):
@@ -68,7 +69,7 @@ async def read_params(request: web.Request) -> Params:
     for name, value in [*request.query.items(), *(await request.post()).items()]:
         if isinstance(value, web.FileField):
             with value.file as file:
-                params[name] = Uploaded(value.filename, file.read())
+                params[name] = Uploaded(value.filename, file.read(), value.content_type)
         else:
             params[name] = json.loads(value) if name in _STRUCTURED else value
     return params
