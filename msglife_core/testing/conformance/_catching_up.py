@@ -59,7 +59,8 @@ class CatchingUpChecks:
                     others.append("clicked")
                 said.extend([await person.say(text) for text in live])
                 # Real time, for a socket to bring them while the backlog is still unfinished.
-                await anyio.sleep(_IN_TRANSIT)
+                with rig.clock.activity.working():
+                    await anyio.sleep(_IN_TRANSIT)
                 with suppress(NotImplementedError):  # So that the rest of the backlog comes later.
                     rig.simulator.throttle_reads(_A_MOMENT)
                 # Only now, since the crash would also cut the person short.

@@ -99,6 +99,21 @@ class ContentChecks:
                 require_whole(await rig.deliver(message), message)
         assert not rig.spy.failures(), "The platform refused a file that is within the limit."
 
+    async def test_a_broadcast_brings_its_files_to_every_chat(self, rig: Rig) -> None:
+        await rig.serve_links()
+        if not (album := sample(rig, Kind.ALBUM)):
+            pytest.skip("The channel sends no files.")
+        for message in (Message(attachments=[picture(rig, 2)]), album):
+            chats = [await rig.simulator.new_conversation() for _ in range(2)]
+            # One at a time, so that the second can go by the first's `upload_ids`.
+            for rig.conversation in chats:
+                key = f"to {chats}"
+                broadcast = await rig.host.broadcast([rig.to], message, key=key)
+                await rig.clock.run(broadcast.wait(), within=rig.forever)
+                await rig.flush()
+                require_whole(rig.shown(), message)
+        assert not rig.spy.failures(), "The platform refused a file of a broadcast."
+
     async def test_poll(self, rig: Rig) -> None:
         message = Message(poll=poll(rig, "Tea or coffee?", ("Oolong", "Mocha")))
         if await rig.declares(Capability.POLL, message, ["Tea or", "Oolong", "Mocha"]):

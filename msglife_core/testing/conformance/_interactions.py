@@ -16,6 +16,7 @@ from ._samples import picture
 KINDS = ["reaction", "deleted", "membership", "other"]
 _MENU = {"order": "Order <a> meal & more", "stop": "Stop the answer"}
 _ARGUMENTS = 'two  *teas* <b> & "茶"'
+_A_FEW_MINUTES = 300
 _SECRET = "for your eyes only"
 
 
@@ -97,6 +98,11 @@ class InteractionChecks:
                 _require_act(turn, EventKind.MESSAGE, said, rig.conversation)
                 assert turn.text == f"/order {arguments}".strip(), f"It came as {turn.text!r}."
             await rig.expect_texts(["ordered"])
+            await rig.expect(
+                lambda: not rig.simulator.working_in,
+                "A command that got no answer still shows as at work.",
+                within=_A_FEW_MINUTES,
+            )
             await _require_no_token(rig, person)
 
     async def test_a_private_reply_is_never_public(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pytest
 
 from ... import Message, Result, Status, Turn
-from ...sdk import DUPLICATE_MARK, Capability
+from ...sdk import DUPLICATE_MARK, Call, Capability
 from ...sdk.simulator import ChatMessage, Fault
 from ._abilities import needs
 from ._content import require_whole
@@ -44,6 +44,15 @@ class PrivateReplyChecks:
         assert not any(message.reply_to or message.thread for message in shown), (
             "The group's ids were used in the direct chat."
         )
+
+        async def outlast_the_token(_: Call) -> None:
+            rig.spy.before_call = None
+            rig.clock.skew(_UNTIL_TOKENS_RUN_OUT)
+
+        confidant.delay, rig.spy.before_call = 0, outlast_the_token
+        _require_distinct(await confidant.answer(Message("late once prepared")))
+        assert len(confidant.shown_directly()) == len(shown) + 1, "It never arrived."
+        confidant.delay = _UNTIL_TOKENS_RUN_OUT
         await _lose_answers(rig, confidant)
         _require_once(confidant.shown_directly())
 

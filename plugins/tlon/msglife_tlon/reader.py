@@ -81,6 +81,7 @@ class Reader:
             is_group=not is_dm(conversation),
             is_own=ship == self._us,
             is_removal=reaction.is_removal,
+            raw={"author": reaction.author, "react": reaction.emoji},
         )
 
     def own_membership(self, fact: Json) -> Event | None:

@@ -40,13 +40,21 @@ class Interaction:
 class Interactions:
     """A response is public unless it is flagged, as on Discord."""
 
-    def __init__(self, guild: Guild, gateway: Gateway, messages: Messages, clock: Clock) -> None:
+    def __init__(
+        self,
+        guild: Guild,
+        gateway: Gateway,
+        messages: Messages,
+        clock: Clock,
+        working_in: set[tuple[str, str | None]],
+    ) -> None:
         self.by_token: dict[str, Interaction] = {}
         self.commands: list[Json] = []
         self._guild = guild
         self._gateway = gateway
         self._messages = messages
         self._clock = clock
+        self._working_in = working_in
 
     def register(self, commands: list[Json]) -> list[Json]:
         check_length("commands", commands, 100, least=0)
@@ -102,7 +110,8 @@ class Interactions:
             interaction.original = self._post(interaction, data, ())
         elif form["type"] == _DEFERRED_MESSAGE:
             blank = self._messages.blank(self._guild.new_id(), interaction.channel, self._guild.bot)
-            interaction.loading = {**blank, "flags": _LOADING | data.get("flags", 0) & EPHEMERAL}
+            flags = _LOADING | data.get("flags", 0) & EPHEMERAL
+            self._set_loading(interaction, {**blank, "flags": flags})
         elif form["type"] == _DEFERRED_UPDATE and interaction.clicked:
             interaction.original = interaction.clicked
         else:
@@ -129,18 +138,24 @@ class Interactions:
             return self._messages.rewrite(interaction.channel, _original(interaction), form)
         flags = (form.get("flags") or 0) & ~EPHEMERAL | loading["flags"] & EPHEMERAL
         interaction.original = self._post(interaction, {**form, "flags": flags}, files)
-        interaction.loading = None
+        self._set_loading(interaction, None)
         return interaction.original
 
     def delete_original(self, interaction: Interaction) -> None:
         if not interaction.loading:
             _original(interaction).deleted = True
-        interaction.loading = None
+        self._set_loading(interaction, None)
 
     def follow_up(self, interaction: Interaction, form: Json, files: Files) -> ChatMessage:
         if interaction.loading:
             return self.edit_original(interaction, form, files)
         return self._post(interaction, form, files)
+
+    def _set_loading(self, interaction: Interaction, message: Json) -> None:
+        interaction.loading = message
+        channels = [each.channel for each in self.by_token.values() if each.loading]
+        self._working_in.clear()
+        self._working_in.update((c.conversation, c.id if c.parent else None) for c in channels)
 
     def _post(self, interaction: Interaction, form: Json, files: Files) -> ChatMessage:
         channel, guild = interaction.channel, self._guild

@@ -38,7 +38,9 @@ class Platform(HttpSimulator):
         self.gateway = Gateway(self.guild, self.clock, lambda: self.url, self.acknowledged)
         self.cdn = Cdn(self.guild, self.clock, lambda: self.url)
         self.messages = Messages(self.guild, self.gateway, self.cdn, self.chats, self.clock)
-        self.interactions = Interactions(self.guild, self.gateway, self.messages, self.clock)
+        self.interactions = Interactions(
+            self.guild, self.gateway, self.messages, self.clock, self.working_in
+        )
         self.limits = Limits(self.clock) if rate_limits else None
         self.history_is_down = False
         self.reads_throttled_until = 0.0
