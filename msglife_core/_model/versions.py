@@ -23,8 +23,8 @@ def check_version(entry_point: EntryPoint) -> None:
     package = entry_point.dist
     for requirement in (package.requires or ()) if package else ():
         if bound := _REQUIREMENT.fullmatch(requirement):
-            clauses = bound[1].strip("() ")
-            if clauses and not all(_admits(c, version(_CORE)) for c in clauses.split(",")):
+            clauses, installed = bound[1].strip("() "), version(_CORE)
+            if clauses and not all(_admits(clause, installed) for clause in clauses.split(",")):
                 raise _mismatch(entry_point, f"needs {_CORE}{clauses}")
 
 

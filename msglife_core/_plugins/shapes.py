@@ -73,7 +73,8 @@ def check_parameters(name: str, function: Callable[..., Any], offered: list[str]
             is_served = False
         else:
             has_default = parameter.default is not Parameter.empty
-            is_misspelt = difflib.get_close_matches(parameter.name, left_out)
-            is_served = parameter.name in offered or (has_default and not is_misspelt)
+            is_served = parameter.name in offered or (
+                has_default and not difflib.get_close_matches(parameter.name, left_out)
+            )
         if not is_served:
             raise TypeError(f"`{name}` cannot be given {parameter.name}; {line}")

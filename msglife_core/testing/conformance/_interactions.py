@@ -48,7 +48,8 @@ class InteractionChecks:
 
     async def test_the_bots_own_acts_start_no_turn(self, rig: Rig, person: Person) -> None:
         require_any(rig, Capability.REACTION_EVENTS, Capability.DELETED_EVENTS)
-        await person.meet(stay_silent, serve={"events": ["reaction", "deleted"]})
+        # Or its own acts would be dropped as a bot's.
+        await person.meet(stay_silent, serve={"events": ["reaction", "deleted"]}, allow_bots=True)
         (shown,) = await rig.deliver("mine")
         if rig.has(Capability.REACT):
             await rig.finish(rig.host.react(rig.to, shown.id, "👍"))

@@ -56,7 +56,7 @@ class Rig:
         self._crashed = anyio.Event()
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[Self]:
+    async def running(self, *, with_host: bool = True) -> AsyncIterator[Self]:
         with self.spy.installed(), pytest.MonkeyPatch.context() as patch:
             # No crash here takes the machine down, so no commit need wait for the disk.
             patch.setattr(sqlite, "_SETTINGS", f"{sqlite._SETTINGS} PRAGMA synchronous = OFF;")
@@ -64,7 +64,8 @@ class Rig:
                 self.account = load_account(ACCOUNT, account_for(self.simulator, {}))
                 self.profile = self.account.channel.profile
                 await self.new_conversation()
-                await self.restart()
+                if with_host:
+                    await self.restart()
                 try:
                     yield self
                 finally:

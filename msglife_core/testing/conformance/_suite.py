@@ -68,7 +68,9 @@ class ConformanceSuite(
         self, request: pytest.FixtureRequest, simulator: Simulator, clock: FakeClock, tmp_path: Path
     ) -> AsyncIterator[Rig]:
         require_abilities(request, simulator)
-        async with Rig(simulator, clock, tmp_path).running() as rig:
+        # Meeting the person starts a host of its own.
+        with_host = "person" not in request.fixturenames
+        async with Rig(simulator, clock, tmp_path).running(with_host=with_host) as rig:
             yield rig
 
     @pytest.fixture

@@ -136,6 +136,10 @@ class Interactions:
         """Who sees it was settled by the first response."""
         if not (loading := interaction.loading):
             return self._messages.rewrite(interaction.channel, _original(interaction), form)
+        if "attachments" in form:
+            # An edit keeps only the files that it lists, even of those that it uploads.
+            listed = {str(each.get("id")) for each in form["attachments"]}
+            files = [file for index, file in enumerate(files) if str(index) in listed]
         flags = (form.get("flags") or 0) & ~EPHEMERAL | loading["flags"] & EPHEMERAL
         interaction.original = self._post(interaction, {**form, "flags": flags}, files)
         self._set_loading(interaction, None)
