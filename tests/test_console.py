@@ -397,6 +397,12 @@ class TestConformance(ConformanceSuite):
         (shown,) = await rig.deliver(Message(attachments=[Attachment(b"x", name="clip.mp4")]))
         assert shown.text == "(video: clip.mp4, 1 bytes)"
 
+    async def test_a_broadcast_brings_its_files_to_every_chat(self, rig, clock):
+        """And here."""
+        message = Message(attachments=[Attachment(b"x", name="a")])
+        await clock.run((await rig.host.broadcast([rig.to], message)).wait())
+        await rig.expect_texts(["(file: a, 1 bytes)"])
+
     async def test_a_long_outage_loses_nothing(self, rig, person, monkeypatch):
         """The suite compares ids, so each line gets the one that the simulator gave it."""
 

@@ -284,7 +284,8 @@ def _unusual(rig: Rig) -> list[Message]:
         if rig.profile.media_mode is not MediaMode.URL_ONLY:
             report = Attachment(bytes(range(256)) * 1024, name="report.pdf")
             moving = Attachment(_GIF, name="wave.gif", kind=MediaKind.PHOTO)
-            messages.append(Message(attachments=[moving]))
+            table = Attachment(b"a,b", name="export", media_type="text/csv")
+            messages += [Message(attachments=[each]) for each in (moving, table)]
             messages.append(Message("A mixture", attachments=[report, pictures[0]]))
         if rig.has(Capability.BUTTONS):
             messages.append(Message("Both", attachments=pictures[:2], buttons=["Keep"]))
@@ -310,7 +311,7 @@ def require_whole(shown: list[ChatMessage], sent: Message) -> None:
     is_same = contents == [attachment.source for attachment in sent.attachments]
     assert is_same, f"The files, {[name for name, _ in files]}, are not those that were sent."
     if types := [media_type for message in shown for media_type in message.media_types]:
-        usual = [mimetypes.guess_type(str(attachment.name))[0] for attachment in sent.attachments]
+        usual = [a.media_type or mimetypes.guess_type(str(a.name))[0] for a in sent.attachments]
         is_true = all(due in (None, got) for due, got in zip(usual, types, strict=True))
         assert is_true, f"Files of the types {usual} were declared as {types}."
     for (name, _), attachment in zip(files, sent.attachments, strict=True):

@@ -151,6 +151,7 @@ class EffectChecks:
 
 async def _achieves(person: Person, effect: Effect, route: Route) -> bool:
     scene = Scene(person)
+    await person.rig.restart()
     await effect.arrange(scene)
     sent = await scene._send(route)
     if sent is None:

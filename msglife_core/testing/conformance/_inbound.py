@@ -195,7 +195,7 @@ class InboundChecks:
         # Two, since a tag that travels in the nonce must leave each nonce its own.
         for _ in range(2):
             since = rig.position()
-            await person.say("break")
+            await person.next_turn(person.say("break"), "A message")
             await rig.expect(partial(rig.shown, since), "No failure notice showed.", within=60)
         assert [message.origin for message in rig.shown()] == [FAILURE_NOTICE] * 2
 
