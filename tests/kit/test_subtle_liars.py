@@ -8,6 +8,7 @@ import pytest
 from attrs import evolve
 
 from msglife_core.sdk import (
+    Event,
     EventKind,
     FailureKind,
     OwnMessage,
@@ -17,6 +18,7 @@ from msglife_core.sdk import (
     Sender,
     hookimpl,
     match_history,
+    not_posted,
 )
 from msglife_core.sdk.simulator import Speaker
 from msglife_core.testing import ConformanceSuite as Suite
@@ -184,6 +186,28 @@ async def test_a_request_that_gives_up_before_its_long_poll(clock, caught):
     await caught(
         chat, Suite.test_a_long_poll_is_given_time_to_end, "hold a poll for 25", patience=1
     )
+
+
+async def test_a_rare_event_that_is_misread(clock, caught):
+    class Waves(FakeChat):
+        async def cause_rare_events(self, group):
+            place = {"conversation": group, "is_group": True}
+            meant = Event(id="", kind="other", text="wave", sender=Sender("person"), **place)
+            return [(meant, await self.do_something_else(group))]
+
+    chat = Waves(clock, channel=changing(EventKind.OTHER, text=lambda: "nod"))
+    await caught(chat, Suite.test_each_rare_event_is_true, "only the heard.*'wave'.*'nod'")
+
+
+async def test_a_deleted_thread_that_counts_as_a_lost_recipient(clock, caught):
+    class Deletes(FakeChat):
+        def remove_thread(self, conversation, thread):
+            def refuse(call, files):
+                raise not_posted("no such thread", FailureKind.NOT_FOUND, recipient_gone=True)
+
+            self.post = refuse
+
+    await caught(Deletes(clock), Suite.test_a_deleted_thread_is_no_lost_recipient, "still there")
 
 
 async def test_a_skip_names_what_the_simulator_needs(clock, caught):
