@@ -117,7 +117,8 @@ class ContinuityChecks:
         self, rig: Rig, person: Person
     ) -> None:
         await person.meet(stay_silent)
-        places, said = {rig.conversation}, []
+        places = {rig.conversation}
+        said: list[str] = []
         with suppress(NotImplementedError):
             places.add(await rig.simulator.new_direct())
 

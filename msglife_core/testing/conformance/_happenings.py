@@ -88,7 +88,7 @@ class HappeningChecks:
         group = await _meet_beside_a_group(rig, person)
         await person.heard()
         person.turns.clear()
-        meant = []
+        meant: list[Event] = []
         for event, request in await rig.simulator.cause_rare_events(group):
             person.post(f"rare event {len(meant)}", request)
             meant.append(_essence(event))
