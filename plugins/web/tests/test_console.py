@@ -1,5 +1,6 @@
 """The console in Chromium, with a real store behind it."""
 
+import os
 import re
 from datetime import UTC, datetime, timedelta, timezone
 from urllib.parse import quote
@@ -273,6 +274,19 @@ async def test_among_many_accounts_trouble_comes_first_and_a_name_finds_any(
     await page.get_by_label("Account", exact=True).fill("shop59")
     await page.keyboard.press("Enter")
     await expect(page.locator("tbody tr")).to_have_text([re.compile("^shop59")])
+
+
+async def test_several_hosts_are_listed_with_what_each_runs(console, page, api):
+    await expect(page.get_by_role("heading", name="Hosts")).to_have_count(0)
+    activity = (await api.get("/v1/activity")).json()
+    # Hosts in one process share a pid, so the second is put into the server's answer.
+    activity["accounts"][0]["hosts"].append({"pid": 7, "machine": "web2", "running": 3})
+    await page.route("**/v1/activity", lambda route: route.fulfill(json=activity))
+    await page.reload()
+
+    other, owner = (page.get_by_role("row", name=name) for name in ("7@web2", f"{os.getpid()}@"))
+    await expect(other.get_by_role("cell")).to_have_text(["7@web2", "No account", "3", "1"])
+    await expect(owner.get_by_role("cell").nth(1)).to_have_text("bot")
 
 
 async def test_a_page_says_that_the_server_is_gone_and_recovers_with_it(page, host, tokens):

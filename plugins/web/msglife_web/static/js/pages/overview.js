@@ -4,6 +4,7 @@ import { barChart, legend, timeChart } from "../chart.js";
 import { h } from "../dom.js";
 import { filters, tabs } from "../filters.js";
 import { count, countOf, duration, total } from "../format.js";
+import { hostsCard } from "../hosts.js";
 import { accountNames } from "../records.js";
 import { href } from "../route.js";
 import { table } from "../table.js";
@@ -63,6 +64,7 @@ export function view(activity, { accounts, query }) {
         : empty("overview", "No account is configured", "Add one to `msglife.toml`, and restart the bot."),
       chosen.length > MOST_ROWS &&
         h("footer.muted", `The first ${MOST_ROWS}, with any in trouble at the top. Find another by its name, above.`)),
+    hostsCard(chosen),
   ];
 }
 
