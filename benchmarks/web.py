@@ -102,7 +102,7 @@ def _pages(rows: int, *, has_events: bool) -> dict[str, list[str]]:
         "trace": ["trace?limit=24"],
         "trace_at": [f"trace?limit=24&address=bot:busy&around={noon}"],
         "trace_account": [f"trace?limit=24&address=bot&around={noon}"],
-        "trace_key": ["trace?limit=24&key=key-777"],
+        "trace_key": ["trace?limit=24&key=key-777", "messages?key=key-777&limit=1"],
         "broadcasts": ["broadcasts"],
         "broadcast": ["broadcasts/sale", "broadcasts/sale/undelivered"],
     }
