@@ -364,7 +364,7 @@ class Host:
             prefix: Put before every reply.
             attempts: How often a turn may raise, time out or kill the process.
             timeout: Seconds for one run. A finished step or an answered question starts it again.
-            concurrency: The most handlers at once.
+            concurrency: The most handlers at once in this process.
             failure_notice: What the person is told when a turn is given up. Empty for nothing.
             grace: On stopping, how long running turns get before they are put back.
         """

@@ -158,7 +158,8 @@ class Submitter:
     async def _insert(
         self, intent: Intent, durability: Durability, ends_turn: Move | None, connection: object
     ) -> Inserted:
-        owned = self.owned.value
+        # The process may own the account again, though it has lost the turn that sends this.
+        owned = None if self._lease and not self._lease.is_valid() else self.owned.value
         if durability is not Durability.REQUIRED and (cause := why_not_stored(intent.parts)):
             if owned is None or ends_turn or connection is not None:
                 raise cause
