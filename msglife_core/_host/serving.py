@@ -58,7 +58,7 @@ class Serving:
         self._find = find
         self._limit = HandlerLimit(options.concurrency)
         self._presence = Presence(store, self.peers)
-        self._watcher = Watcher(store)
+        self._watcher = Watcher(store, self.peers)
 
     def start(self, tasks: Tasks) -> None:
         tasks.keep(self.peers.keep_counting())

@@ -45,7 +45,7 @@ class Dispatcher:
         """Some may be ready, if only by the write that has just been queued."""
         if executor := self._executor.value:
             executor.look_for_turns()
-        if self._peers.exist:
+        if self._peers.number:
             self._tasks.start(self._store.write_until_committed(holders.offer(self._account)))
 
     def note_due(self, due_at: float) -> None:

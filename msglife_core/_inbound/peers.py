@@ -16,7 +16,7 @@ class Peers:
     """A process that is alone looks only when a signal says that another has come."""
 
     def __init__(self, store: Store, clock: Clock) -> None:
-        self.exist = False
+        self.number = 0
         self.own_name: str | None = None
         self._store = store
         self._clock = clock
@@ -31,8 +31,8 @@ class Peers:
         departed = await store.database.departed(others) if others else []
         for name in departed:
             await store.write_for_owner(partial(holders.dismiss, name=name, now=self._clock.now()))
-        existed, self.exist = self.exist, len(others) > len(departed)
-        if self.exist and not existed:
+        before, self.number = self.number, len(others) - len(departed)
+        if self.number and not before:
             self._changed.notify()
             # Until now, they were not told of ready turns.
             await store.write(lambda tx: tx.announce())
@@ -40,7 +40,7 @@ class Peers:
     async def keep_counting(self) -> None:
         seen = 0
         while True:
-            if self.exist:
+            if self.number:
                 await asyncio.sleep(_SECONDS_BETWEEN_COUNTS)
             else:
                 await self._changed.wait(seen)
@@ -48,4 +48,4 @@ class Peers:
             try:
                 await self.count()
             except StoreError:
-                self.exist = True
+                self.number = max(self.number, 1)

@@ -9,17 +9,19 @@ from .._model.errors import StoreError
 from .._store import holders
 from .._store.store import Store
 from .execute import Executor
+from .peers import Peers
 
 # On a busy store the announcements never stop, and each process hears them all.
-_SECONDS_BETWEEN_LOOKS = 0.02
+_LOOKS_A_SECOND_BY_ALL = 100
 _SECONDS_AFTER_FAILURE = 0.5
 
 
 class Watcher:
     """One read covers all accounts, and those that this process admits need none."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, peers: Peers) -> None:
         self._store = store
+        self._peers = peers
         self._executors: list[Executor] = []
 
     @contextmanager
@@ -41,7 +43,7 @@ class Watcher:
                 except StoreError:
                     await asyncio.sleep(_SECONDS_AFTER_FAILURE)
                     continue
-                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+                await asyncio.sleep((self._peers.number + 1) / _LOOKS_A_SECOND_BY_ALL)
             await changed.wait(seen)
 
     async def _look(self, executors: list[Executor]) -> None:
