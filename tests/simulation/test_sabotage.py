@@ -339,7 +339,6 @@ def assert_caught(sabotage, promise, monkeypatch, is_wanted):
         (leave_a_replaced_preview, "no preview is stale"),
         (forget_the_queue_on_a_restart, "everything settles"),
         (let_a_store_error_escape_a_task, "no task dies"),
-        (trust_the_wall_clock, "no repeat is unmarked"),
         (guard_only_against_exceptions, "everything settles"),
         (forget_finished_steps, "a finished step is not repeated"),
         (leave_the_start_of_a_step_unstored, "a finished step is not repeated"),
@@ -349,6 +348,14 @@ def assert_caught(sabotage, promise, monkeypatch, is_wanted):
 )
 def test_a_broken_rule_is_caught(sabotage, promise, monkeypatch):
     assert_caught(sabotage, promise, monkeypatch, lambda seed: not has_changes(seed))
+
+
+def test_trusting_the_wall_clock_is_caught(monkeypatch):
+    def is_wanted(seed):
+        world = World(seed)
+        return world.awaits_a_clock_jump and world.platform.kind.history
+
+    assert_caught(trust_the_wall_clock, "no repeat is unmarked", monkeypatch, is_wanted)
 
 
 @pytest.mark.parametrize(
