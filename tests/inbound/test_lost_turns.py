@@ -1,4 +1,4 @@
-"""A process that has lost its turns, as when a cleaner removes the lock file that shows it lives."""
+"""A process that has lost its turns, as when a cleaner removes its lock file."""
 
 import anyio
 import pytest
