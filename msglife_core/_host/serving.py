@@ -87,6 +87,7 @@ class Serving:
                 cuts = holder.follow_lease(), holder.must_end.wait(), has_crashed.wait()
                 await asyncio.wait([work, *map(tasks.start, cuts)], return_when="FIRST_COMPLETED")
                 was_cut = has_crashed.is_set() or not work.done()
+                executor.stop_claiming()
                 tasks.stop(_SECONDS_TO_UNWIND)
         await holder.leave(name, clock.now(), was_cut=was_cut)
         if has_crashed.is_set():

@@ -113,10 +113,14 @@ class Executor:
             await self._board.look_for_answers()
             self._news_read = seen
 
-    async def let_turns_finish(self) -> None:
-        """Start no more, and give those that run `grace` seconds."""
+    def stop_claiming(self) -> None:
+        """Before its holder leaves, since nobody would put back a turn claimed after that."""
         self._is_stopping = True
         self._limit.withdraw(self._account)
+
+    async def let_turns_finish(self) -> None:
+        """Start no more, and give those that run `grace` seconds."""
+        self.stop_claiming()
         with self._clock.timeout(self._options.grace):
             await poll_until(self._is_at_rest, math.inf, every=0.01)
 

@@ -101,6 +101,13 @@ class Disk:
                 del self.presences[name]
                 self._world.loop.call_later(self._world.random.random(), presence.known_lost.set)
 
+    def recall(self, process):
+        """It takes its turns for lost, as after a short outage, though nobody has taken them."""
+        for presence in self.presences.values():
+            if presence.process is process:
+                self._world.note(f"{process} doubts that it has its turns")
+                presence.known_lost.set()
+
     def forget(self, process):
         """As the system does with a dead process's locks."""
         if self.lease and self.lease.process is process:

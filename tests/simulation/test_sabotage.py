@@ -6,6 +6,7 @@ import pytest
 from attrs import evolve
 
 from msglife_core._inbound.ask import Asker
+from msglife_core._inbound.execute import Executor
 from msglife_core._inbound.handler_limit import HandlerLimit
 from msglife_core._inbound.receive import Intake
 from msglife_core._inbound.reply import Replies
@@ -308,6 +309,10 @@ def keep_the_turns_of_a_dead_host(patch):
     patch(holders, "dismiss", lambda tx, name, now: None)
 
 
+def claim_after_leaving(patch):
+    patch(Executor, "stop_claiming", lambda self: None)
+
+
 def keep_a_wait_from_the_owner(patch):
     signals_for = turns.signals_for
     patch(turns, "signals_for", lambda thread, waits=False: signals_for(thread))
@@ -403,6 +408,7 @@ def test_a_broken_rule_about_changes_is_caught(sabotage, promise, monkeypatch):
         (store_without_the_holders_lease, "a lost turn stores nothing"),
         (take_every_other_host_for_dead, "a live host keeps its turns"),
         (keep_the_turns_of_a_dead_host, "everything settles"),
+        (claim_after_leaving, "everything settles"),
         (keep_a_wait_from_the_owner, "everything settles"),
     ],
 )

@@ -265,7 +265,7 @@ class World:
         faults = (
             *[self._crash] * 5,
             *(self._restart, self._hand_over, self._revoke_lease, self._evict),
-            *[self._evict, self._deploy] * (self.servers_wanted - 1),
+            *[self._evict, self._recall, self._deploy] * (self.servers_wanted - 1),
             *(self._fill_disk, self._cut_platform_off, self._jump_clock),
         )
         for _ in range(random.choice((0, 1, 1, 2, 2, 3))):
@@ -312,6 +312,10 @@ class World:
     def _evict(self):
         if servers := self._servers():
             self.disk.evict(self.random.choice(servers))
+
+    def _recall(self):
+        for process in self._servers():
+            self.disk.recall(process)
 
     def _deploy(self):
         for place, process in enumerate(self._servers()):
