@@ -148,6 +148,9 @@ def _order_holds(outcome):
         if intent and not post.is_late and not _was_resumed(intent):
             name = _name(placed_by.call.part, post)
             names = [_name(part, intent) for part in intent.parts]
+            # A part that fails late moves behind those that are sent. Its name keeps its place.
+            if any(note.text.startswith("failed after") for note in intent.progress.history):
+                names.sort()
             index = 0 if intent.upsert_key else names.index(name)
             places.append((post, intent.id, index, intent.send_at is not None))
     for (above, *first, waited), (below, *second, waited_too) in combinations(places, 2):
