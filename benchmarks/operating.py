@@ -17,7 +17,6 @@ from pathlib import Path
 
 import anyio
 import apsw
-import psycopg
 
 from msglife_core import Host
 from msglife_core.operations import Operator
@@ -104,6 +103,8 @@ async def fill(store: str, shape: str, rows: int) -> None:
 def _execute(store: str, statements: list[str]) -> None:
     if "://" in store:
         server, _, schema = store.rpartition("schema=")
+        import psycopg
+
         connection = psycopg.connect(server[:-1], autocommit=True)
         connection.execute(f"SET search_path = {schema}")
     else:
@@ -172,6 +173,8 @@ async def measure(store: str, shape: str, rows: int, tidy: Callable[[], object])
 
 def _on_postgres(stack: ExitStack) -> tuple[str, Callable[[], object]]:
     """A store, and what autovacuum would have done by the time that it had grown so large."""
+    import psycopg
+
     from msglife_postgres.testing import Cluster, find_programs, throwaway_store
 
     server = os.environ.get("MSGLIFE_TEST_POSTGRES")
