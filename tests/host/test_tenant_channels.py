@@ -23,7 +23,9 @@ async def platform(name):
         yield {"plugin": "console"}, "me"
     elif name == "matrix":
         # Its simulator needs a homeserver, and no call is made here.
-        yield {"token": "syt_matrix_token", "homeserver": "http://127.0.0.1:1"}, "!r:example.org"
+        settings = {"token": "syt_matrix_token", "homeserver": "http://127.0.0.1:1"}
+        well_formed = "EsSzykH7LCZx7CaecmKDwcmYJRXiYbtu8iQ3t8EznRwKpUY1"
+        yield settings | {"recovery_key": well_formed}, "!r:example.org"
     else:
         package = CHANNELS[name].module.partition(".")[0]
         found = vars(import_module(f"{package}.simulator")).items()
