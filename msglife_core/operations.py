@@ -1,9 +1,9 @@
 """The types of `Host.operator`, and of what it returns and raises."""
 
-from ._operations.context import LARGEST_PAGE
 from ._operations.inbox import EventFilter, InboxOperator
 from ._operations.operator import Operator
 from ._operations.outbox import MessageFilter, OutboxOperator
+from ._operations.paging import LARGEST_PAGE
 from ._operations.records import (
     AccountInfo,
     AccountMetrics,

@@ -17,7 +17,7 @@ from .._store.sqlite.database import SqliteDatabase
 from .._store.store import Store
 from .._store.work import Transaction
 from . import actions
-from .context import AdminContext, OnProgress
+from .paging import OnProgress, Pager
 from .records import Refused, Restored, Tally
 
 _UNFINISHED_TURN = "it was unfinished in a backup, and may have been answered since"
@@ -80,8 +80,8 @@ async def hold_unfinished(
             # What is scheduled for later cannot have gone out yet.
             due = Search("msglife_intents", [intents.QUEUED, intents.SCHEDULED])
             due = due.where("(state <> 'scheduled' OR due_at <= ?)", now)
-            context = AdminContext(Store(database, clock), clock, {}, {})
-            held = await context.work_through(due, hold, on_progress)
+            pager = Pager(Store(database, clock), clock)
+            held = await pager.work_through(due, hold, on_progress)
     if owner:
         raise Refused(f"Account {owner.name} runs in process {owner.owner_pid}; stop it first.")
     return Restored(held.changed, dead)

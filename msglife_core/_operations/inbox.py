@@ -11,8 +11,9 @@ from .._store.fates import FoundEvent, Outcome
 from .._store.search import Search
 from .._store.signals import Signal, Topic
 from .._store.work import Transaction
-from .context import AdminContext, Ages, OnProgress, choice, is_id, moment
-from .records import Page, Refused, StoredEvent, Tally
+from .context import AdminContext
+from .paging import Ages, OnProgress, Pager, choice, is_id
+from .records import Page, Refused, StoredEvent, Tally, moment
 
 _STATUSES = {status: status for status in fates.STATUSES}
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
@@ -46,19 +47,21 @@ class InboxOperator:
     def __init__(self, context: AdminContext) -> None:
         self._context = context
         self._store = context.store
+        self._clock = context.clock
+        self._pager = Pager(context.store, context.clock)
 
     async def list(
         self, *, last: int | None = None, **where: Unpack[EventFilter]
     ) -> AsyncIterator[StoredEvent]:
         """Oldest first. Without a `status`, `outcome` or `reason`, those that have no answer."""
-        async for stored in self._context.each(await self._search(where), where, last, _load):
+        async for stored in self._pager.each(await self._search(where), where, last, _load):
             yield stored
 
     async def page(
         self, *, cursor: str | None = None, limit: int = 50, **where: Unpack[EventFilter]
     ) -> Page[StoredEvent]:
         """As `list`, but newest first. For the older ones, give its `next` as the cursor."""
-        return await self._context.page(await self._search(where), where, cursor, limit, _load)
+        return await self._pager.page(await self._search(where), where, cursor, limit, _load)
 
     async def show(self, id: int) -> StoredEvent:
         return await self._store.read(partial(_get, id))
@@ -87,7 +90,7 @@ class InboxOperator:
         if "dropped" in (where.get("status"), where.get("outcome")) and not where.get("reason"):
             raise ValueError("Name a reason, or bots and strangers would be answered too.")
         rows = await self._search(where, unless_given="dead")
-        return await self._context.work_through(
+        return await self._pager.work_through(
             rows, partial(_act_on_each, self._reopen), on_progress
         )
 
@@ -95,14 +98,13 @@ class InboxOperator:
         self, *, on_progress: OnProgress | None = None, **where: Unpack[EventFilter]
     ) -> Tally:
         rows = await self._search(where, unless_given="dead")
-        return await self._context.work_through(
+        return await self._pager.work_through(
             rows, partial(_act_on_each, self._dismiss), on_progress
         )
 
     async def _search(self, where: EventFilter, unless_given: str | None = None) -> Search:
         for name in where.keys() - EventFilter.__optional_keys__:
             raise TypeError(f"{name!r} is not a filter of events.")
-        context = self._context
         status, outcome, reason = where.get("status"), where.get("outcome"), where.get("reason")
         status = status or (reason and "dropped") or (None if outcome else unless_given)
         rows = fates.unanswered()
@@ -112,15 +114,15 @@ class InboxOperator:
                 choice(_OUTCOMES, outcome, "an outcome") if outcome else None,
                 choice(_REASONS, reason, "a reason") if reason else None,
             )
-        rows = context.of_age(rows.where("body IS NOT NULL"), "received_at", where)
-        return await context.narrow(rows, where.get("source"))
+        rows = self._pager.of_age(rows.where("body IS NOT NULL"), "received_at", where)
+        return await self._context.narrow(rows, where.get("source"))
 
     async def _act(self, id: int, action: _Action) -> StoredEvent:
         def act(tx: Transaction) -> StoredEvent:
             action(tx, _get(id, tx))
             return _get(id, tx)
 
-        return await self._context.write(act)
+        return await self._store.write_for_owner(act)
 
     def _reopen(self, tx: Transaction, stored: StoredEvent) -> int:
         _require(stored, "retried", "dead", "dropped")
@@ -128,7 +130,7 @@ class InboxOperator:
             raise Refused(f"Event {stored.id} cannot be read, so no handler could answer it.")
         if is_empty(stored.event):
             raise Refused(f"Event {stored.id} holds nothing that a handler could answer.")
-        account, now = stored.address.partition(":")[0], self._context.clock.now()
+        account, now = stored.address.partition(":")[0], self._clock.now()
         signals.leave(tx, [Signal(account, Topic.INBOX, stored.event.conversation)])
         reopened = stored.turn and repairs.reopen_turn(tx, stored.turn, now)
         return reopened or repairs.admit(tx, account, stored.id, stored.event, now)
@@ -136,7 +138,7 @@ class InboxOperator:
     def _dismiss(self, tx: Transaction, stored: StoredEvent) -> int:
         _require(stored, "dismissed", "dead")
         assert stored.turn
-        return repairs.dismiss(tx, stored.turn, self._context.clock.now())
+        return repairs.dismiss(tx, stored.turn, self._clock.now())
 
 
 def _act_on_each(action: _Action, ids: Sequence[int], tx: Transaction) -> Tally:

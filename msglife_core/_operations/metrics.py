@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from .._store import traffic
 from .._store.traffic import Settled
-from .context import AdminContext, moment
-from .records import AccountMetrics, AccountStatus, Minute, TurnTimes
+from .context import AdminContext
+from .records import AccountMetrics, AccountStatus, Minute, TurnTimes, moment
 
 _MINUTES = 60
 

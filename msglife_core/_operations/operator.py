@@ -20,10 +20,11 @@ from .._store.sqlite import moving
 from .._store.sqlite.database import SqliteDatabase
 from .._store.work import Transaction
 from . import backups, doctor, plugins, trace
-from .context import AdminContext, OnProgress, Time
+from .context import AdminContext
 from .inbox import InboxOperator
 from .metrics import measure
 from .outbox import OutboxOperator
+from .paging import OnProgress, Time
 from .records import (
     AccountInfo,
     AccountMetrics,
@@ -127,12 +128,10 @@ class Operator:
     async def erase_state(self, address: str, *, thread: str | None = None) -> int:
         """Erase `turn.state` in a chat, or in one of its threads. Return how many had any."""
         context = self._context()
-        account, _, conversation = address.partition(":")
-        if not conversation.strip():
+        if not address.partition(":")[2].strip():
             raise AddressError(f"{address!r} names no conversation; write account:conversation.")
-        await context.require_account(account)
-        if channel := context.find_channel(account):
-            conversation = channel.resolve_address(conversation)
+        account, conversation = await context.resolve(address)
+        assert conversation
         return await context.store.write(
             lambda tx: threads.erase(tx, account, conversation, thread)
         )
@@ -204,7 +203,7 @@ class Operator:
 
         context = self._context()
         await context.require_account(account)
-        await context.write(write)
+        await context.store.write_for_owner(write)
         await poll_until(has_taken_effect, wait)
         [status] = await self.status(account)
         return status

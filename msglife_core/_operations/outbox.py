@@ -18,8 +18,9 @@ from .._store.retention import HAS_NO_KEY, KEYS_KEPT
 from .._store.search import Search
 from .._store.work import Transaction
 from . import actions
-from .context import AdminContext, Ages, OnProgress, choice, is_id, moment
-from .records import Flushed, Page, Refused, StoredMessage, StoryLine, Tally
+from .context import AdminContext
+from .paging import Ages, OnProgress, Pager, choice, is_id
+from .records import Flushed, Page, Refused, StoredMessage, StoryLine, Tally, moment
 
 _HELD, _FAILED = f"{TROUBLED} AND state = 'held'", f"{TROUBLED} AND state = 'failed'"
 _STATUSES = {
@@ -63,19 +64,21 @@ class OutboxOperator:
     def __init__(self, context: AdminContext) -> None:
         self._context = context
         self._store = context.store
+        self._clock = context.clock
+        self._pager = Pager(context.store, context.clock)
 
     async def list(
         self, *, last: int | None = None, **where: Unpack[MessageFilter]
     ) -> AsyncIterator[StoredMessage]:
         """Oldest first, a page at a time. With `last`, only that many of the newest."""
-        async for message in self._context.each(await self._search(where), where, last, _load):
+        async for message in self._pager.each(await self._search(where), where, last, _load):
             yield message
 
     async def page(
         self, *, cursor: str | None = None, limit: int = 50, **where: Unpack[MessageFilter]
     ) -> Page[StoredMessage]:
         """Newest first. For the older ones, give its `next` as the cursor."""
-        return await self._context.page(await self._search(where), where, cursor, limit, _load)
+        return await self._pager.page(await self._search(where), where, cursor, limit, _load)
 
     async def count(self, **where: Unpack[MessageFilter]) -> int:
         """History is counted in its index, and only the unsent and the ends of a period by row."""
@@ -85,7 +88,7 @@ class OutboxOperator:
         of_any_age = await self._search({"to": where.get("to")})
         of_any_status = await self._search(where | {"status": None})
         unsent = await self._search(where | {"status": None}, _UNSENT if status else ())
-        ids, margin = await self._context.ids_of_age(rows, where), 2 * search.ROWS_PER_STEP
+        ids, margin = await self._pager.ids_of_age(rows, where), 2 * search.ROWS_PER_STEP
         middle = ids[margin:-margin]
         ends = [ids[:margin], ids[-margin:]] if middle else [ids]
 
@@ -127,7 +130,7 @@ class OutboxOperator:
         rows = await self._search(where, unless_given=(_FAILED,))
         await self._context.load_tenants(await self._store.read(rows.accounts))
         retry = partial(_decide_each, self._with_channel(actions.retry))
-        return await self._context.work_through(rows, retry, on_progress)
+        return await self._pager.work_through(rows, retry, on_progress)
 
     async def cancel_all(
         self, *, on_progress: OnProgress | None = None, **where: Unpack[MessageFilter]
@@ -135,7 +138,7 @@ class OutboxOperator:
         """Those that match. Without a `status`, the queued ones."""
         rows = await self._search(where, unless_given=_STATUSES["queued"])
         await self._context.load_tenants(await self._store.read(rows.accounts))
-        return await self._context.work_through(
+        return await self._pager.work_through(
             rows, partial(_decide_each, self._cancel), on_progress
         )
 
@@ -146,14 +149,14 @@ class OutboxOperator:
 
         An account that no process owns is delivered from here meanwhile, as it is for a `send`.
         """
-        context, began = self._context, self._context.clock.now()
-        queued = await context.as_of_now(await self._search({"to": to}, unless_given=(QUEUED,)))
+        context, began = self._context, self._clock.now()
+        queued = await self._pager.as_of_now(await self._search({"to": to}, unless_given=(QUEUED,)))
         total = remaining = await self._store.read(queued.count)
         hurry = partial(_decide_each, lambda tx, intent: actions.hurry(tx, intent, began))
-        await context.work_through(queued.where("underway = 1 AND due_at > ?", began), hurry)
+        await self._pager.work_through(queued.where("underway = 1 AND due_at > ?", began), hurry)
 
         names = await self._store.read(partial(self._accounts_with, queued))
-        with ExitStack() as stack, context.clock.timeout(wait):
+        with ExitStack() as stack, self._clock.timeout(wait):
             for name in context.accounts.keys() & names:
                 stack.enter_context(context.accounts[name].demand)
             while remaining and await self._may_move(queued):
@@ -179,7 +182,7 @@ class OutboxOperator:
         A key goes on stopping a repeat for its 30 days, unless `forget_keys`. Their turns'
         steps go with them, and without a `status` or `key`, so does the chats' `turn.state`.
         """
-        now = self._context.clock.now()
+        now = self._clock.now()
         rows = (await self._search(where)).where(repairs.PURGEABLE)
         if not forget_keys:
             rows = rows.where(
@@ -192,38 +195,37 @@ class OutboxOperator:
         def purge(ids: Sequence[int], tx: Transaction) -> Tally:
             return Tally(repairs.purge(tx, ids, now, forget_keys=forget_keys), {})
 
-        purged = await self._context.work_through(rows, purge, on_progress)
+        purged = await self._pager.work_through(rows, purge, on_progress)
         if not (where.get("status") or where.get("key")):
             await self._purge_turns(where)
         return purged.changed
 
     async def _purge_turns(self, where: MessageFilter) -> None:
         async def matching(table: str, rows: str, time: str) -> Search:
-            found = context.of_age(Search(table, [rows]), time, where)
-            return await context.narrow(found, where.get("to"))
+            found = self._pager.of_age(Search(table, [rows]), time, where)
+            return await self._context.narrow(found, where.get("to"))
 
         def purge(ids: Sequence[int], tx: Transaction) -> Tally:
             repairs.purge_turns(tx, ids)
             return Tally(len(ids), {})
 
-        context = self._context
         finished = await matching("msglife_turns", "state = 'done'", "finished_at")
-        await context.work_through(finished, purge)
+        await self._pager.work_through(finished, purge)
         threads = await matching("msglife_threads", "state IS NOT NULL", "used_at")
         await self._store.write(partial(repairs.purge_states, threads=threads))
 
     async def _search(self, where: MessageFilter, unless_given: Sequence[str] = _ANY) -> Search:
         for name in where.keys() - MessageFilter.__optional_keys__:
             raise TypeError(f"{name!r} is not a filter of messages.")
-        context, status = self._context, where.get("status")
+        status = where.get("status")
         sets = choice(_STATUSES, status, "a message's status") if status else unless_given
         rows = Search("msglife_intents", sets).where(
             _IS_MESSAGE if sets in (_ANY, _STATUSES["sent"]) else _IS_UNSENT_MESSAGE
         )
         if (key := where.get("key")) is not None:
-            rows = evolve(rows.where("key = ?", key), shortcuts=[search.keyed(key)])
-        rows = context.of_age(rows, "created_at", where)
-        return await context.narrow(rows, where.get("to"))
+            rows = rows.with_key(key)
+        rows = self._pager.of_age(rows, "created_at", where)
+        return await self._context.narrow(rows, where.get("to"))
 
     async def _decide(self, id: int, action: _Action) -> StoredMessage:
         def decide(tx: Transaction) -> Intent:
@@ -233,19 +235,19 @@ class OutboxOperator:
             return intents.by_id(tx, id) or intent
 
         await self._context.load_tenants([(await self._store.read(partial(_get, id))).account])
-        return describe_message(await self._context.write(decide))
+        return describe_message(await self._store.write_for_owner(decide))
 
     def _with_channel(
         self, action: Callable[[Transaction, Intent, Channel, float], None]
     ) -> _Action:
         context = self._context
         return lambda tx, intent: action(
-            tx, intent, context.channel_of(intent.account), context.clock.now()
+            tx, intent, context.channel_of(intent.account), self._clock.now()
         )
 
     def _cancel(self, tx: Transaction, intent: Intent) -> None:
         channel = self._context.find_channel(intent.account)
-        actions.cancel(tx, intent, channel, self._context.clock.now())
+        actions.cancel(tx, intent, channel, self._clock.now())
 
     def _accounts_with(self, queued: Search, tx: Transaction) -> Sequence[str]:
         """Those that have some of these messages, and are not paused."""

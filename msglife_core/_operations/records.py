@@ -1,7 +1,7 @@
 """What an operator is shown."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -14,6 +14,12 @@ from .._model.receipt import Receipt, Status
 from .._store.fates import Outcome
 
 T = TypeVar("T")
+_LAST_DATE = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+
+
+def moment(timestamp: float) -> datetime:
+    """An endless `ttl` gives a time that no date can hold."""
+    return datetime.fromtimestamp(min(timestamp, _LAST_DATE), UTC)
 
 
 class Refused(MsglifeError):

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
-from attrs import evolve
-
 from .._store import intents, search, timeline
 from .._store.search import INBOX, INTENTS, Search
+from .._store.store import Store
 from .._store.work import Transaction
-from .context import AdminContext, Time, bad_cursor, check_limit
+from .context import AdminContext
 from .narration import narrate
+from .paging import Pager, Time, bad_cursor, check_limit
 from .records import Refused, Trace
 
 _CURSOR = re.compile(r"(older|newer)-([1-9][0-9]{0,17})-([1-9][0-9]{0,17})")
@@ -37,14 +37,15 @@ async def trace(
     limit: int,
 ) -> Trace:
     check_limit(limit)
+    store, pager = context.store, Pager(context.store, context.clock)
     searches = {
         INBOX: await context.narrow(Search(INBOX, ["body IS NOT NULL"]), address),
         INTENTS: await context.narrow(Search(INTENTS, ["role = 'message'"]), address),
     }
-    moment, keyed = context.timestamp(around), None
+    moment, keyed = pager.timestamp(around), None
     if key is not None:
-        keyed = await _with_key(context, searches[INTENTS], key)
-        sent = await context.store.read(partial(intents.by_id, id=keyed))
+        keyed = await _with_key(store, pager, searches[INTENTS], key)
+        sent = await store.read(partial(intents.by_id, id=keyed))
         assert sent
         searches = {t: rows.within(sent.account, sent.conversation) for t, rows in searches.items()}
         if moment is None:
@@ -53,7 +54,7 @@ async def trace(
             keyed = None
 
     if cursor is None:
-        place = await context.store.read(partial(_place_at, moment))
+        place = await store.read(partial(_place_at, moment))
         if keyed:
             place[INTENTS] = keyed
         later = 0 if moment is None else (limit + 1) // 2
@@ -63,19 +64,18 @@ async def trace(
     else:
         raise bad_cursor()
 
-    newer = await _stretch(context, searches, place, later, is_newer=True)
+    newer = await _stretch(store, pager, searches, place, later, is_newer=True)
     earlier = 0 if cursor and later else limit - sum(map(len, newer.ids.values()))
-    older = await _stretch(context, searches, place, earlier, is_newer=False)
+    older = await _stretch(store, pager, searches, place, earlier, is_newer=False)
     ids = {table: older.ids[table] + newer.ids[table] for table in _TABLES}
-    found = await context.store.read(lambda tx: timeline.gather(tx, ids[INBOX], ids[INTENTS]))
+    found = await store.read(lambda tx: timeline.gather(tx, ids[INBOX], ids[INTENTS]))
     return Trace(narrate(found), _cursor("older", older), _cursor("newer", newer))
 
 
-async def _with_key(context: AdminContext, messages: Search, key: str) -> int:
+async def _with_key(store: Store, pager: Pager, messages: Search, key: str) -> int:
     """The id of the latest message that has it."""
-    rows = evolve(messages.where("key = ?", key), shortcuts=[search.keyed(key)])
-    ids = await context.store.read(partial(search.all_ids, table=INTENTS))
-    found, _ = await context.find(rows, ids[::-1], 1)
+    ids = await store.read(partial(search.all_ids, table=INTENTS))
+    found, _ = await pager.find(messages.with_key(key), ids[::-1], 1)
     if not found:
         raise Refused(f"The store has no message with the key {key!r}; see `msglife outbox list`.")
     return found[0]
@@ -88,7 +88,8 @@ def _place_at(moment: float | None, tx: Transaction) -> _Place:
 
 
 async def _stretch(
-    context: AdminContext,
+    store: Store,
+    pager: Pager,
     searches: Mapping[str, Search],
     place: _Place,
     count: int,
@@ -98,10 +99,10 @@ async def _stretch(
     """The `count` rows that are nearest in time, from both tables, each in the order of its ids."""
     nearest: dict[str, list[tuple[int, float]]] = {}
     for table, rows in searches.items():
-        every = await context.store.read(partial(search.all_ids, table=table))
+        every = await store.read(partial(search.all_ids, table=table))
         side = every[place[table] - 1 :] if is_newer else every[: place[table] - 1][::-1]
-        found, _ = await context.find(rows, side, count + 1)
-        times = await context.store.read(partial(timeline.times_of, table=table, ids=found))
+        found, _ = await pager.find(rows, side, count + 1)
+        times = await store.read(partial(timeline.times_of, table=table, ids=found))
         nearest[table] = [(id, times[id]) for id in reversed(found) if id in times]
 
     ids, end = {table: list[int]() for table in _TABLES}, dict(place)

@@ -36,7 +36,7 @@ def indexed(table: str, condition: str, *values: object) -> Shortcut:
     return Shortcut(f"{table} WHERE {{account}} AND {condition}", values)
 
 
-def keyed(key: str) -> Shortcut:
+def _keyed(key: str) -> Shortcut:
     """The index of keys is by account first, so this takes one seek for each account."""
     first = f"SELECT min(i.account) FROM {INTENTS} i WHERE key IS NOT NULL"
     found = f"""
@@ -75,6 +75,10 @@ class Search:
     def within(self, account: str, conversation: str | None) -> "Search":
         narrowed = self.where("account = ?", account).where("conversation = ?", conversation)
         return evolve(narrowed, account=account, conversation=conversation and clean(conversation))
+
+    def with_key(self, key: str) -> "Search":
+        """Narrow a search of intents to those that were sent with this key."""
+        return evolve(self.where("key = ?", key), shortcuts=[_keyed(key)])
 
     def count(self, tx: Transaction) -> int:
         if self.shortcuts:

@@ -201,7 +201,7 @@ async def test_filters(start_host, chat, clock, send_held, listed):
 
 
 async def test_long_work_is_paged_and_reports_its_progress(beside, chat, listed, monkeypatch):
-    monkeypatch.setattr("msglife_core._operations.context._PAGE", 4)
+    monkeypatch.setattr("msglife_core._operations.paging._PAGE", 4)
     monkeypatch.setattr("msglife_core._store.search.ROWS_PER_STEP", 8)
     progress = []
     async with beside() as host:

@@ -41,7 +41,7 @@ async def test_pages_agree_with_filtering_everything(
         events = await listed(inbox, status="done")
         assert len(events) == 24
         monkeypatch.setattr("msglife_core._store.search.ROWS_PER_STEP", rows_per_step)
-        monkeypatch.setattr("msglife_core._operations.context._SECONDS_TO_FILL_A_PAGE", patience)
+        monkeypatch.setattr("msglife_core._operations.paging._SECONDS_TO_FILL_A_PAGE", patience)
 
         ages = [{}, {"older_than": noon}, {"newer_than": noon}]
         for place, age in product([None, "bot", "bot:a", "bot:gone"], ages):

@@ -32,7 +32,7 @@ async def test_the_work_of_a_read_does_not_grow_with_the_store(msglife_store, mo
     monkeypatch.setattr("msglife_core._store.search.ROWS_PER_STEP", 200)
     monkeypatch.setattr("msglife_core._store.traffic._STRATA", ((200, 1), (ROWS, 512)))
     monkeypatch.setattr("msglife_core._store.traffic._READ_AFTER_A_SAMPLE", 200)
-    monkeypatch.setattr("msglife_core._operations.context._SECONDS_TO_FILL_A_PAGE", 60)
+    monkeypatch.setattr("msglife_core._operations.paging._SECONDS_TO_FILL_A_PAGE", 60)
     accounts = {name: BENCHMARK["Instant"]() for name in ("bot", "quiet")}
     async with Host(msglife_store, accounts, worker=False) as host:
         await BENCHMARK["fill"](host, shape, ROWS)
