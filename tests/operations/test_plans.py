@@ -35,7 +35,7 @@ async def test_the_work_of_a_read_does_not_grow_with_the_store(msglife_store, mo
     monkeypatch.setattr("msglife_core._operations.paging._SECONDS_TO_FILL_A_PAGE", 60)
     accounts = {name: BENCHMARK["Instant"]() for name in ("bot", "quiet")}
     async with Host(msglife_store, accounts, worker=False) as host:
-        await BENCHMARK["fill"](host, shape, ROWS)
+        await BENCHMARK["fill"](str(msglife_store), shape, ROWS)
         hundreds, execute, costly = [], connection._Transaction.execute, {}
         monkeypatch.setattr(connection._Transaction, "execute", counting)
         for name, read in BENCHMARK["reads"](host.operator, ROWS).items():
