@@ -63,7 +63,7 @@ def resolve_sent(
 def cancel(tx: Transaction, intent: Intent, channel: Channel | None, now: float) -> None:
     _require(intent, "cancelled", *UNSETTLED - {State.SENDING}, State.FAILED, State.HELD)
     progress = outcomes.cancel(intent.progress, now, "cancelled by an operator")
-    # One that had settled before has been given its hooks already.
+    # An intent that had already settled has had its hooks run, so it is owed none.
     _store(tx, intent, progress, None, channel if intent.progress.state in UNSETTLED else None, now)
 
 
@@ -104,7 +104,7 @@ def _store(
         update.expires_at = max(intent.expires_at, now + DEFAULT_TTL)
     if not outbox.update(update)(tx):
         raise Refused(f"Message {intent.id} changed meanwhile; {_look_at(intent)}.")
-    # An observer that has not been told yet would be told what is no longer so.
+    # Otherwise an observer could still be told of a failure that this decision has undone.
     followups.withdraw(tx, intent.id, FollowupKind.UNDELIVERED)
 
 

@@ -99,7 +99,7 @@ def _set_turns_aside(names: list[str], now: float, tx: Transaction) -> int:
     repairs.expire_failures(tx, now)
     repairs.stop_what_would_follow(tx)
     # A channel's cursor has gone back too, so it may fetch events that were answered long ago.
-    # Whole seconds, as many platforms give them.
+    # The time is in whole seconds, since many platforms date their events that way.
     state.save([state.Change(name, state.Kind.RESTORE, "at", str(int(now))) for name in names])(tx)
     return repairs.give_up_open_turns(tx, now, _UNFINISHED_TURN)
 

@@ -41,7 +41,7 @@ class AdminContext:
     _tenants: dict[str, Channel | ConfigError] = Factory(dict)
 
     async def load_tenants(self, names: Iterable[str]) -> None:
-        """Those among them that another process has added then have a channel here too."""
+        """Load the channel of each of these accounts that another process has added."""
         for name in set(names).difference(self.accounts, self.broken, self._tenants):
             if published := await tenants.settings_of(self.store, name):
                 try:
@@ -63,10 +63,10 @@ class AdminContext:
         raise Refused(f"This needs account {account}'s channel. {why}")
 
     async def require_account(self, account: str) -> None:
-        """One that is no longer configured may still have work in the store."""
+        """An account that is no longer configured passes if the store still knows it."""
         await self.load_tenants([account])
         known = {*self.accounts, *self.broken, *self._tenants}
-        # Counting is the slower, and finds an account that has had work but never an owner.
+        # The second query is slower, but finds an account that has had work and never an owner.
         for query in (counts.account_names, counts.by_account):
             if account not in known:
                 known.update(await self.store.read(query))
@@ -74,14 +74,14 @@ class AdminContext:
             raise no_such_account(account, known)
 
     async def narrow(self, rows: Search, where: str | None) -> Search:
-        """To an account, or to an address."""
+        """Limit a search to an account, or to an address."""
         return rows if where is None else rows.within(*await self.resolve(where))
 
     async def resolve(self, where: str) -> tuple[str, str | None]:
         """The account that `where` names, and its conversation as the store spells that."""
         account, colon, conversation = where.partition(":")
         if colon and not conversation.strip():
-            # As from a script's unset variable, which must not cancel everybody's messages.
+            # A script's unset variable gives this, and must not cancel everybody's messages.
             raise AddressError(f"{where!r} names no conversation; for all of them, omit the colon.")
         await self.require_account(account)
         if conversation and (channel := self.find_channel(account)):

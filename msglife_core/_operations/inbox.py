@@ -12,7 +12,8 @@ from .._store.search import Search
 from .._store.signals import Signal, Topic
 from .._store.work import Transaction
 from .context import AdminContext
-from .paging import Ages, OnProgress, Pager, choice, is_id
+from .filters import Ages, check_names, choice, is_id, of_age
+from .paging import OnProgress, Pager
 from .records import Page, Refused, StoredEvent, Tally, moment
 
 _STATUSES = {status: status for status in fates.STATUSES}
@@ -20,7 +21,7 @@ _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
 _REASONS = {reason: reason for reason in (*map(str, DropReason), fates.DISMISSED)}
 
 _Action = Callable[[Transaction, StoredEvent], int]
-"""Returns how many events it changed."""
+"""An action on one event, which returns how many events it changed."""
 
 
 class EventFilter(Ages, total=False):
@@ -103,8 +104,7 @@ class InboxOperator:
         )
 
     async def _search(self, where: EventFilter, unless_given: str | None = None) -> Search:
-        for name in where.keys() - EventFilter.__optional_keys__:
-            raise TypeError(f"{name!r} is not a filter of events.")
+        check_names(where, EventFilter.__optional_keys__, "events")
         status, outcome, reason = where.get("status"), where.get("outcome"), where.get("reason")
         status = status or (reason and "dropped") or (None if outcome else unless_given)
         rows = fates.unanswered()
@@ -114,7 +114,7 @@ class InboxOperator:
                 choice(_OUTCOMES, outcome, "an outcome") if outcome else None,
                 choice(_REASONS, reason, "a reason") if reason else None,
             )
-        rows = self._pager.of_age(rows.where("body IS NOT NULL"), "received_at", where)
+        rows = of_age(rows.where("body IS NOT NULL"), "received_at", where, self._clock)
         return await self._context.narrow(rows, where.get("source"))
 
     async def _act(self, id: int, action: _Action) -> StoredEvent:

@@ -15,7 +15,7 @@ from .._store.questions import Asked
 from .._store.runs import RunRecord
 from .._store.steps import RESTORED, StepRecord
 from .._store.timeline import Timeline
-from .outbox import describe_message, words_for_receipt
+from .messages import describe_message, words_for_receipt
 from .records import TraceEntry, moment
 
 _VERBS = {

@@ -21,10 +21,11 @@ from .._store.sqlite.database import SqliteDatabase
 from .._store.work import Transaction
 from . import backups, doctor, plugins, trace
 from .context import AdminContext
+from .filters import Time
 from .inbox import InboxOperator
 from .metrics import measure
 from .outbox import OutboxOperator
-from .paging import OnProgress, Time
+from .paging import OnProgress
 from .records import (
     AccountInfo,
     AccountMetrics,

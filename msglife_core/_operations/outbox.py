@@ -8,9 +8,7 @@ from typing import ClassVar, Unpack
 import anyio
 from attrs import evolve
 
-from .._model.intent import UNSETTLED, Intent
-from .._model.part import Operation, Part
-from .._model.receipt import PartReceipt
+from .._model.intent import Intent
 from .._plugins.channel import Channel
 from .._store import accounts, intents, outbox, repairs, search, signals
 from .._store.intents import QUEUED, SCHEDULED, TROUBLED
@@ -19,8 +17,10 @@ from .._store.search import Search
 from .._store.work import Transaction
 from . import actions
 from .context import AdminContext
-from .paging import Ages, OnProgress, Pager, choice, is_id
-from .records import Flushed, Page, Refused, StoredMessage, StoryLine, Tally, moment
+from .filters import Ages, check_names, choice, is_id, of_age
+from .messages import describe_message
+from .paging import OnProgress, Pager
+from .records import Flushed, Page, Refused, StoredMessage, Tally
 
 _HELD, _FAILED = f"{TROUBLED} AND state = 'held'", f"{TROUBLED} AND state = 'failed'"
 _STATUSES = {
@@ -36,7 +36,8 @@ _STATUSES = {
 }
 _ANY, _UNSENT = ("true",), (QUEUED, SCHEDULED, TROUBLED)
 _IS_MESSAGE = "role = 'message'"
-# Spelt otherwise, so that a planner cannot prefer the index of all history to a far smaller one.
+# The same condition, spelt differently so that the planner cannot use the index of all history
+# where a far smaller one would do.
 _IS_UNSENT_MESSAGE = "role NOT IN ('draft', 'cleanup')"
 _SECONDS_BETWEEN_LOOKS = 0.1
 # A search of a platform's history begins a little before the attempt, for clocks differ.
@@ -91,11 +92,10 @@ class OutboxOperator:
         ids, margin = await self._pager.ids_of_age(rows, where), 2 * search.ROWS_PER_STEP
         middle = ids[margin:-margin]
         ends = [ids[:margin], ids[-margin:]] if middle else [ids]
+        in_middle = of_any_age.where("id + 0 >= ? AND id + 0 < ?", middle.start, middle.stop)
 
         def count(tx: Transaction) -> int:
-            total = of_any_age.where("id + 0 >= ? AND id + 0 < ?", middle.start, middle.stop).count(
-                tx
-            )
+            total = in_middle.count(tx)
             total += sum(of_any_status.count_among(tx, end) for end in ends)
             return total - unsent.count(tx)
 
@@ -188,7 +188,8 @@ class OutboxOperator:
             rows = rows.where(
                 f"({repairs.HAS_BODY} OR {HAS_NO_KEY} OR settled_at < ?)", now - KEYS_KEPT
             )
-        # Without its receipt, an earlier twin would be taken for the send that is in doubt.
+        # A send in doubt is looked for by its content. Without its receipt, an earlier message
+        # with the same content would be mistaken for it.
         if doubt := await self._store.read(repairs.oldest_doubt):
             rows = rows.where("settled_at < ?", doubt - _HISTORY_SLACK)
 
@@ -202,7 +203,7 @@ class OutboxOperator:
 
     async def _purge_turns(self, where: MessageFilter) -> None:
         async def matching(table: str, rows: str, time: str) -> Search:
-            found = self._pager.of_age(Search(table, [rows]), time, where)
+            found = of_age(Search(table, [rows]), time, where, self._clock)
             return await self._context.narrow(found, where.get("to"))
 
         def purge(ids: Sequence[int], tx: Transaction) -> Tally:
@@ -215,8 +216,7 @@ class OutboxOperator:
         await self._store.write(partial(repairs.purge_states, threads=threads))
 
     async def _search(self, where: MessageFilter, unless_given: Sequence[str] = _ANY) -> Search:
-        for name in where.keys() - MessageFilter.__optional_keys__:
-            raise TypeError(f"{name!r} is not a filter of messages.")
+        check_names(where, MessageFilter.__optional_keys__, "messages")
         status = where.get("status")
         sets = choice(_STATUSES, status, "a message's status") if status else unless_given
         rows = Search("msglife_intents", sets).where(
@@ -224,7 +224,7 @@ class OutboxOperator:
         )
         if (key := where.get("key")) is not None:
             rows = rows.with_key(key)
-        rows = self._pager.of_age(rows, "created_at", where)
+        rows = of_age(rows, "created_at", where, self._clock)
         return await self._context.narrow(rows, where.get("to"))
 
     async def _decide(self, id: int, action: _Action) -> StoredMessage:
@@ -250,7 +250,7 @@ class OutboxOperator:
         actions.cancel(tx, intent, channel, self._clock.now())
 
     def _accounts_with(self, queued: Search, tx: Transaction) -> Sequence[str]:
-        """Those that have some of these messages, and are not paused."""
+        """The accounts that have some of these messages, and are not paused."""
         return [name for name in queued.accounts(tx) if not accounts.get(tx, name).paused_by]
 
     async def _may_move(self, queued: Search) -> bool:
@@ -283,49 +283,3 @@ def _decide_each(action: _Action, ids: Sequence[int], tx: Transaction) -> Tally:
             refusals[intent.id] = str(refusal)
     signals.leave(tx, map(outbox.signal_for, changed))
     return Tally(len(changed), refusals)
-
-
-def describe_message(intent: Intent) -> StoredMessage:
-    assert intent.id
-    progress, result = intent.progress, intent.result()
-    is_waiting = progress.state in UNSETTLED and progress.due_at
-    return StoredMessage(
-        id=intent.id,
-        key=intent.key,
-        to=result.to,
-        status=result.status,
-        state=progress.state,
-        text="\n".join(filter(None, map(_words_of, intent.parts))),
-        files=tuple(file.name for part in intent.parts for file in part.files),
-        parts=len(intent.parts),
-        created_at=moment(intent.created_at),
-        expires_at=moment(intent.expires_at),
-        due_at=moment(progress.due_at) if is_waiting else None,
-        failure=result.failure,
-        receipt=result.receipt,
-        turn=intent.turn,
-        story=_story_of(intent),
-    )
-
-
-def _words_of(part: Part) -> str:
-    if part.operation in (Operation.DELETE, Operation.REACT):
-        return " ".join(filter(None, (f"({part.operation} {part.target})", part.emoji)))
-    return part.poll.question if part.poll else part.text.plain()
-
-
-def _story_of(intent: Intent) -> tuple[StoryLine, ...]:
-    """The send path stores no note of a success, since the receipt says it all."""
-    progress = intent.progress
-    lines = [StoryLine(moment(intent.created_at), "accepted")]
-    lines += (StoryLine(moment(n.at), n.text, n.part, n.times) for n in progress.history)
-    lines += (
-        StoryLine(moment(r.sent_at), words_for_receipt(r), r.index) for r in progress.receipts
-    )
-    return tuple(sorted(lines, key=lambda line: (line.part, line.at)))
-
-
-def words_for_receipt(receipt: PartReceipt) -> str:
-    ids = ", ".join(receipt.platform_message_ids)
-    mark = ", marked as a possible duplicate" if receipt.marked else ""
-    return (f"sent as {ids}" if ids else "sent") + mark

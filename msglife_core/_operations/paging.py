@@ -2,45 +2,33 @@
 
 import math
 import re
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from datetime import datetime, timedelta
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
-from typing import TypeAlias, TypedDict, TypeVar
+from typing import TypeAlias, TypeVar
 
 import anyio
 
-from .._plugins.settings import did_you_mean
 from .._runtime.clock import Clock
 from .._store import search
 from .._store.search import Search
 from .._store.store import Store
 from .._store.work import Transaction
+from .filters import Ages, as_timestamp
 from .records import Page, Tally
 
 T = TypeVar("T")
 OnProgress: TypeAlias = Callable[[int, int], object]
-"""Is told how many are done, and how many there are."""
-Time: TypeAlias = datetime | timedelta | float
-"""A moment, with a time zone, or how long ago: a `timedelta` or seconds."""
+"""A function that is told how many rows are done, and how many there are."""
 
 LARGEST_PAGE = 500
 """The highest `limit` that a list or a trace takes."""
-# Each page is one short transaction, so that a running bot is not kept waiting.
 _PAGE = 500
 _SECONDS_TO_FILL_A_PAGE = 0.08
 _CURSOR = re.compile("[1-9][0-9]{0,17}")
-_LARGEST_ID = 2**63 - 1
 
 
 _Load: TypeAlias = Callable[[Sequence[int], Transaction], Sequence[T]]
 """Gives the rows with these ids, oldest first."""
-
-
-class Ages(TypedDict, total=False):
-    """The filters by time."""
-
-    older_than: Time | None
-    newer_than: Time | None
 
 
 class Pager:
@@ -50,29 +38,15 @@ class Pager:
         self._store = store
         self._clock = clock
 
-    def timestamp(self, time: Time | None) -> float | None:
-        if isinstance(time, datetime):
-            if not time.tzinfo:
-                raise ValueError("A time must be a datetime with a time zone.")
-            return time.timestamp()
-        seconds = time.total_seconds() if isinstance(time, timedelta) else time
-        if seconds is not None and math.isnan(seconds):
-            raise ValueError("An age must be a number of seconds.")
-        return None if seconds is None else self._clock.now() - seconds
-
-    def of_age(self, rows: Search, column: str, ages: Ages) -> Search:
-        rows = rows.where(f"{column} <= ?", self.timestamp(ages.get("older_than")))
-        return rows.where(f"{column} > ?", self.timestamp(ages.get("newer_than")))
-
     async def as_of_now(self, rows: Search) -> Search:
-        """Without what is added later, so that work on them ends beside a busy bot."""
+        """Leave out rows that are added later, or a busy bot would keep the work from ending."""
         ids = await self._store.read(partial(search.all_ids, table=rows.table))
         return rows.where("id + 0 < ?", ids.stop)
 
     async def find(
         self, rows: Search, ids: range, limit: int, patience: float = math.inf
     ) -> tuple[list[int], range]:
-        """The first that match among these ids, and the ids that were not looked at."""
+        """Return the first matching rows among `ids`, and the ids that were not looked at."""
         found, deadline = list[int](), anyio.current_time() + patience
         while ids and len(found) < limit:
             some, ids = await self._store.read(
@@ -84,7 +58,7 @@ class Pager:
         return found, ids
 
     async def _pages(self, rows: Search, ids: range | None = None) -> AsyncIterator[Sequence[int]]:
-        """Their ids, oldest first."""
+        """The ids of the matching rows, oldest first."""
         if ids is None:
             ids = await self._store.read(partial(search.all_ids, table=rows.table))
         while ids:
@@ -95,7 +69,7 @@ class Pager:
     async def each(
         self, rows: Search, ages: Ages, last: int | None, load: _Load[T]
     ) -> AsyncIterator[T]:
-        """Oldest first: all, or the `last` so many."""
+        """The matching rows, oldest first: all of them, or only the `last` ones."""
         ids = await self.ids_of_age(rows, ages)
         if last is None:
             pages = self._pages(rows, ids)
@@ -121,7 +95,8 @@ class Pager:
         return Page(tuple(reversed(items)), str(following[0]) if following else None)
 
     async def ids_of_age(self, rows: Search, ages: Ages) -> range:
-        since, until = map(self.timestamp, (ages.get("newer_than"), ages.get("older_than")))
+        since = as_timestamp(ages.get("newer_than"), self._clock)
+        until = as_timestamp(ages.get("older_than"), self._clock)
         return await self._store.read(lambda tx: search.ids_between(tx, rows.table, since, until))
 
     async def work_through(
@@ -150,12 +125,6 @@ async def _in_pages(ids: Sequence[int]) -> AsyncIterator[Sequence[int]]:
         yield ids[start : start + _PAGE]
 
 
-def choice(options: Mapping[str, T], given: str, what: str) -> T:
-    if given not in options:
-        raise ValueError(f"{given!r} is not {what}{did_you_mean(given, options)}")
-    return options[given]
-
-
 def check_limit(limit: int) -> None:
     if not 0 < limit <= LARGEST_PAGE:
         raise ValueError(f"The limit is from 1 to {LARGEST_PAGE}, not {limit}.")
@@ -163,7 +132,3 @@ def check_limit(limit: int) -> None:
 
 def bad_cursor() -> ValueError:
     return ValueError("The cursor is not one that an earlier page gave.")
-
-
-def is_id(number: int) -> bool:
-    return 0 < number <= _LARGEST_ID

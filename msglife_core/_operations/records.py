@@ -18,7 +18,7 @@ _LAST_DATE = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
 def moment(timestamp: float) -> datetime:
-    """An endless `ttl` gives a time that no date can hold."""
+    """The time as a date. It is capped, since no date can hold the end of an endless `ttl`."""
     return datetime.fromtimestamp(min(timestamp, _LAST_DATE), UTC)
 
 

@@ -71,14 +71,14 @@ async def survey(
 
 
 async def _listed(context: AdminContext) -> list[str]:
-    """Beside tenants, the account that stands in for want of any other is left out."""
+    """The accounts to show. The implied `console` is left out if the store has tenants."""
     tenants = await context.store.read(accounts.tenants)
     own = (n for n, it in context.accounts.items() if not (tenants and it.account.is_implied))
     return [*own, *context.broken, *tenants]
 
 
 async def _hosts(store: Store) -> defaultdict[str, list[ServingHost]]:
-    """By account. One that was killed stays in the store until another notices."""
+    """The live hosts of each account. A killed host keeps its row until another notices."""
     records, hosts = await store.read(holders.records), defaultdict(list)
     departed = await store.database.departed(list({record.name for record in records}))
     for record in records:

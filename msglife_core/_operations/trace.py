@@ -10,8 +10,9 @@ from .._store.search import INBOX, INTENTS, Search
 from .._store.store import Store
 from .._store.work import Transaction
 from .context import AdminContext
+from .filters import Time, as_timestamp
 from .narration import narrate
-from .paging import Pager, Time, bad_cursor, check_limit
+from .paging import Pager, bad_cursor, check_limit
 from .records import Refused, Trace
 
 _CURSOR = re.compile(r"(older|newer)-([1-9][0-9]{0,17})-([1-9][0-9]{0,17})")
@@ -42,7 +43,7 @@ async def trace(
         INBOX: await context.narrow(Search(INBOX, ["body IS NOT NULL"]), address),
         INTENTS: await context.narrow(Search(INTENTS, ["role = 'message'"]), address),
     }
-    moment, keyed = pager.timestamp(around), None
+    moment, keyed = as_timestamp(around, context.clock), None
     if key is not None:
         keyed = await _with_key(store, pager, searches[INTENTS], key)
         sent = await store.read(partial(intents.by_id, id=keyed))
@@ -73,7 +74,7 @@ async def trace(
 
 
 async def _with_key(store: Store, pager: Pager, messages: Search, key: str) -> int:
-    """The id of the latest message that has it."""
+    """The id of the latest message that has this key."""
     ids = await store.read(partial(search.all_ids, table=INTENTS))
     found, _ = await pager.find(messages.with_key(key), ids[::-1], 1)
     if not found:
