@@ -1,5 +1,6 @@
 """The suite fails channels that misreport what people do, each for the right reason."""
 
+import html
 import secrets
 
 import pytest
@@ -51,6 +52,19 @@ def media(**changes):
 )
 async def test_a_wrong_field(clock, caught, change, complaint):
     await caught(misreporting(clock, change), WHO_WHAT_WHERE, complaint)
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        (lambda event: evolve(event, text=html.escape(event.text)), "as it was typed"),
+        (lambda event: evolve(event, thread=None), "the thread is wrong"),
+        (sender(is_verified=False), "unverified"),
+    ],
+)
+async def test_a_wrong_field_in_edits_alone(clock, caught, change, complaint):
+    chat = misreporting(clock, lambda e: change(e) if e.kind is EventKind.EDIT else e)
+    await caught(chat, Suite.test_each_edit_is_heard, complaint)
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ MENTIONS = Suite.test_a_mention_notifies_its_person_and_nobody_else
         (MEMBERSHIP, "membership", {"is_removal": True}, "`is_removal`"),
         (COMMANDS, "command", {"text": "order"}, "came as 'order'"),
         (COMMANDS, "command", {"raw": {"token": "t0ken"}}, "token shows in the event"),
+        (COMMANDS, "command", {"route": {"token": "t0ken"}}, "token shows in the store"),
         (PRIVATE, "command", {"is_private": False}, "`is_private`"),
     ],
 )

@@ -1,5 +1,6 @@
 """The suite fails channels whose faults show only in unusual situations, and says what it skips."""
 
+import html
 import secrets
 from contextlib import asynccontextmanager
 
@@ -61,6 +62,34 @@ async def test_a_scan_with_no_margin_for_clock_error(clock, caught):
 async def test_a_scan_that_compares_only_the_words(clock, caught):
     chat = FakeChat(clock, reconciles=True, channel=scanning(margin=5))
     await caught(chat, Suite.test_reconciling_takes_no_other_message_for_the_send, "The album")
+
+
+async def test_a_scan_that_takes_a_persons_message_for_the_bots(clock, caught):
+    class Gullible(FakeChannel):
+        @hookimpl
+        async def reconcile_unknown_send(self, call, context):
+            everybodys = self.chat.chats.history(call.conversation)
+            found = [OwnMessage(m.id, m.text == call.body) for m in everybodys]
+            return await match_history(call, context, found)
+
+    chat = FakeChat(clock, reconciles=True, channel=Gullible)
+    await caught(chat, Suite.test_a_persons_words_are_not_taken_for_the_send, "somebody else's")
+
+
+async def test_an_edit_that_is_not_escaped(clock, caught):
+    class Careless(FakeChannel):
+        @hookimpl
+        async def edit(self, call):
+            await super().edit(evolve(call, body=html.unescape(call.body)))
+
+    await caught(FakeChat(clock, channel=Careless), Suite.test_edit, "Expected", patience=0.5)
+
+
+async def test_a_misspelt_promise_of_the_simulator(clock, caught):
+    chat = FakeChat(clock)
+    chat.always_given = frozenset({"sentat"})
+    with pytest.raises(AssertionError, match="has no 'sentat'; did you mean 'sent_at'"):
+        await caught(chat, Suite.test_edit, None)
 
 
 async def test_failure_notices_that_share_a_nonce(clock, caught):

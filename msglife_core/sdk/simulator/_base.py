@@ -55,7 +55,8 @@ class Simulator(ABC):
     """What the platform cannot show.
 
     Any of `single_choice_polls`, `replies_without_text`, `silent_files`, `native_edits`,
-    `inviters` (who added or removed the bot) and `several_reactions` (of one person on a message).
+    `inviters` (who added or removed the bot), `several_reactions` (of one person on a message)
+    and `thread_editors` (proof of who edited a message in a thread).
     """
     begins_threads: ClassVar[bool] = False
     """The account answers under the message, so an event's `thread` may be that message's id."""
@@ -265,7 +266,7 @@ class Simulator(ABC):
         raise NotImplementedError
 
     def interaction_tokens(self) -> Collection[str]:
-        """The credentials that commands and clicks have come with, which must never be shown."""
+        """The credentials that commands and clicks have come with, never to be shown or stored."""
         return ()
 
     def remove(self, message: ChatMessage) -> None:

@@ -7,11 +7,16 @@ from typing import NoReturn, ParamSpec
 
 import pytest
 
+from ...sdk import did_you_mean
 from ...sdk.simulator import Simulator
 from .._earned import NOT_TRIED
 
 P = ParamSpec("P")
 _Check = Callable[P, Awaitable[None]]
+_ALWAYS_GIVEN = (
+    *("message_id", "sent_at", "raw", "size", "media_id", "is_verified", "retry_after", "bot_id"),
+    *("click_time", "echoed_nonce", "action_time", "draft_id"),
+)
 
 
 def not_tried(what: str, remedy: str) -> NoReturn:
@@ -51,6 +56,14 @@ def require_abilities(request: pytest.FixtureRequest, simulator: Simulator) -> N
     with trying(what, _spelt(methods)):
         if not all(_has(simulator, method) for method in methods):
             raise NotImplementedError
+
+
+def require_known_promises(simulator: Simulator) -> None:
+    """A misspelt word in `always_given` would turn its check off, and nobody would notice."""
+    for word in simulator.always_given:
+        assert word in _ALWAYS_GIVEN, (
+            f"`always_given` has no {word!r}{did_you_mean(word, _ALWAYS_GIVEN)}"
+        )
 
 
 def _has(simulator: Simulator, method: str) -> bool:

@@ -60,13 +60,11 @@ class DoubtChecks:
         await rig.restart()
         await judge(rig, await rig.enqueue("before the outage"), "before the outage")
 
+    @needs("a post that a moderator removes", "remove")
     async def test_a_message_that_was_removed_does_not_come_back(self, rig: Rig) -> None:
         await crash_in_send(rig, "unwelcome", posted=True)
         await rig.expect(rig.shown, "The message never showed.")
-        try:
-            rig.simulator.remove(rig.shown()[0])
-        except NotImplementedError:
-            pytest.skip("The simulator has no `remove`.")
+        rig.simulator.remove(rig.shown()[0])
         await rig.restart(on_unknown="resend")
         await rig.outcome(await rig.enqueue("unwelcome"))
         await rig.flush()
@@ -161,6 +159,17 @@ class DoubtChecks:
         await rig.restart()
         result = await rig.outcome(await lose_answer(rig, "good morning", posted=False, skip=0))
         assert result.receipt.primary_id != twin.receipt.primary_id, "It looked too far back."
+
+    async def test_a_persons_words_are_not_taken_for_the_send(self, rig: Rig) -> None:
+        if not rig.has(Capability.RECONCILE_UNKNOWN_SEND):
+            pytest.skip("The channel does not reconcile.")
+        rig.spy.distrusts_repeats = True
+        id = await crash_in_send(rig, "good evening", posted=False)
+        with trying("a person who writes the same words", "`say`"):
+            said = await rig.simulator.say(rig.conversation, "good evening")
+        await rig.restart()
+        result = await rig.outcome(id)
+        assert result.receipt.primary_id != said.id, "It took somebody else's message for its own."
 
     @pytest.mark.parametrize("posted", [True, False], ids=["posted", "unposted"])
     async def test_reconciling_tells_the_truth(self, rig: Rig, posted: bool) -> None:

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from ... import Button, Message
 from ...sdk import FAILURE_NOTICE, Capability, Event, EventKind
-from ...sdk.simulator import ChatMessage, Simulator, Speaker
+from ...sdk.simulator import ChatMessage, Speaker
 from ._abilities import needs, trying
 from ._faithful import require_faithful, require_files, require_same_origin, require_true_deletion
 from ._person import Person, stay_silent
@@ -35,14 +35,12 @@ class EventChecks:
 
     async def test_an_event_says_who_wrote_what_and_where(self, rig: Rig, person: Person) -> None:
         await person.meet(stay_silent)
-        threads = [None, await rig.new_thread()] if rig.has(Capability.THREAD) else [None]
-        for thread in threads:
+        for thread in await _threads(rig):
             said, turn = await person.next_turn(person.say(_TYPED, thread=thread), "A message")
             require_faithful(rig, turn, said, _TYPED)
 
+    @needs("a long text that the sender's app cuts", "paste")
     async def test_a_long_paste_is_one_turn(self, rig: Rig, person: Person) -> None:
-        if type(rig.simulator).paste is Simulator.paste:
-            pytest.skip("The simulator has no `paste`.")
         await person.meet(stay_silent)
         text = " ".join(f"word{number}" for number in range(_PASTED_WORDS))
         for piece in await rig.simulator.paste(rig.conversation, text):
@@ -120,15 +118,16 @@ class EventChecks:
     @needs("edits", "correct")
     async def test_each_edit_is_heard(self, rig: Rig, person: Person) -> None:
         await person.meet(stay_silent)
-        said, _ = await person.next_turn(person.say("a draft"), "A message")
 
-        async def correct(text: str) -> None:
+        async def correct(said: ChatMessage, text: str) -> None:
             person.post(text, await rig.simulator.correct(said, text))
 
-        for text in ("a better one", "the best one"):
-            _, turn = await person.next_turn(correct(text), "An edit")
-            require_faithful(rig, turn, said, text, kind=EventKind.EDIT)
-            assert turn.message_id == said.id, "An edit must name its message."
+        for thread in await _threads(rig):
+            said, _ = await person.next_turn(person.say("a draft", thread=thread), "A message")
+            for text in ("a better one", _TYPED):
+                _, turn = await person.next_turn(correct(said, text), "An edit")
+                require_faithful(rig, turn, said, text, kind=EventKind.EDIT)
+                assert turn.message_id == said.id, "An edit must name its message."
 
     @needs("unsending", "unsend")
     async def test_what_is_unsent_leaves_the_history(self, rig: Rig, person: Person) -> None:
@@ -201,6 +200,11 @@ class EventChecks:
             turn = turns[said.id]
             assert (turn.text, turn.quoted) == (said.text, said.quote or "")
             await require_files(rig, turn, [said], [name for name, _ in said.files])
+
+
+async def _threads(rig: Rig) -> list[str | None]:
+    """The top of the conversation, and a new thread if the channel has those."""
+    return [None, await rig.new_thread()] if rig.has(Capability.THREAD) else [None]
 
 
 async def _told(person: Person, saying: Awaitable[ChatMessage]) -> ChatMessage:

@@ -51,7 +51,9 @@ def require_same_origin(rig: Rig, event: Event, said: ChatMessage) -> None:
         f"{said.sender!r} wrote, by the simulator's `ChatMessage.sender`, not {sender.id!r}."
     )
     assert said.sender_name in (None, sender.name), f"The sender's name came as {sender.name!r}."
-    assert sender.is_verified or "is_verified" not in given, "The sender came as unverified."
+    is_thread_edit = event.kind is EventKind.EDIT and said.thread
+    if "is_verified" in given and not (is_thread_edit and "thread_editors" in simulator.lacks):
+        assert sender.is_verified, "The sender came as unverified."
     assert event.origin is None, "A person's message came with an origin tag."
 
     places = [(said.conversation, said.thread)]

@@ -60,7 +60,10 @@ class InteractionChecks:
         kinds = [str(turn.kind) for turn in person.turns]
         assert not kinds, f"The bot's own act started a turn: {kinds}. Set `is_own`."
 
-    async def test_membership_and_other_updates(self, rig: Rig, person: Person) -> None:
+    async def test_membership_and_other_updates(
+        self, rig: Rig, person: Person, caplog: pytest.LogCaptureFixture
+    ) -> None:
+        caplog.set_level("DEBUG", "msglife")
         require_any(rig, Capability.MEMBERSHIP_EVENTS, Capability.OTHER_EVENTS)
         # Before the bot listens, since a new group may be an update itself.
         has_members = rig.has(Capability.MEMBERSHIP_EVENTS) and person.is_heard
@@ -81,9 +84,12 @@ class InteractionChecks:
                 assert turn.member is None, "`member` must be None for the bot itself."
                 assert not turn.text, "A change of members has no `text`."
                 assert turn.is_removal == remove, f"`is_removal` is {turn.is_removal}."
-        await _require_no_token(rig, person)
+        await _require_no_token(rig, person, caplog)
 
-    async def test_a_slash_command_is_a_message(self, rig: Rig, person: Person) -> None:
+    async def test_a_slash_command_is_a_message(
+        self, rig: Rig, person: Person, caplog: pytest.LogCaptureFixture
+    ) -> None:
+        caplog.set_level("DEBUG", "msglife")
         require_any(rig, Capability.SLASH_COMMANDS, Capability.REGISTER_COMMANDS)
 
         async def obey(turn: Turn) -> str | None:
@@ -104,7 +110,7 @@ class InteractionChecks:
                 "A command that got no answer still shows as at work.",
                 within=_A_FEW_MINUTES,
             )
-            await _require_no_token(rig, person)
+            await _require_no_token(rig, person, caplog)
 
     async def test_a_private_reply_is_never_public(
         self, rig: Rig, person: Person, caplog: pytest.LogCaptureFixture
@@ -138,9 +144,12 @@ class InteractionChecks:
             await rig.expect(rig.shown, "The private reply never showed.")
             seen_by = {message.only_for for message in rig.shown()}
             assert seen_by == {turn.sender.id}, f"Others can see a private reply ({trial})."
-        await _require_no_token(rig, person, caplog.text)
+        await _require_no_token(rig, person, caplog)
 
-    async def test_a_toast_is_for_the_one_who_clicked(self, rig: Rig, person: Person) -> None:
+    async def test_a_toast_is_for_the_one_who_clicked(
+        self, rig: Rig, person: Person, caplog: pytest.LogCaptureFixture
+    ) -> None:
+        caplog.set_level("DEBUG", "msglife")
         require_any(rig, Capability.TOAST)
         require_any(rig, Capability.BUTTONS)
         words, answers = "Saved *1* <b> & 2", []
@@ -160,7 +169,7 @@ class InteractionChecks:
         toasts = [(id, as_read(text)) for id, text in rig.simulator.toasts]
         assert toasts == [(turn.sender.id, words)], f"The toasts that showed are {toasts}."
         assert [m for m in rig.shown() if not m.only_for] == [shown], "Others can see the toast."
-        await _require_no_token(rig, person)
+        await _require_no_token(rig, person, caplog)
 
     async def test_a_mention_notifies_its_person_and_nobody_else(self, rig: Rig) -> None:
         require_any(rig, Capability.MENTION)
@@ -205,13 +214,8 @@ def _require_act(turn: Turn, kind: EventKind, by: ChatMessage | None, conversati
     assert event.conversation == conversation, "The conversation is wrong."
 
 
-async def _require_no_token(rig: Rig, person: Person, log: str = "") -> None:
-    """Only `Event.route`, which no repr has, may hold one."""
+async def _require_no_token(rig: Rig, person: Person, caplog: pytest.LogCaptureFixture) -> None:
     await person.linger()
     results = [await rig.host.result(id) for id in rig.undelivered if id]
-    places = {"log": log, "event": repr(rig.spy.offered), "failure": repr(results)}
-    for place, text in places.items():
-        is_leaked = any(token in text for token in rig.simulator.interaction_tokens())
-        assert not is_leaked, f"An interaction's token shows in the {place}."
     await rig.crash()
-    rig.require_no_leak()
+    rig.require_no_leak(log=caplog.text, event=repr(rig.spy.offered), failure=repr(results))

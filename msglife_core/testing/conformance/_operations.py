@@ -7,6 +7,7 @@ import pytest
 from ... import Markdown, Message, Result, Status
 from ...sdk import Capability, InvalidMessage, Operation, hookimpl
 from ...sdk.simulator import Fault
+from ._content import LITERAL
 from ._rig import Rig, as_read
 from ._samples import growing, next_preview, picture, placed, require_in_place
 
@@ -18,8 +19,8 @@ class OperationChecks:
 
     async def test_edit(self, rig: Rig) -> None:
         _, shown, _ = await rig.deliver(["before", "a draft", "after"])
-        if await _twice(rig, Capability.EDIT, lambda: rig.host.edit(rig.to, shown.id, "a *fix*")):
-            await rig.expect_texts(["before", "a *fix*", "after"])
+        if await _twice(rig, Capability.EDIT, lambda: rig.host.edit(rig.to, shown.id, LITERAL)):
+            await rig.expect_texts(["before", LITERAL, "after"])
 
     async def test_editing_a_caption_keeps_the_file(self, rig: Rig) -> None:
         if not (rig.has(Capability.EDIT) and rig.has(Capability.MEDIA) and rig.profile.captions):

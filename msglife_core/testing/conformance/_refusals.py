@@ -7,6 +7,7 @@ import pytest
 from ... import Status
 from ...sdk import Failure, FailureKind, Posted
 from ...sdk.simulator import Fault
+from ._abilities import not_tried
 from ._rig import Rig
 from ._trouble import send_into
 
@@ -38,7 +39,7 @@ class RefusalChecks:
 
     async def test_the_bot_knows_whose_credential_it_has(self, rig: Rig) -> None:
         if "bot_id" not in rig.simulator.always_given:
-            pytest.skip("The platform does not say who the bot is.")
+            not_tried("the bot's id", "If `identify` can give it, put `bot_id` in `always_given`.")
         (shown,) = await rig.deliver("who am I")
         ids = {getattr(ending.answer, "id", None) for ending in rig.spy.ended("identify")}
         assert ids == {shown.sender}, "`identify` must give the id under which the bot posts."

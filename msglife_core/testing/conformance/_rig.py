@@ -22,6 +22,7 @@ from ...sdk.simulator import ChatMessage, Fault, Simulator
 from .._clock import FakeClock
 from .._hosts import ACCOUNT, HostStarter, account_for, crash, free_address
 from .._store import FaultyStore
+from ._abilities import require_known_promises
 from ._spy import Spy
 
 _SENTINEL = "sentinel"
@@ -57,6 +58,7 @@ class Rig:
 
     @asynccontextmanager
     async def running(self, *, with_host: bool = True) -> AsyncIterator[Self]:
+        require_known_promises(self.simulator)
         with self.spy.installed(), pytest.MonkeyPatch.context() as patch:
             # No crash here takes the machine down, so no commit need wait for the disk.
             patch.setattr(sqlite, "_SETTINGS", f"{sqlite._SETTINGS} PRAGMA synchronous = OFF;")
@@ -95,11 +97,13 @@ class Rig:
     def require_no_leak(self, **texts: str) -> None:
         """No credential may show in the store, which must be closed, or in any of `texts`."""
         stored = b"".join(path.read_bytes() for path in self.folder.rglob("*") if path.is_file())
+        credentials = {f"The setting `{name}`": [value] for name, value in self._secrets().items()}
+        credentials["An interaction's token"] = list(self.simulator.interaction_tokens())
         leaks = [
-            f"The setting `{name}` shows in the {place}."
-            for name, secret in self._secrets().items()
+            f"{name} shows in the {place}."
+            for name, secrets in credentials.items()
             for place, text in {**texts, "store": stored.decode(errors="replace")}.items()
-            if Redactor([secret])(text) != text
+            if Redactor(secrets)(text) != text
         ]
         assert not leaks, " ".join(leaks)
 

@@ -50,7 +50,7 @@ class TlonSimulator(HttpSimulator):
     supported_faults = frozenset(Fault) - {Fault.PERMISSION}
     native_example: ClassVar[Mapping[str, Json]] = {"blob": '[{"type":"example"}]'}
     mention_example = "~zod"
-    lacks = frozenset({"inviters", "several_reactions"})
+    lacks = frozenset({"inviters", "several_reactions", "thread_editors"})
     always_given = frozenset(
         {"message_id", "sent_at", "raw", "size", "is_verified", "retry_after", "bot_id"}
     )
