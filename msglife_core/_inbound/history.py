@@ -7,17 +7,12 @@ from attrs import frozen
 from .._model.event import EventKind, Sender
 from .._model.intent import Intent
 from .._model.part import Operation
-from .._store import inbox, intents
+from .._store import history
 from .._store.inbox import Entry
 from .._store.threads import Thread
 from .._store.work import Transaction
 
 LONGEST_HISTORY = 1000
-# A thread is found among its conversation's latest rows, so that a busy chat cannot slow it.
-_ROWS_SEARCHED = 10_000
-_SENDS_SEARCHED = 50
-# An edit that leaves no content takes the earlier words back.
-_HEARD = "detail IN ('not_addressed', 'no_content')"
 
 
 @frozen
@@ -45,52 +40,18 @@ def read(
     thread: Thread, turn: int, count: int, tx: Transaction, *, is_whole_chat: bool
 ) -> list[PastMessage]:
     """Oldest first, without this turn's messages, later ones, or those that wait for their turn."""
-    where = (thread.account, thread.conversation, _ROWS_SEARCHED)
-    in_thread = "true" if is_whole_chat else "coalesce(thread, ?) = ?"
-    name = () if is_whole_chat else (thread.name, thread.name)
-    latest = """id IN (SELECT id FROM msglife_{} WHERE account = ? AND conversation = ? {}
-                       ORDER BY id DESC LIMIT ?)"""
-    heard = inbox.select(
-        tx,
-        f"""{latest.format("inbox", "")} AND {in_thread} AND message IS NOT NULL
-            AND coalesce(turn, id) < ? AND (
-                {_HEARD} OR (state = 'taken' AND EXISTS (
-                    SELECT 1 FROM msglife_turns t WHERE t.id = turn AND runs > 0)))
-            ORDER BY id DESC LIMIT ?""",
-        *where,
-        *name,
-        turn,
-        count,
-    )
-    said = intents.select(
-        tx,
-        f"""{latest.format("intents", "AND role = 'message'")} AND {in_thread}
-            AND coalesce(turn, 0) < ? AND state <> 'scheduled'
-            AND status IN ('queued', 'sent', 'partial_failed') ORDER BY id DESC LIMIT ?""",
-        *where,
-        *name,
-        turn,
-        2 * count,
-    )
+    heard = history.events_before(tx, thread, turn, count, is_whole_chat=is_whole_chat)
+    said = history.intents_before(tx, thread, turn, 2 * count, is_whole_chat=is_whole_chat)
     ours = (i for i in said if _is_words(i) and (is_whole_chat or i.thread == thread.name))
     messages = sorted([*_latest_versions(heard), *map(_own, ours)], key=lambda message: message.at)
     return messages[-count:]
 
 
 def words_of(thread: Thread, message_id: str, tx: Transaction) -> str:
-    """For a reply on a platform that does not give the words that it answers."""
-    where = thread.account, thread.conversation
-    heard = inbox.select(
-        tx,
-        f"""account = ? AND conversation = ? AND message = ?
-           AND (state = 'taken' OR {_HEARD}) ORDER BY id DESC LIMIT 1""",
-        *where,
-        inbox.indexable(message_id),
-    )
-    if heard:
-        return heard[0].event.text
-    latest = "account = ? AND conversation = ? AND role = 'message' ORDER BY id DESC LIMIT ?"
-    for intent in intents.select(tx, latest, *where, _SENDS_SEARCHED):
+    """The words of a message, for a platform whose replies do not quote what they answer."""
+    if heard := history.event_with(tx, thread.account, thread.conversation, message_id):
+        return heard.text
+    for intent in history.latest_sends(tx, thread.account, thread.conversation):
         for part, receipt in zip(intent.parts, intent.progress.receipts, strict=False):
             if message_id in receipt.platform_message_ids and part.text and not part.only_for:
                 return part.text.plain()

@@ -3,11 +3,9 @@
 from attrs import evolve
 
 from .._model.event import Event, EventKind
-from .._store import inbox, intents
+from .._store import history, inbox
 from .._store.inbox import Entry
 from .._store.work import Transaction
-
-_SENDS_SEARCHED = 50
 
 
 def completed(tx: Transaction, account: str, entry: Entry) -> Entry:
@@ -28,8 +26,7 @@ def completed(tx: Transaction, account: str, entry: Entry) -> Entry:
 
 
 def _thread_of_send(tx: Transaction, account: str, event: Event) -> str | None:
-    latest = "account = ? AND conversation = ? AND role = 'message' ORDER BY id DESC LIMIT ?"
-    for intent in intents.select(tx, latest, account, event.conversation, _SENDS_SEARCHED):
+    for intent in history.latest_sends(tx, account, event.conversation):
         if any(event.message_id in each.platform_message_ids for each in intent.progress.receipts):
             return intent.thread or None
     return None

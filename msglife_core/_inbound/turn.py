@@ -21,8 +21,8 @@ from .._runtime.clock import Clock
 from .._store import inbox, steps
 from .._store.leased import LeasedStore
 from .._store.steps import StepRecord
-from .._store.work import Together, among, as_ids
-from . import follow_ups, history
+from .._store.work import Together, Work
+from . import history, pending
 from .ask import Answer, Asker
 from .grouping import in_sent_order, text_of
 from .history import LONGEST_HISTORY, PastMessage
@@ -137,7 +137,7 @@ class Turn:
     async def status(self, text: str | Markdown) -> None:
         """Show one progress line, under any text streamed so far. What comes next replaces it."""
         message = whole_message(text, "A status")
-        # After the reply, nothing would ever replace it.
+        # Once the reply is out, nothing would ever replace the status.
         if not self._run.is_over:
             self._replies.preview.show_status(message)
 
@@ -239,7 +239,7 @@ class Turn:
         """Unwind the handler and let the thread move on, and run it again after `seconds`."""
         if not isinstance(seconds, int | float) or math.isnan(seconds):
             raise MsglifeError(f"turn.sleep takes a number of seconds, not {seconds!r}.")
-        # The time left until a deadline is negative in the rerun that follows it.
+        # Negative seconds are allowed: a handler that sleeps until a deadline gets them on a rerun.
         until = json.dumps(self._clock.now() + seconds)
 
         def store(record: StepRecord) -> Together[str]:
@@ -270,13 +270,14 @@ class Turn:
         """
         if self.kind in ON_REQUEST or self.is_private:
             return []
-        take = partial(follow_ups.take, self._run.claim.thread, self.sender)
-        ids = json.loads(await self._steps.remember("msglife:pending", partial(partial, take)))
+
+        def take(record: StepRecord) -> Work[str]:
+            return partial(pending.take, self._run.claim.thread, self.sender, record)
+
+        ids = json.loads(await self._steps.remember("msglife:pending", take))
         if not ids:
             return []
-        entries = await self._store.write_until_committed(
-            lambda tx: inbox.select(tx, f"{among()} ORDER BY id", as_ids(ids))
-        )
+        entries = await self._store.write_until_committed(partial(inbox.by_ids, ids=ids))
         taken = in_sent_order([entry.event for entry in entries])
         self.events += taken
         self.text = text_of(self.events)

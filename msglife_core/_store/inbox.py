@@ -108,6 +108,10 @@ def event_in(body: str) -> Event:
         return Event(id="", conversation="", sender=Sender(""), unreadable=why)
 
 
+def by_ids(tx: Transaction, ids: Sequence[int]) -> list[Entry]:
+    return select(tx, f"{among()} ORDER BY id", as_ids(ids))
+
+
 def unsorted(tx: Transaction, account: str, limit: int) -> list[Entry]:
     return select(tx, "account = ? AND state = 'new' ORDER BY id LIMIT ?", account, limit)
 
