@@ -12,7 +12,7 @@ from typing import Any, Self
 from attrs import evolve
 
 from .._model.broadcast import BroadcastProgress, BroadcastState
-from .._model.errors import InvalidMessage
+from .._model.errors import InvalidMessage, bad_cursor
 from .._model.failure import Failure, FailureKind, Posted
 from .._model.intent import State
 from .._model.receipt import Result, Status
@@ -100,7 +100,7 @@ class Broadcast:
     async def undelivered_after(self, cursor: str | None) -> AsyncIterator[tuple[Result, str]]:
         """As `undelivered`, a page at a time: each comes with the cursor of those after it."""
         if not (place := _CURSOR.fullmatch(cursor or "0.0.0.")):
-            raise ValueError("The cursor is not one that an earlier page gave.")
+            raise bad_cursor()
         start, number = (int(place[1]), int(place[2])), int(place[3])
         record = await self._store.read(self._record)
         for audience in await self._store.read(self._audiences):

@@ -8,7 +8,7 @@ from .._model.failure import FailureKind
 from .._model.profile import AccountState
 from .._outbound.limits import CallLimiter
 from .._plugins.channel import Channel
-from .._plugins.guard import HookFailed, first_cause
+from .._plugins.guard import original_error
 from .._plugins.lifecycle import Lifecycle
 from .._rules.account import Phase, Trigger
 from .._rules.backoff import backoff
@@ -81,10 +81,9 @@ class Connection:
     def wait_after(self, error: MsglifeError, failures: int) -> float | None:
         """Seconds until the channel is tried again. If that is futile, it pauses the account."""
         failure = self._channel.guard.explain(error)
-        if isinstance(
-            first_cause(error.cause if isinstance(error, HookFailed) else error), ConfigError
-        ):
-            # Not stored, for the cure may be outside the configuration, and a restart should try.
+        if isinstance(original_error(error), ConfigError):
+            # This pause is not stored. The cure may lie outside the configuration, so a restart
+            # should try again.
             self._lifecycle.handle(Trigger.PAUSED, failure.detail)
         elif failure.kind is FailureKind.AUTH:
             self._lifecycle.refuse_credentials(failure)

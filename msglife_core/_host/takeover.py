@@ -76,7 +76,7 @@ async def retry_what_was_forbidden(
         for intent in retried:
             wake(intent.conversation, intent.priority)
     del settings["changed_at"]
-    await store.write_until_committed(lambda tx: None)
+    await store.save_cache_until_committed()
 
 
 def remove_preview_if_orphaned(

@@ -11,8 +11,8 @@ import anyio
 from .._model.log import RareWarning, log
 from .._model.webhook import MAX_WEBHOOK_BYTES, MediaResponse, WebhookRequest, WebhookResponse
 from .._plugins.guard import HookFailed
-from .._rules.backoff import backoff
 from .._runtime.clock import Clock
+from .._runtime.retrying import back_off
 from .._store import blobs
 from .._store.store import Store
 from .hosted import HostedAccount
@@ -85,6 +85,4 @@ class Web:
                     log.warning(
                         "Account %s cannot listen on %s yet: %s.", name, address, error.strerror
                     )
-                await self._clock.sleep(
-                    backoff(failures, self._clock.jitter(), first=0.1, longest=5)
-                )
+                await back_off(self._clock, failures, first=0.1, longest=5)

@@ -6,8 +6,8 @@ from functools import partial
 from .._model.event import Event
 from .._model.requests import SetStatus
 from .._outbound.relay import Relay
-from .._rules.backoff import backoff
 from .._runtime.clock import Clock
+from .._runtime.retrying import back_off
 from .._runtime.tasks import Tasks
 from .run import Run
 
@@ -56,4 +56,4 @@ class AgentStatus:
         for tries in range(1, _TRIES_TO_REMOVE + 1):
             if await self._relay.ask(SetStatus(event, is_working=False), self._patience):
                 break
-            await self._clock.sleep(backoff(tries, self._clock.jitter()))
+            await back_off(self._clock, tries)

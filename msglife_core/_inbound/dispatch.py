@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from functools import partial
 
+from .._rules.clock_steps import LONGEST_SLEEP, SMALLEST_STEP
 from .._runtime.clock import Clock
 from .._runtime.slot import Slot
 from .._runtime.tasks import Tasks
@@ -16,9 +17,6 @@ from .execute import Executor
 from .peers import Peers
 
 _PAGE = 500
-# A wait ends at a time on the wall clock, which can move while we sleep.
-_LONGEST_SLEEP = 30
-_SMALLEST_CLOCK_STEP = 2
 
 
 class Dispatcher:
@@ -78,10 +76,10 @@ class Dispatcher:
             self._is_waking = False
             while (wait := self._next_due - clock.now()) > 0:
                 await self._due_changed.wait_at_most(
-                    clock, min(wait, _LONGEST_SLEEP) if wait < math.inf else wait
+                    clock, min(wait, LONGEST_SLEEP) if wait < math.inf else wait
                 )
                 last_lead, lead = lead, clock.now() - clock.monotonic()
-                if lead < last_lead - _SMALLEST_CLOCK_STEP:
+                if lead < last_lead - SMALLEST_STEP:
                     await store.write_until_committed(
                         partial(self._restart_waits, of_new_turns=False)
                     )

@@ -119,17 +119,16 @@ class Intake:
     async def _journal(self, events: list[tuple[Event, str]], state: Mapping[str, Json]) -> None:
         name, now = self._account.name, self._clock.now()
         work: Work[object] = inbox.accept([inbox.row_for(name, *each, now) for each in events])
+        if state:
+            work = Together(stored_state.save(stored_state.changes_for(name, state)), work)
         owned = self._owned_store.value
         if owned is None:
             news = [Signal(name, Topic.INBOX, event.conversation) for event, _ in events]
             if state:
-                work = Together(stored_state.save(stored_state.changes_for(name, state)), work)
                 news.insert(0, Signal(name, Topic.STATE))
             await self._store.write(Together(work, partial(signals.leave, signals=news)))
             return
         self._note_arrivals(event for event, _ in events)
-        if state:
-            work = Together(stored_state.save(stored_state.changes_for(name, state)), work)
         commit = owned.write(work)
         if events and self.on_arrival.value:
             self.on_arrival.value()

@@ -18,9 +18,10 @@ from .._outbound.compose import Composer, Rendered
 from .._outbound.relay import Relay
 from .._outbound.submit import Submitter
 from .._plugins.announcer import Announcer
-from .._plugins.guard import HookFailed, first_cause
-from .._rules.backoff import backoff, wait_after_failed_run
+from .._plugins.guard import original_error
+from .._rules.backoff import wait_after_failed_run
 from .._runtime.clock import Clock
+from .._runtime.retrying import back_off
 from .._runtime.tasks import Tasks, failure_of
 from .._store import turns
 from .._store.held import HolderStore
@@ -137,11 +138,7 @@ class TurnRunner:
         """Return when the turn is due again, if it is. `on_storing` precedes the last write."""
         claim, now = run.claim, self._clock.now()
         failure = failure_of(handler) if handler else None
-        cause = (
-            first_cause(failure.cause if isinstance(failure, HookFailed) else failure)
-            if failure
-            else None
-        )
+        cause = original_error(failure) if failure else None
         if handler and not failure:
             try:
                 await self._finish(run, replies, handler.result(), TurnState.DONE, on_storing)
@@ -252,7 +249,7 @@ class TurnRunner:
                 if not failures:
                     log.error("%s The end of a turn waits for it.", error)
             failures += 1
-            await self._clock.sleep(backoff(failures, self._clock.jitter(), longest=5))
+            await back_off(self._clock, failures, longest=5)
 
     def _move(self, move: Move, now: float) -> Awaitable[bool]:
         move.now = now

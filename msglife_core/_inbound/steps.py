@@ -11,9 +11,8 @@ from types import GenericAlias
 from typing import Any, NoReturn
 from weakref import WeakSet
 
-import anyio
-
 from .._model.errors import MsglifeError, RetryLater, StepError, StepInDoubt
+from .._runtime.calling import call_without_blocking
 from .._runtime.clock import Clock
 from .._runtime.wakeup import Wakeup
 from .._store import crashes, steps
@@ -99,7 +98,7 @@ class Steps:
             if not repeat:
                 await self._save(key, None)
             try:
-                value = await _call(function)
+                value = await call_without_blocking(function)
             except RetryLater as later:
                 # One from a step inside this one does not say that this one has done nothing.
                 if not repeat and later not in _raised_by_steps:
@@ -251,14 +250,6 @@ class Steps:
 _END: Any = object()
 
 
-async def _call(function: Callable[[], Any]) -> Any:
-    if inspect.iscoroutinefunction(function):
-        return await function()
-    value = await anyio.to_thread.run_sync(function, abandon_on_cancel=True)
-    # A lambda around an async client is a plain function too.
-    return await value if inspect.isawaitable(value) else value
-
-
 async def _iterate(name: str, source: Any) -> Any:
     if inspect.isawaitable(source):
         source = await source
@@ -271,7 +262,7 @@ async def _iterate(name: str, source: Any) -> Any:
             yield item
     elif isinstance(source, Iterable):
         items = iter(source)
-        while (item := await _call(partial(next, items, _END))) is not _END:
+        while (item := await call_without_blocking(partial(next, items, _END))) is not _END:
             yield item
     else:
         raise StepError(f"The step {name!r} must give a stream, not {type(source).__name__}.")

@@ -64,6 +64,6 @@ async def _try_in_groups(
             groups_passed += 1
         # A crash during a group's trial blames nobody, so the next proof need not be longer.
         stored["lived"] = last_life if on_trial > 1 else lived
-        await store.write_until_committed(lambda tx: None)
+        await store.save_cache_until_committed()
         look_for_turns()
         await clock.sleep(max(_SECONDS_BETWEEN_LOOKS, lived / 20))

@@ -53,3 +53,7 @@ class RetryLater(Exception):
             raise ValueError(f"RetryLater takes a number of seconds, not {seconds!r}.")
         super().__init__(f"the handler asked to be run again after {seconds:g} seconds")
         self.seconds = seconds
+
+
+def bad_cursor() -> ValueError:
+    return ValueError("The cursor is not one that an earlier page gave.")

@@ -16,7 +16,7 @@ from .._model.profile import AccountState, Identity
 from .._plugins.account import Account
 from .._plugins.channel import Channel
 from .._plugins.context import Context
-from .._plugins.guard import HookFailed, first_cause
+from .._plugins.guard import original_error
 from .._plugins.settings import variable_for
 from .._store import accounts, state
 from .._store.accounts import AccountRecord
@@ -165,7 +165,7 @@ def _owners_word(record: AccountRecord) -> Finding:
 
 def _diagnose(account: Account, error: Exception, *, used_http: bool) -> Finding:
     name, failure = account.name, account.channel.guard.explain(error)
-    cause = first_cause(error.cause if isinstance(error, HookFailed) else error)
+    cause = original_error(error)
     fault, why = partial(Finding, name, is_fault=True), failure.detail.removesuffix(".")
     if isinstance(cause, ConfigError):
         return fault(f"{why}.")

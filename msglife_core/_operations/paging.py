@@ -8,6 +8,7 @@ from typing import TypeAlias, TypeVar
 
 import anyio
 
+from .._model.errors import bad_cursor
 from .._runtime.clock import Clock
 from .._store import search
 from .._store.search import Search
@@ -128,7 +129,3 @@ async def _in_pages(ids: Sequence[int]) -> AsyncIterator[Sequence[int]]:
 def check_limit(limit: int) -> None:
     if not 0 < limit <= LARGEST_PAGE:
         raise ValueError(f"The limit is from 1 to {LARGEST_PAGE}, not {limit}.")
-
-
-def bad_cursor() -> ValueError:
-    return ValueError("The cursor is not one that an earlier page gave.")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
+from .._model.errors import bad_cursor
 from .._store import intents, search, timeline
 from .._store.search import INBOX, INTENTS, Search
 from .._store.store import Store
@@ -12,7 +13,7 @@ from .._store.work import Transaction
 from .context import AdminContext
 from .filters import Time, as_timestamp
 from .narration import narrate
-from .paging import Pager, bad_cursor, check_limit
+from .paging import Pager, check_limit
 from .records import Refused, Trace
 
 _CURSOR = re.compile(r"(older|newer)-([1-9][0-9]{0,17})-([1-9][0-9]{0,17})")

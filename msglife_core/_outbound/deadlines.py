@@ -6,6 +6,7 @@ from collections.abc import Callable
 from .._model.intent import Intent, Progress
 from .._model.options import Priority
 from .._rules import outcomes
+from .._rules.clock_steps import LONGEST_SLEEP
 from .._rules.transitions import Step
 from .._runtime.clock import Clock
 from .._runtime.wakeup import Wakeup
@@ -15,8 +16,6 @@ from .._store.work import Transaction
 from .record import SECONDS_WHILE_IN_USE, Recorder
 
 _PAGE = 200
-# A deadline is a time on the wall clock, which can move while we sleep.
-_LONGEST_SLEEP = 30
 
 
 class Deadlines:
@@ -58,7 +57,7 @@ class Deadlines:
             self._earliest = min(self._earliest, math.inf if next_at is None else next_at)
             while (wait := self._earliest - self._clock.now()) > 0:
                 self.is_idle = True
-                longest = _LONGEST_SLEEP if wait < math.inf else wait
+                longest = LONGEST_SLEEP if wait < math.inf else wait
                 await self._wakeup.wait_at_most(self._clock, min(wait, longest))
 
     def _read_page(self, tx: Transaction) -> tuple[list[tuple[Intent, Progress]], float | None]:

@@ -12,6 +12,7 @@ from .._model.errors import StoreError
 from .._model.intent import Intent, Progress, State
 from .._model.options import OnUnknown, Priority
 from .._model.part import Part
+from .._rules.clock_steps import LONGEST_SLEEP
 from .._runtime.clock import Clock
 from .._runtime.timers import Timer
 from .._store import broadcasts, codec, intents, outbox
@@ -24,8 +25,6 @@ from .new_intents import new_intent
 # Of one audience. It is reached only if thousands of its chats are throttled one by one.
 _MOST_QUEUED = 5000
 _SECONDS_FOR_FIRST_UPLOAD = 60
-# A time on the wall clock, which can move while we sleep.
-_LONGEST_SLEEP = 30
 
 
 class Page(NamedTuple):
@@ -91,7 +90,7 @@ class Feed:
             if page.is_first_upload:
                 self._uploading_until[self._last_audience] = now + _SECONDS_FOR_FIRST_UPLOAD
         elif page.look_again_at < math.inf:
-            seconds = min(page.look_again_at - now, _LONGEST_SLEEP)
+            seconds = min(page.look_again_at - now, LONGEST_SLEEP)
             self._timer = self._clock.call_later(seconds, self.look_again)
         else:
             self._is_waiting = False
@@ -104,7 +103,7 @@ class Feed:
         for audience, due_at in sorted(running, key=lambda each: each[0].id <= self._last_audience):
             not_before = max(due_at, uploading_until.get(audience.id, 0))
             if broadcasts.count_queued(tx, audience.id, _MOST_QUEUED) == _MOST_QUEUED:
-                not_before = now + _LONGEST_SLEEP
+                not_before = now + LONGEST_SLEEP
             if not_before > now:
                 soonest = min(soonest, not_before)
                 continue

@@ -123,3 +123,8 @@ def first_cause(error: BaseException) -> BaseException:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return error
+
+
+def original_error(error: BaseException) -> BaseException:
+    """What outside code raised, without the `HookFailed` and the groups around it."""
+    return first_cause(error.cause if isinstance(error, HookFailed) else error)

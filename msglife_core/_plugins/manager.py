@@ -44,10 +44,6 @@ def takes(hook: Hook, argument: str) -> bool:
     return argument not in getattr(hook, "unwanted", ())
 
 
-async def maybe_await(answer: Any) -> Any:
-    return await answer if inspect.isawaitable(answer) else answer
-
-
 def _bind(name: str, impl: pluggy.HookImpl, spec: Hook) -> Hook:
     function, offered = impl.function, list(inspect.signature(spec).parameters)[1:]
     shapes.check_kind(name, impl, spec)

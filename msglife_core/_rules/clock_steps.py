@@ -6,7 +6,10 @@ from attrs import define, evolve
 
 from .._model.intent import Attempts, Progress
 
-_SMALLEST_STEP = 2.0
+LONGEST_SLEEP = 30
+"""A wait for a time on the wall clock reads that clock again this often, since it can be set."""
+SMALLEST_STEP = 2.0
+"""A smaller difference between the wall clock and the steady one is taken for drift."""
 # A clock that was wrong for a while after a restart of the machine could outlast a shorter window.
 _SHORTEST_WINDOW_ACROSS_BOOTS = 60 * 60
 
@@ -26,8 +29,8 @@ def has_clock_stepped(attempts: Attempts, at: Moment) -> bool:
     """Also true if that cannot be told, because the attempt was made in another boot."""
     if attempts.clock_lead is None or not _is_same_boot(attempts, at):
         return True
-    has_gone_back = at.now < attempts.last_maybe_at - _SMALLEST_STEP
-    return has_gone_back or abs(at.lead - attempts.clock_lead) > _SMALLEST_STEP
+    has_gone_back = at.now < attempts.last_maybe_at - SMALLEST_STEP
+    return has_gone_back or abs(at.lead - attempts.clock_lead) > SMALLEST_STEP
 
 
 def distrust_clock(progress: Progress, at: Moment) -> Progress:

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from .._model.errors import StoreError
 from .._model.log import log
-from .._rules.backoff import backoff
 from .._runtime.clock import Clock
+from .._runtime.retrying import back_off
 from .commits import Commit
 from .database import InUse
 from .lease import Lease
@@ -47,8 +47,7 @@ class LeasedStore:
                 log.error("%s Account %s waits for it.", error, self.account)
         with meanwhile():
             for failures in count(1):
-                jitter = self._clock.jitter()
-                await self._clock.sleep(backoff(failures, jitter, first=0.1, longest=5))
+                await back_off(self._clock, failures, first=0.1, longest=5)
                 commit = self.write(work)
                 try:
                     await commit

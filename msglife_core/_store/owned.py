@@ -36,8 +36,11 @@ class OwnedStore(LeasedStore):
         if self.cache.unsaved:
             await self.write(state.save([]))
 
+    async def save_cache_until_committed(self) -> None:
+        await self.write_until_committed(lambda tx: None)
+
     async def reload_channel_state(self) -> None:
-        """Asked of the writer, and shown in the order of commits, so that it undoes no change."""
+        """The writer does this read, in the order of commits, so that it undoes no change."""
         commit = self.write(partial(state.of_channel, account=self.account))
         commit.then(lambda: None if commit.error else self.cache[Kind.CHANNEL].reload(commit.value))
         await commit

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeAlias
 
-import anyio.to_thread
 from attrs import define
 
 from .._model.errors import ConfigError, InvalidMessage
@@ -18,6 +17,7 @@ from .._model.part import Call, Part, Sent
 from .._model.profile import Capability, Profile
 from .._plugins.context import Context
 from .._plugins.hookspecs import hookimpl
+from .._runtime.calling import call_without_blocking
 from ._refusals import before_posting
 
 _Function: TypeAlias = Callable[..., object]
@@ -99,7 +99,8 @@ class _Bridge:
     async def send(self, call: Call, context: Context) -> Sent:
         flag, arguments = await self._arguments(call, context)
         options = {str(name): getattr(call.part, name) for name in self.options}
-        answer = await _run(partial(self.functions[flag], call.conversation, *arguments, **options))
+        send = partial(self.functions[flag], call.conversation, *arguments, **options)
+        answer = await call_without_blocking(send)
         if isinstance(answer, Sent):
             return answer
         if isinstance(answer, bool) or not isinstance(answer, str | int):
@@ -127,11 +128,3 @@ def _takes(function: _Function, name: str) -> bool:
         return name in inspect.signature(function).parameters
     except ValueError:
         return False
-
-
-async def _run(function: Callable[[], object]) -> object:
-    if inspect.iscoroutinefunction(function):
-        return await function()
-    answer = await anyio.to_thread.run_sync(function, abandon_on_cancel=True)
-    # A lambda around an async client is a plain function too.
-    return await answer if inspect.isawaitable(answer) else answer

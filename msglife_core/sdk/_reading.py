@@ -5,7 +5,6 @@ Raising instead would have the platform deliver it again, ahead of all that foll
 
 import hashlib
 import json
-import logging
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -17,9 +16,8 @@ from .._model.errors import ConfigError, StoreError
 from .._model.event import Event, Sender
 from .._model.failure import PlatformError
 from .._model.jsontype import Json
+from .._model.log import log
 from .._text.clean import printable
-
-log = logging.getLogger("msglife")
 
 _UNKNOWN = "unknown"
 _LONGEST_REASON = 200

@@ -8,7 +8,7 @@ import anyio
 from aiohttp import web
 
 from ..._model.part import Operation
-from ..._plugins.manager import maybe_await
+from ..._runtime.calling import maybe_await
 from ._base import Simulator
 from ._faults import Fault, Injection
 
