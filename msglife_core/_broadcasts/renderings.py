@@ -11,7 +11,8 @@ from .._model.options import OnUnknown
 from .._model.part import File
 from .._model.profile import Capability
 from .._outbound.compose import Composer
-from .._outbound.options import SendOptions, digest_of, policy_for
+from .._outbound.content import digest_of
+from .._outbound.options import SendOptions, policy_for
 from .._outbound.render import NO_ENVELOPE
 from .._plugins.account import Account
 from .._plugins.hookspecs import Suppress

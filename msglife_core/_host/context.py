@@ -19,9 +19,9 @@ from .._outbound.owned import OwnedOutbox
 from .._plugins.account import Account
 from .._runtime.clock import Clock
 from .._runtime.slot import Slot
-from .._store import blobs, signals
+from .._store import blobs, reports
 from .._store.owned import OwnedStore
-from .._store.signals import Report
+from .._store.reports import Report
 from .._store.state import Kind
 from .._store.store import Store
 
@@ -147,7 +147,7 @@ class ChannelContext:
         return await self._owned(self._outbox).receipted_ids(conversation)
 
     async def _store_report(self, report: Report) -> None:
-        await self._store.write(signals.add_report((self.account, self.clock.now(), report)))
+        await self._store.write(reports.add((self.account, self.clock.now(), report)))
         if self._outbox.value:
             self._outbox.value.reports.look_again()
 

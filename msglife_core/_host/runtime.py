@@ -29,10 +29,11 @@ from .._store.database import Database
 from .._store.store import Store
 from .following import Follower
 from .hosted import HostedAccount
+from .leftovers import warn_of_what_remains
 from .owned import own
 from .ownership import Ownership
 from .tenants import ForeignTenants
-from .tidying import Tidier, warn_of_what_remains
+from .tidying import Tidier
 from .web import Web
 
 if TYPE_CHECKING:

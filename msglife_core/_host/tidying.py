@@ -1,16 +1,13 @@
-"""The housekeeping of a host that delivers, and its last word on what it leaves queued."""
+"""The housekeeping of a host that delivers: expired state, spent files and retention."""
 
-import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 
 import anyio
 
 from .._model.errors import StoreError
-from .._model.log import log
 from .._runtime.clock import Clock
-from .._store import intents, retention
+from .._store import retention
 from .._store.store import Store
 from .ownership import Ownership
 
@@ -53,24 +50,3 @@ class Tidier:
             if self._retention_due_at is None or self._retention_due_at <= clock.monotonic():
                 self._retention_due_at = clock.monotonic() + _SECONDS_BETWEEN_RETENTION
                 await retention.remove_old(store, clock.now())
-
-
-async def warn_of_what_remains(
-    ownerships: Iterable[Ownership], store: Store, *, is_worker: bool
-) -> None:
-    for ownership in ownerships:
-        name = ownership.hosted.account.name
-        if not (ownership.hosted.submitter.was_used or ownership.had_work):
-            continue
-        with suppress(StoreError):
-            if remaining := await store.read(partial(intents.count_unsettled, account=name)):
-                is_owned = await store.database.is_owned(name)
-                fate = (
-                    "another process is delivering for it"
-                    if is_owned
-                    else "no process will deliver for it until one runs, such as `msglife run`"
-                )
-                what = "1 message is" if remaining == 1 else f"{remaining} messages are"
-                # Beside a busy bot the queue is seldom empty, and cron mails each warning.
-                level = logging.INFO if is_owned and not is_worker else logging.WARNING
-                log.log(level, "%s still queued for account %s; %s.", what, name, fate)

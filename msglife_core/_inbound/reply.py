@@ -17,9 +17,9 @@ from .._model.part import FAILURE_NOTICE
 from .._model.profile import Capability
 from .._model.receipt import Result
 from .._outbound.compose import Composer, Rendered
-from .._outbound.content import messages_in, read_stream, stream_in
+from .._outbound.content import digest_of, messages_in, read_stream, stream_in
 from .._outbound.destination import Route
-from .._outbound.options import Policy, SendOptions, digest_of, plain_policy, policy_for
+from .._outbound.options import Policy, SendOptions, plain_policy, policy_for
 from .._outbound.outgoing import Outgoing, new_preview
 from .._outbound.render import Envelope, source_of
 from .._outbound.submit import Submitter

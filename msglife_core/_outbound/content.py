@@ -1,22 +1,18 @@
 """The forms that content comes in, reduced to messages with whole text."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterable, Callable
-from types import AsyncGeneratorType
-from typing import Any
+import hashlib
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Sequence
 
 from attrs import evolve
 
 from .._model.errors import EmptyMessage, InvalidMessage
 from .._model.message import Content, Deltas, Markdown, Message
-from .render import check_length
+from .closed_streams import maker_of, require_whole
+from .render import check_length, source_of
 
 # A stream that never waits would otherwise keep every other task from running.
 _DELTAS_BETWEEN_PAUSES = 500
-_CLOSED_EARLY = (
-    "The stream was closed before it was read. If it needs an `async with` around it, "
-    "yield its pieces inside that block instead of returning it."
-)
 
 
 def messages_in(content: Content) -> list[Message]:
@@ -53,6 +49,18 @@ def with_text(message: Message, text: str) -> Message:
     return evolve(message, text=Markdown(text) if isinstance(message.text, Markdown) else text)
 
 
+def digest_of(messages: Sequence[Message]) -> str:
+    """Two sends with the same digest say the same."""
+    digest = hashlib.sha256()
+    for message in messages:
+        said = isinstance(message.text, Markdown), source_of(message), message.poll, message.buttons
+        digest.update(ascii(said).encode())
+        for attachment in message.attachments:
+            source = attachment.source
+            digest.update(source if isinstance(source, bytes) else ascii(str(source)).encode())
+    return digest.hexdigest()[:32]
+
+
 async def read_stream(
     message: Message,
     stream: Deltas,
@@ -66,7 +74,7 @@ async def read_stream(
         deltas[:] = ["".join(deltas)]
         return with_text(message, deltas[0])
 
-    owner = _owner_of(stream)
+    maker = maker_of(stream)
     try:
         async for delta in stream:
             count += 1
@@ -85,22 +93,5 @@ async def read_stream(
     finally:
         if isinstance(stream, AsyncGenerator):
             await stream.aclose()
-    if _was_cut_short(owner):
-        raise InvalidMessage(_CLOSED_EARLY)
+    require_whole(maker)
     return so_far()
-
-
-def _owner_of(stream: Deltas) -> object:
-    """The object whose method made a generator."""
-    if not isinstance(stream, AsyncGeneratorType):
-        return None
-    if stream.ag_frame is None:
-        raise InvalidMessage(_CLOSED_EARLY)
-    return stream.ag_frame.f_locals.get("self")
-
-
-def _was_cut_short(owner: Any) -> bool:
-    """Other clients raise once their block is left, but Pydantic AI's stream ends as if whole."""
-    if not type(owner).__module__.startswith("pydantic_ai."):
-        return False
-    return getattr(getattr(owner, "response", None), "state", None) == "incomplete"

@@ -1,6 +1,5 @@
 """How one message is to be sent."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from datetime import datetime, timedelta
@@ -10,13 +9,12 @@ from typing import Literal, TypedDict, TypeVar
 from attrs import fields_dict, frozen
 
 from .._model.errors import InvalidMessage, StoreError
-from .._model.message import Markdown, Message
+from .._model.message import Message
 from .._model.options import Durability, OnUnknown, Priority
 from .._plugins.account import Account
 from .._plugins.settings import did_you_mean
 from .._text.clean import clean
 from .new_intents import DEFAULT_TTL
-from .render import source_of
 
 Choice = TypeVar("Choice", Durability, OnUnknown)
 _LONGEST_KEY = 512
@@ -152,15 +150,3 @@ def _choice(kind: type[Choice], given: str | None, default: Choice) -> Choice:
         return default if given is None else kind(given)
     except ValueError:
         raise InvalidMessage(f"{given!r} is not one of {', '.join(kind)}.") from None
-
-
-def digest_of(messages: Sequence[Message]) -> str:
-    """Tells whether two sends say the same."""
-    digest = hashlib.sha256()
-    for message in messages:
-        said = isinstance(message.text, Markdown), source_of(message), message.poll, message.buttons
-        digest.update(ascii(said).encode())
-        for attachment in message.attachments:
-            source = attachment.source
-            digest.update(source if isinstance(source, bytes) else ascii(str(source)).encode())
-    return digest.hexdigest()[:32]

@@ -21,11 +21,11 @@ from .._previews.native import NativePreviewer
 from .._previews.stream import Phase, Previewer, PreviewStream
 from .._store.turns import Move
 from .compose import Composer, Rendered
-from .content import messages_in, stream_in, whole_message
+from .content import digest_of, messages_in, stream_in, whole_message
 from .destination import Destination
 from .fallbacks import render_fallbacks, with_fallback
 from .new_intents import new_intent
-from .options import Policy, digest_of
+from .options import Policy
 from .render import NO_ENVELOPE, Envelope, require
 from .submit import Submitter
 

@@ -17,9 +17,9 @@ from .._model.part import Sent
 from .._rules import late_failures
 from .._runtime.clock import Clock
 from .._runtime.wakeup import Wakeup
-from .._store import intents, signals
+from .._store import intents, reports
 from .._store.owned import OwnedStore
-from .._store.signals import Report, StoredReport
+from .._store.reports import Report, StoredReport
 from .._store.work import Transaction
 from .limits import CallLimiter, order_scope
 from .record import Recorder, Superseded
@@ -98,15 +98,15 @@ class Reports:
         return not any(late_failures.is_unanswered(intent, nonce) for intent in unanswered)
 
     def _read_page(self, tx: Transaction) -> tuple[list[StoredReport], float]:
-        now, page = self._clock.now(), signals.earliest_reports(tx, self._store.account)
+        now, page = self._clock.now(), reports.earliest(tx, self._store.account)
         # A longer wait than any that is ever set means that the clock went back.
         waits = {each.id: w for each in page if 0 < (w := each.due_at - now) <= 2 * _LONGEST_WAIT}
         due = [each for each in page if each.id not in waits]
         return due, min(waits.values(), default=math.inf)
 
     async def _act_on_page(self, page: Sequence[StoredReport]) -> None:
-        async def act_in_order(reports: list[StoredReport]) -> None:
-            for stored in reports:
+        async def act_in_order(of_one_chat: list[StoredReport]) -> None:
+            for stored in of_one_chat:
                 age = abs(self._clock.now() - stored.made_at)
                 if await self._act_on(stored.report, age):
                     done.append(stored.id)
@@ -119,9 +119,7 @@ class Reports:
         for stored in page:
             by_conversation[stored.report.conversation].append(stored)
         await asyncio.gather(*map(act_in_order, by_conversation.values()))
-        await self._store.write_until_committed(
-            partial(signals.finish_reports, done=done, later=later)
-        )
+        await self._store.write_until_committed(partial(reports.finish, done=done, later=later))
 
     async def _act_on(self, report: Report, age: float) -> bool:
         """False if it must be looked at again."""

@@ -7,12 +7,8 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from attrs import frozen
-
-from .._model.failure import Failure
 from .._model.options import Priority
-from . import codec
-from .work import Stage, Transaction, among, as_ids, as_rows, batched, given
+from .work import Stage, Transaction, as_rows, batched, given
 
 PAGE = 500
 
@@ -58,33 +54,6 @@ class Signal(NamedTuple):
     body: str = ""
 
 
-@frozen
-class Report:
-    """A platform's word on a part: it failed, it arrived as `ids`, or else the next may follow."""
-
-    conversation: str
-    nonce: str | None
-    ids: tuple[str, ...] = ()
-    thread: str | None = None
-    failure: Failure | None = None
-
-
-class StoredReport(NamedTuple):
-    """Unlike a signal, it outlasts its reading and a change of owner."""
-
-    id: int
-    made_at: float
-    due_at: float
-    report: Report
-
-
-_ADD_REPORTS = f"""
-    INSERT INTO msglife_reports (account, made_at, due_at, body)
-    SELECT account, made_at, 0, body FROM {given(account=str, made_at=float, body=str)}
-    ORDER BY position"""
-_PUT_OFF_REPORTS = f"""
-    UPDATE msglife_reports SET due_at = given.due_at FROM {given(id=int, due_at=float)}
-    WHERE msglife_reports.id = given.id"""
 _LEAVE = f"""
     INSERT INTO msglife_wakeups (account, topic, conversation, priority, body)
     SELECT account, topic, conversation, priority, body
@@ -133,31 +102,3 @@ def clear(tx: Transaction, account: str) -> None:
 def is_unread(tx: Transaction, account: str, topic: Topic) -> bool:
     sql = "SELECT 1 FROM msglife_wakeups WHERE account = ? AND topic = ? LIMIT 1"
     return bool(tx.execute(sql, (account, topic.value)))
-
-
-@batched(Stage.INSERTS)
-def add_report(tx: Transaction, reports: list[tuple[str, float, Report]]) -> list[None]:
-    """Each comes with its account and the time."""
-    rows = [(account, now, codec.dump(report)) for account, now, report in reports]
-    tx.execute(_ADD_REPORTS, (as_rows(rows),))
-    leave(tx, (Signal(account, Topic.REPORT) for account, *_ in reports))
-    return [None] * len(reports)
-
-
-def earliest_reports(tx: Transaction, account: str) -> list[StoredReport]:
-    rows = tx.execute(
-        """SELECT id, made_at, due_at, body FROM msglife_reports
-           WHERE account = ? ORDER BY due_at, id LIMIT ?""",
-        (account, PAGE),
-    )
-    return [StoredReport(id, made, due, codec.load(body, Report)) for id, made, due, body in rows]
-
-
-def finish_reports(
-    tx: Transaction, done: Sequence[int], later: Sequence[tuple[int, float]]
-) -> None:
-    """Remove those that are done, and give the others the time of their next turn."""
-    if done:
-        tx.execute(f"DELETE FROM msglife_reports WHERE {among()}", (as_ids(done),))
-    if later:
-        tx.execute(_PUT_OFF_REPORTS, (as_rows(later),))

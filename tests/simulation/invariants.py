@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 
 from msglife_core import StoreError, Undelivered
 from msglife_core._model.intent import Role, State
-from msglife_core._store import fates, inbox, intents, signals
+from msglife_core._store import fates, inbox, intents, reports
 from msglife_core.sdk import AckPolicy, EventKind, Operation
 
 EXPECTED_IN_A_HANDLER = StoreError | Undelivered
@@ -60,7 +60,7 @@ def unfinished(world):
 
 def _unread_reports(tx):
     """Except of a part whose message is held, which waits for an operator."""
-    for stored in signals.earliest_reports(tx, "bot"):
+    for stored in reports.earliest(tx, "bot"):
         held = intents.troubled(tx, "bot", stored.report.conversation, State.HELD)
         ids = {id for intent in held for id in intent.result().receipt.platform_message_ids}
         if ids.isdisjoint(stored.report.ids):
