@@ -42,7 +42,8 @@ if TYPE_CHECKING:
 
 _SECONDS_BETWEEN_CHECKS = 0.005
 _LONGEST_WAIT_FOR_CALLS = 60
-# Nothing else shows that another process was killed while it streamed outside a turn.
+# A preview that has not changed for this long is removed. Outside a turn, nothing else shows that
+# the process which wrote it was killed.
 _ORPHANED_AFTER = 15 * 60
 
 
@@ -90,7 +91,7 @@ class OwnedAccount:
         self.source_has_ended = False
         self.is_asked_to_hand_over = False
         self.must_read_signals = False
-        """Taking them failed, and may have removed them all the same."""
+        """The last read of signals failed, though its commit may have removed them."""
         self._hosted = hosted
         self._announcer = announcer
         self._clock = context.clock
@@ -112,7 +113,7 @@ class OwnedAccount:
         )
 
     async def expects_a_turn(self) -> bool:
-        """One waits only for the rest of an album or a burst, or for a rerun."""
+        """Whether a turn will soon run by itself: after an album, a burst or a backoff."""
         store, soon = self.store, self._clock.now() + 2 * LONGEST_BACKOFF
         is_due = partial(turns.is_any_due_by, account=store.account, moment=soon)
         return bool(self._inbox.value) and self.lifecycle.is_open and await store.read(is_due)
@@ -130,12 +131,8 @@ class OwnedAccount:
         # Imported late, since a process that only sends starts sooner without it.
         from .._inbound.owned import OwnedInbox
 
-        hosted, store, lifecycle, options = (
-            self._hosted,
-            self.store,
-            self.lifecycle,
-            serving.options,
-        )
+        hosted, store, lifecycle = self._hosted, self.store, self.lifecycle
+        options = serving.options
         self._is_starting_to_serve = hosted.submitter.was_used = True
         lifecycle.want()
         async with Tasks(self.tasks) as tasks:
@@ -157,7 +154,8 @@ class OwnedAccount:
             )
             with self._inbox.holding(inbox):
                 self._is_starting_to_serve = False
-                async with inbox.running(hosted.on_due), Tasks(self.tasks) as tasks:
+                running = inbox.running(hosted.on_due, serving.accounts_on_trial)
+                async with running, Tasks(self.tasks) as tasks:
                     tasks.keep(self._receive(tasks, serving.on_source_end))
                     if options.commands is not None:
                         channel, context = hosted.account.channel, hosted.context

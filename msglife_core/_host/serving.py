@@ -21,7 +21,7 @@ from .._outbound.destination import Destination, Route
 from .._plugins.announcer import Announcer
 from .._runtime.clock import Clock
 from .._runtime.tasks import Tasks
-from .._store.held import HolderStore
+from .._store.holding import HolderStore
 from .._store.store import Store
 from .hosted import HostedAccount
 
@@ -51,6 +51,8 @@ class Serving:
         self.options = options
         self.peers = Peers(store, clock)
         self.on_source_end = on_source_end
+        self.accounts_on_trial: set[str] = set()
+        """Those that are rerunning suspects. A crash cuts every account, so they take turns."""
         self._store = store
         self._clock = clock
         self._announcer = announcer

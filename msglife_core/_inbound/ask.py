@@ -22,7 +22,7 @@ from .._outbound.render import source_of
 from .._runtime.clock import Clock
 from .._runtime.wakeup import Wakeup
 from .._store import questions, turns
-from .._store.held import HolderStore
+from .._store.holding import HolderStore
 from .._store.questions import Asked, Choice, Question, Reply, tag_of
 from .._store.threads import Thread
 from .._store.turns import Move, TurnState

@@ -11,7 +11,7 @@ from .._runtime.tasks import Tasks
 from .._runtime.wakeup import Wakeup, poll_until
 from .._store import turns
 from .._store.commits import Commit
-from .._store.held import HolderStore
+from .._store.holding import HolderStore
 from .._store.questions import Asked
 from .._store.turns import Claim, Claimant
 from .handler_limit import HandlerLimit

@@ -19,7 +19,7 @@ class HandlerLimit:
         self._kept_for_quiet_chats = size // 8 if size < math.inf else 0
         self._most: dict[str, float] = {}
         self._held = Counter[str]()
-        self._hungry: dict[str, Callable[[int], None]] = {}
+        self._requests: dict[str, Callable[[int], None]] = {}
         self._held_back: dict[str, Callable[[], None]] = {}
         self._resuming: dict[asyncio.Future[None], str] = {}
 
@@ -31,13 +31,13 @@ class HandlerLimit:
             yield
         finally:
             self._most.pop(account, None)
-            self._hungry.pop(account, None)
+            self._requests.pop(account, None)
             self._held_back.pop(account, None)
             self.give_back(account, self._held[account])
 
     def request(self, account: str, on_grant: Callable[[int], None]) -> None:
         """Call `on_grant` once, with as many slots as the account may take, when there are any."""
-        self._hungry[account] = on_grant
+        self._requests[account] = on_grant
         self._hand_out()
 
     def how_many_for_busy_chats(self, granted: int) -> int:
@@ -48,7 +48,7 @@ class HandlerLimit:
         self._held_back[account] = callback
 
     def withdraw(self, account: str) -> None:
-        self._hungry.pop(account, None)
+        self._requests.pop(account, None)
 
     async def resume(self, account: str) -> None:
         """Take one slot for a handler that gave its own up to wait, ahead of new turns."""
@@ -81,17 +81,17 @@ class HandlerLimit:
             if not granted.cancelled():
                 self._take(account, 1)
                 granted.set_result(None)
-        while self._free >= 1 and (hungry := list(filter(self._room, self._hungry))):
-            account = min(hungry, key=self._held.__getitem__)
+        while self._free >= 1 and (asking := list(filter(self._room, self._requests))):
+            account = min(asking, key=self._held.__getitem__)
             is_quiet = account not in self._held
             others_quiet = len(self._most) - len(self._held) - is_quiet
             spare = min(self._free - min(others_quiet, self._most_reserved), _MOST_AT_ONCE)
-            share = max(math.ceil(spare // 1 / len(hungry)), int(is_quiet))
+            share = max(math.ceil(spare // 1 / len(asking)), int(is_quiet))
             count = int(min(share, self._room(account)))
             if count < 1:
                 return
             self._take(account, count)
-            self._hungry.pop(account)(count)
+            self._requests.pop(account)(count)
 
     def _room(self, account: str) -> float:
         return self._most.get(account, math.inf) - self._held[account]

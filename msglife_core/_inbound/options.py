@@ -21,7 +21,7 @@ Scope: TypeAlias = Literal["thread", "conversation"]
 
 FAILURE_NOTICE_TEXT = "Sorry, something went wrong and I could not answer that."
 _GUARD = Guard(Redactor())
-# What every platform with a menu of commands takes.
+# These limits hold on every platform that has a menu of commands.
 _COMMAND_NAME = re.compile(r"[a-z0-9_]{1,32}")
 _LONGEST_DESCRIPTION = _MOST_COMMANDS = 100
 _CAN_INTERRUPT = (EventKind.MESSAGE, EventKind.CLICK)
@@ -67,11 +67,9 @@ class ServeOptions:
     grace: float
     context: Context = field(factory=copy_context)
     """The context variables of `serve`'s caller. Each run starts from a copy."""
-    accounts_on_trial: set[str] = field(factory=set)
-    """Those that are rerunning suspects. A crash cuts every account, so they take turns."""
 
     def __attrs_post_init__(self) -> None:
-        # Found only when a message came, these would cost it its answer.
+        # Checked now, or the first message would find the mistake and get no answer.
         numbers = (self.attempts, self.concurrency, self.timeout)
         if not all(isinstance(number, int | float) and number > 0 for number in numbers):
             raise ValueError("attempts, concurrency and timeout must be positive numbers.")
@@ -84,7 +82,7 @@ class ServeOptions:
                 "A handler must be an `async def` function that takes a turn."
             ) from None
         except ValueError:
-            """It is compiled, and does not say what it takes."""
+            """A compiled handler has no signature to check."""
         if iscoroutinefunction(self.interrupt):
             raise ConfigError("A test for an interrupt must be a plain function, not `async def`.")
 

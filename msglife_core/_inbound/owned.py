@@ -81,7 +81,9 @@ class OwnedInbox:
             self._tasks.keep(self._intake.ack_what_has_passed())
 
     @asynccontextmanager
-    async def running(self, on_due: Slot[Callable[[float], None]]) -> AsyncIterator[None]:
+    async def running(
+        self, on_due: Slot[Callable[[float], None]], accounts_on_trial: set[str]
+    ) -> AsyncIterator[None]:
         """On leaving, only the turns that cannot go on without this owner are waited for."""
         store, dispatcher, clock = self._store, self._dispatcher, self._clock
         executor, options = self._executor, self._options
@@ -95,7 +97,11 @@ class OwnedInbox:
                     dispatcher.have_runs_look()
                     tasks.keep(dispatcher.keep_waking())
                     offer, changed = dispatcher.offer_turns, self._holders_changed
-                    tasks.keep(try_suspects(store, options, offer, changed, clock))
+                    tasks.keep(
+                        try_suspects(
+                            store, options.attempts, accounts_on_trial, offer, changed, clock
+                        )
+                    )
                     tasks.keep(self._admitter.run())
                     yield
                     with clock.timeout(options.grace):

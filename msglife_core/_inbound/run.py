@@ -47,9 +47,9 @@ class Run:
         self.is_over = False
         """The handler has ended, though tasks that it started may still hold its `Turn`."""
         self.was_cut = False
-        """It is over because we cancelled it."""
+        """The handler has ended because the host cancelled it."""
         self.has_asked = self.is_waiting_for_a_person = False
-        self.refusal: BaseException | None = None
+        self.nack_error: BaseException | None = None
         """What the handler gave `Turn.nack`."""
         self.wakes_at = math.inf
         self.awaits: set[str] = set()
@@ -69,7 +69,7 @@ class Run:
 
     @property
     def is_ending(self) -> bool:
-        """The handler is over, or is being cancelled by us rather than by its own code."""
+        """The handler is over, or is being cancelled by the host rather than by its own code."""
         return bool(self.is_over or self.ending or (self._task and is_stopped(self._task)))
 
     def begin(self, task: asyncio.Task[Any]) -> None:

@@ -24,7 +24,7 @@ from .._runtime.clock import Clock
 from .._runtime.retrying import back_off
 from .._runtime.tasks import Tasks, failure_of
 from .._store import turns
-from .._store.held import HolderStore
+from .._store.holding import HolderStore
 from .._store.threads import ThreadChange
 from .._store.turns import Move, TurnState
 from . import history
@@ -121,8 +121,8 @@ class TurnRunner:
                 raise
             # Now, or a draft of the whole reply could start before this task is seen to be done.
             replies.stop_preview()
-            if run.refusal and not reply.parts:
-                raise run.refusal
+            if run.nack_error and not reply.parts:
+                raise run.nack_error
             return Outcome(reply, state.change())
 
         outcome: Outcome = await self._account.channel.guard.run(self._clock, math.inf, answer)

@@ -9,7 +9,6 @@ from .._store import crashes
 from .._store.owned import OwnedStore
 from .._store.state import Kind
 from .._store.work import Together
-from .options import ServeOptions
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 _LONGEST_PROOF_OF_LIFE = 600
@@ -17,31 +16,35 @@ _LONGEST_PROOF_OF_LIFE = 600
 
 async def try_suspects(
     store: OwnedStore,
-    options: ServeOptions,
+    attempts: int,
+    accounts_on_trial: set[str],
     look_for_turns: Callable[[], None],
     holders_changed: Wakeup,
     clock: Clock,
 ) -> None:
-    """Release them a group at a time, once this process has well outlived the last without them.
+    """Rerun the suspects a group at a time, once this process has lived well beyond the last one.
 
-    A process that something else keeps killing never gets that far, so no turn is blamed for it.
+    If something else keeps killing the process, it never lives that long, and no turn is blamed.
     """
     while True:
         seen = holders_changed.count
         try:
-            await _try_in_groups(store, options, look_for_turns, clock)
+            await _try_in_groups(store, attempts, accounts_on_trial, look_for_turns, clock)
         finally:
-            options.accounts_on_trial.discard(store.account)
+            accounts_on_trial.discard(store.account)
         await holders_changed.wait(seen)
 
 
 async def _try_in_groups(
-    store: OwnedStore, options: ServeOptions, look_for_turns: Callable[[], None], clock: Clock
+    store: OwnedStore,
+    attempts: int,
+    accounts_on_trial: set[str],
+    look_for_turns: Callable[[], None],
+    clock: Clock,
 ) -> None:
     """Return when no turn that a crash has cut is left to run."""
     account, stored = store.account, store.cache[Kind.CRASH]
-    accounts_on_trial = options.accounts_on_trial
-    convict = partial(crashes.release_convicted, account=account, attempts=options.attempts)
+    convict = partial(crashes.release_convicted, account=account, attempts=attempts)
     began_at, last_life = clock.monotonic(), stored.get("lived", 0)
     proof = min(1.5 * (last_life + _SECONDS_BETWEEN_LOOKS) + 1, _LONGEST_PROOF_OF_LIFE)
     groups_passed = 0

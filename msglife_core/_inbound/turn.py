@@ -294,7 +294,7 @@ class Turn:
         The handler goes on. If it then returns no reply, the run counts as failed.
         """
         if await self._acks.nack(self._run, error):
-            self._run.refusal = error
+            self._run.nack_error = error
 
 
 Handler: TypeAlias = Callable[

@@ -24,7 +24,7 @@ from msglife_core._outbound.settle import Settler
 from msglife_core._plugins.guard import Guard
 from msglife_core._rules import delivery, fallbacks, ladder, outcomes
 from msglife_core._store import broadcasts, holders, intents, outbox, turns
-from msglife_core._store.held import HolderStore
+from msglife_core._store.holding import HolderStore
 from msglife_core._store.owned import OwnedStore
 from msglife_core._store.questions import Choice
 from msglife_core.sdk import Posted
