@@ -54,7 +54,7 @@ class Renderings:
     async def for_chat(
         self, account: Account, composer: Composer, conversation: str
     ) -> tuple[Rendering, str | None] | None:
-        """With the chat's own parts, if they differ. None if an observer suppresses the message."""
+        """The chat's rendering, and its own parts if they differ. None if it is suppressed."""
         capabilities, messages = account.channel.capabilities_in(conversation), self._messages
         is_decorated = "decorate" in account.channel.hooks
         if composer.is_observed and not (messages := await self._observed(composer, conversation)):

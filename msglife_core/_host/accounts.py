@@ -11,7 +11,7 @@ from .._store.store import Store
 
 
 class Accounts:
-    """Those that it was given, and those added since. They outlast each run of the host."""
+    """The accounts that a host was given, and those added since. They outlast each of its runs."""
 
     def __init__(self, given: Mapping[str, object]) -> None:
         self.loaded: dict[str, Account] = {}
@@ -56,7 +56,7 @@ class Accounts:
         return self.loaded.pop(name)
 
     async def publish(self, store: Store, *names: str) -> None:
-        """Tell other processes of these, or else of all that were added or removed meanwhile."""
+        """Tell other processes of the named accounts. With no name, of all that have changed."""
         for name in names or list(self._unpublished):
             await tenants.publish(store, name, self.loaded.get(name))
             self._unpublished.discard(name)

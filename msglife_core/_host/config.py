@@ -75,7 +75,7 @@ def _parse(file: Path) -> dict[str, Any]:
 
 
 def _accounts_in_environment(configured: list[str]) -> list[str]:
-    """Those that have a `plugin` variable, or any variable and an installed plugin's name."""
+    """The accounts with a `plugin` variable, or any variable and an installed plugin's name."""
     variables = [
         name for name, value in os.environ.items() if value and name.startswith("MSGLIFE_")
     ]

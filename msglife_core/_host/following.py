@@ -40,7 +40,7 @@ class Follower:
         self._just_taken: set[str] = set()
 
     def note_takeover(self, account: str) -> None:
-        """Its last owner may have settled what somebody here waits for."""
+        """Look again at the account's awaited intents, which its last owner may have settled."""
         self._just_taken.add(account)
         self._store.changed.notify()
 
@@ -71,7 +71,8 @@ class Follower:
             signalled += await self._store.read(partial(self._signalled_among, list(owned)))
         self._is_reading = bool(signalled)
         try:
-            # Together, so that they share a commit and one account's failure delays no other.
+            # The accounts are read together, so that they share a commit and one's failure delays
+            # no other.
             names = list(dict.fromkeys(signalled))
             failures = await asyncio.gather(*map(self._read_signals, names))
             changed = self._just_taken.union(names)
@@ -96,7 +97,7 @@ class Follower:
             if await ownership.owned.value.read_signals():
                 self._store.changed.notify()
         except LeaseLost:
-            """They are the next owner's."""
+            """The signals are left for the next owner."""
         except StoreError as error:
             return error
         ownership.hosted.wishes_changed.notify()

@@ -46,6 +46,6 @@ class Health:
             self._store(polled_at=self._clock.now())
 
     def _store(self, **columns: str | float) -> None:
-        # Not awaited: it is only for display, and the next report mends a failure.
+        # The write is not awaited. It is only for display, and the next report repairs a failure.
         if store := self._owned_store.value:
             store.write(lambda tx: accounts.update(tx, self._account, **columns))

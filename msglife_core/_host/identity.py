@@ -12,7 +12,7 @@ from .._store.work import Transaction
 
 
 class IdentityCheck:
-    """Another bot's queue is never delivered. With none, the account starts afresh."""
+    """Never lets one bot deliver another's queue. If there is no queue, the new bot takes over."""
 
     def __init__(self, store: OwnedStore, record: AccountRecord) -> None:
         self.is_needed = record.identity is not None and record.vetted_for != record.fingerprint
@@ -22,7 +22,7 @@ class IdentityCheck:
         self._record = record
 
     async def check(self, identity: Identity | None) -> None:
-        """Raises `ConfigError` if it is another bot's, while the first has unfinished work."""
+        """Raise `ConfigError` if this is a new bot, and the stored one has unfinished work."""
         record, store = self._record, self._store
         known = record.identity, record.identity_name, record.vetted_for
         if identity and (identity.id, identity.name, record.fingerprint) != known:

@@ -32,7 +32,7 @@ Own: TypeAlias = Callable[[HostedAccount, Lease, Tasks], AbstractAsyncContextMan
 
 _SECONDS_BETWEEN_CLAIMS = 0.1
 _SECONDS_AFTER_CRASH = 1
-# So that the host that asked for the account gets it.
+# After a handover, this host claims nothing for this long, so that the host that asked gets it.
 _STAND_BACK = 2
 _LONGEST_WAIT_FOR_IDENTITY = 10
 

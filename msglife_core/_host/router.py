@@ -15,7 +15,7 @@ from .runtime import Runtime
 
 
 class Router:
-    """Of a running host. It knows another process's tenant only after `look_for_tenants`."""
+    """Routes for a running host. It knows another process's tenant after `look_for_tenants`."""
 
     def __init__(self, runtime: Runtime, accounts: Accounts) -> None:
         self.runtime = runtime
@@ -39,7 +39,7 @@ class Router:
         raise self._accounts.why_unusable(account)
 
     async def find_account(self, name: str) -> tuple[Account, Composer]:
-        """One that a broadcast goes through."""
+        """Find an account for a broadcast, and check that it can take messages."""
         await self.look_for_tenants(f"{name}:")
         ownership = self.ownership(name)
         async with ownership.sending(will_wait=False):

@@ -191,7 +191,7 @@ class Runtime:
         await poll_until(lambda: self.announcer.is_idle, SECONDS_TO_ANSWER, every=0.005)
 
     def _add(self, account: Account) -> Ownership:
-        """One that replaces another waits for the other's calls in flight to finish."""
+        """An account that replaces another waits for the other's calls in flight to finish."""
         name, store, observers = account.name, self.store, self._observers
         hosted = HostedAccount(
             account,

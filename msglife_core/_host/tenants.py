@@ -50,7 +50,7 @@ class ForeignTenants:
         return name not in self._hosted
 
     def forget(self, name: str) -> None:
-        """It is this host's own from now on."""
+        """Treat the account as this host's own from now on."""
         self._seen.pop(name, None)
 
     async def look_for(self, name: str) -> None:

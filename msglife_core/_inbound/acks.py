@@ -87,7 +87,7 @@ class AckBook:
                     await self.tell_platform(batch.ack)
 
     async def nack(self, identities: Iterable[str], error: BaseException) -> bool:
-        """Whether any of them was still to be acknowledged."""
+        """Return whether any of these events was still to be acknowledged."""
         batches = [batch for identity in identities for batch in self._waiting.pop(identity, ())]
         for batch in batches:
             await self.tell_platform(partial(batch.nack, error))
@@ -97,7 +97,7 @@ class AckBook:
         await self.nack(list(self._waiting), error)
 
     def forget(self, identities: Iterable[str]) -> None:
-        """Leave them to the adapter, which holds their context."""
+        """Leave these events for the channel to acknowledge, through their `ReceiveContext`."""
         for identity in identities:
             self._waiting.pop(identity, None)
 
@@ -106,5 +106,5 @@ class AckBook:
         try:
             await channel.guard.run(self._clock, channel.profile.call_timeout, tell)
         except HookFailed as failed:
-            # The platform will deliver it again, and the journal will know it.
+            # The platform will deliver the event again, and the journal will drop the repeat.
             log.warning("Account %s could not acknowledge an event: %s", self._account.name, failed)

@@ -69,14 +69,15 @@ class Admitter:
 
     async def run(self) -> None:
         while True:
-            # The channel's hooks may need its identity, and the effects of what it has sent.
+            # Sorting calls the channel's hooks, which may need its identity and whatever its
+            # `after_commit` has yet to record.
             if not (self._lifecycle.is_open and self._has_caught_up):
                 await self._lifecycle.changed.until(lambda: self._lifecycle.is_open)
                 await self._followups.catch_up_channel()
                 self._has_caught_up = True
             seen = self._arrival.count
             read = partial(arrivals.read, self._account, self._options, self._context.clock.now())
-            # Asked of the writer, so that it sees what was queued just before.
+            # The writer does this read, so that it sees events whose write was queued just before.
             page = await self._store.write_until_committed(in_stage(Stage.READS, read))
             is_stored = not page.entries or await self._admit(page)
             if is_stored and len(page.entries) < arrivals.PAGE:

@@ -25,7 +25,7 @@ class AgentStatus:
         self._latest: dict[tuple[str, str | None], asyncio.Task[None]] = {}
 
     def mark(self, run: Run) -> None:
-        """Until the run ends, but not while it waits for a person."""
+        """Mark the run's thread until the run ends, but not while it waits for a person."""
         mark_again = partial(run.on_resumed.append, partial(self.mark, run))
         if run.is_waiting_for_a_person:
             return mark_again()

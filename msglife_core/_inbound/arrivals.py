@@ -35,7 +35,7 @@ class Arrivals:
     gathering: defaultdict[Thread, list[NewTurn]] = Factory(lambda: defaultdict(list))
     followed: set[Thread] = Factory(set)
     unchanged_edits: dict[int, bool] = Factory(dict)
-    """For each, whether its last version was addressed to the bot."""
+    """By the id of an edit that changes no words, whether the last version addressed the bot."""
     failure_notices: set[int] = Factory(set)
     has_new_state: bool = False
     """Another process has changed the channel's state, perhaps along with these events."""
@@ -53,10 +53,10 @@ class Plan:
 
     events: list[Sorted] = Factory(list)
     turns: dict[int, NewTurn] = Factory(dict)
-    """Those that are new, or have changed."""
+    """The turns that are new, or have changed."""
     replies: dict[str, tuple[Asked, Reply]] = Factory(dict)
     interrupts: list[tuple[Thread, int, str | None]] = Factory(list)
-    """Each with its event, and its sender if it is a command."""
+    """Each is a thread, the id of the event that interrupts it, and a command's sender."""
     commands_without_thread: set[int] = Factory(set)
     """The interrupts that could not be given in a thread, and so may be meant for any."""
     dead: dict[int, tuple[Thread, str]] = Factory(dict)
@@ -121,7 +121,7 @@ def read(account: Account, options: ServeOptions, now: float, tx: Transaction) -
 
 
 def store(account: str, plan: Plan, now: float, tx: Transaction) -> list[int] | None:
-    """Return the turns that it interrupts. None, with nothing stored, if the plan is stale."""
+    """Store the plan, and return the turns that it interrupts. A stale plan gives None."""
     ids = [event.id for event in plan.events]
     is_current = (
         inbox.are_unsorted(tx, ids)
@@ -155,6 +155,6 @@ def store(account: str, plan: Plan, now: float, tx: Transaction) -> list[int] | 
                 theirs = turns.threads_busy_for(tx, thread, commander)
                 interrupted += filter(None, (turns.interrupt(tx, each, by) for each in theirs))
     if interrupted or plan.replies:
-        # Their handlers may run in another process.
+        # The handlers that must hear of these may run in another process.
         tx.announce()
     return interrupted

@@ -57,7 +57,7 @@ class Answer(str):
 
 
 class Asker:
-    """Asks for one run."""
+    """Puts the questions of one run."""
 
     def __init__(
         self,
@@ -171,7 +171,7 @@ class Asker:
         return Outgoing(submitter, composer, conversation, policy, wait=wait, turn=asked.turn)
 
     async def _wait(self, asked: Asked, answered: Wakeup, timeout: float, *, suspend: bool) -> None:
-        """Return once it has been answered or its time is up."""
+        """Return once the question has been answered or its time is up."""
         run, now = self._run, self._clock.now()
         # No more than the whole timeout, in case the clock has gone back.
         left = min(asked.question.asked_at + timeout - now, timeout)
@@ -179,7 +179,7 @@ class Asker:
             return
         if suspend:
             await self._steps.suspend(now + left, asked.tag)
-        # No handler code runs meanwhile, so a restart neither reruns it nor blames it.
+        # No handler code runs meanwhile, so a restart neither reruns the turn nor blames it.
         asking = Move(run.claim, TurnState.ASKING, now, now + left, awaits=[asked.tag])
         try:
             async with run.waiting_for_a_person():

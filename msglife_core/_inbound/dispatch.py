@@ -40,7 +40,7 @@ class Dispatcher:
         return not self._is_waking and self._next_due > self._clock.now()
 
     def offer_turns(self) -> None:
-        """Some may be ready, if only by the write that has just been queued."""
+        """Have turns claimed. Some may be ready, or be made so by a write that was just queued."""
         if executor := self._executor.value:
             executor.look_for_turns()
         if self._peers.number:
@@ -53,7 +53,7 @@ class Dispatcher:
             self._due_changed.notify()
 
     def tell_runs(self, interrupted: Iterable[int], answered: Iterable[Asked]) -> None:
-        """Those in other processes find out from the store."""
+        """Tell the runs in this process. Runs in other processes find out from the store."""
         if executor := self._executor.value:
             for turn in interrupted:
                 executor.interrupt(turn)

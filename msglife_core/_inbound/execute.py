@@ -114,7 +114,7 @@ class Executor:
             self._news_read = seen
 
     def stop_claiming(self) -> None:
-        """Before its holder leaves, since nobody would put back a turn claimed after that."""
+        """Call this before the holder leaves, since nobody would put back a later claim."""
         self._is_stopping = True
         self._limit.withdraw(self._account)
 
@@ -143,7 +143,7 @@ class Executor:
         if commit.error:
             self._recover_lost_claims()
         if self._is_stopping:
-            # Its ending puts them back.
+            # The holder puts these turns back when it leaves.
             claims = []
         if len(claims) == slots:
             self.look_for_turns()
@@ -167,7 +167,8 @@ class Executor:
         )
         run.begin(task)
         run.on_over.append(replies.stop_preview)
-        # After the handler's first step, in which it may have answered.
+        # This runs after the handler's first step, so a handler that answers at once needs no
+        # timer.
         task.get_loop().call_soon(self._watch, run, task)
         return None
 
@@ -195,7 +196,8 @@ class Executor:
             self._on_due.value(due_at)
 
     def _pass_slot_on(self, run: Run) -> None:
-        # Just after the write that frees the thread, so that its next turn shares the commit.
+        # The slot is given back just after the write that frees the thread is queued, so that
+        # claiming the thread's next turn shares that commit.
         if self._slots_to_pass_on is None:
             self._slots_to_pass_on = 0
             asyncio.get_running_loop().call_soon(self._give_slots_back)

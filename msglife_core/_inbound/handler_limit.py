@@ -41,7 +41,10 @@ class HandlerLimit:
         self._hand_out()
 
     def how_many_for_busy_chats(self, granted: int) -> int:
-        """Of slots just granted. One throttled chat's threads could otherwise hold them all."""
+        """How many of the slots just granted may go to chats that already have a running turn.
+
+        Without this limit, the threads of one throttled chat could hold every slot.
+        """
         return int(max(min(granted, granted + self._free - self._kept_for_quiet_chats), 0))
 
     def tell_when_busy_chats_fit(self, account: str, callback: Callable[[], None]) -> None:

@@ -13,7 +13,7 @@ _SECONDS_BETWEEN_COUNTS = 0.5
 
 
 class Peers:
-    """A process that is alone looks only when a signal says that another has come."""
+    """Counts the others. A process that is alone counts again only when a signal says so."""
 
     def __init__(self, store: Store, clock: Clock) -> None:
         self.number = 0
@@ -34,7 +34,7 @@ class Peers:
         before, self.number = self.number, len(others) - len(departed)
         if self.number and not before:
             self._changed.notify()
-            # Until now, they were not told of ready turns.
+            # While this process was alone, it announced no ready turns.
             await store.write(lambda tx: tx.announce())
 
     async def keep_counting(self) -> None:

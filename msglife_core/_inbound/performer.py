@@ -41,7 +41,7 @@ _RESPONSES_KEPT = 60
 
 
 class Performer:
-    """Typing and the like are worth no waiting: a call that cannot go at once is left out."""
+    """Performs requests. A call such as typing is left out if it cannot go at once."""
 
     def __init__(
         self,

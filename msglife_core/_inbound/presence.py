@@ -59,7 +59,8 @@ class Presence:
         async with self._one_at_a_time:
             if self._holder is None or self._holder.must_end.is_set():
                 self._peers.own_name = name = f"holder-{new_token()}"
-                # What this very program held before a crash goes on ahead of newer turns.
+                # Counting frees the turns that a crashed process held, so they run before newer
+                # ones.
                 await self._peers.count()
                 self._holder = Holder(name, await self._store.database.attend(name), self._store)
             holder = self._holder

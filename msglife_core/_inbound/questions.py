@@ -39,7 +39,7 @@ class QuestionBoard:
 
     @contextmanager
     def watching(self, tag: str) -> Iterator[Wakeup]:
-        """It is notified when the question may have been answered."""
+        """Give a `Wakeup` that is notified when the question may have been answered."""
         self._waiting[tag] = wakeup = Wakeup()
         try:
             yield wakeup
@@ -47,13 +47,13 @@ class QuestionBoard:
             self._waiting.pop(tag, None)
 
     def note_answer(self, tag: str) -> bool:
-        """Whether a handler here waits for it."""
+        """Return whether a handler in this process waits for the answer."""
         if wakeup := self._waiting.get(tag):
             wakeup.notify()
         return wakeup is not None
 
     async def look_for_answers(self) -> None:
-        """Wake those whose answer another process or another account has admitted."""
+        """Wake the handlers whose answer another process or another account has admitted."""
         answered = partial(questions.answered_among, tags=list(self._waiting))
         for tag in await self._store.write_until_committed(answered):
             self.note_answer(tag)
@@ -65,7 +65,7 @@ class QuestionBoard:
             await self.close(asked)
 
     async def close(self, asked: Asked) -> Asked:
-        """Decide it if it is open, and show the outcome in place of its buttons."""
+        """Decide the question if it is open, and show the outcome in place of its buttons."""
         while asked.state == "open":
             decide = partial(questions.decide, tag=asked.tag, now=self._clock.now())
             asked = await self._store.write_until_committed(decide)

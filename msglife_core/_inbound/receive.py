@@ -110,7 +110,7 @@ class Intake:
             await self._clock.sleep(1)
 
     async def _require_room_for_strangers(self) -> None:
-        """Only a process that serves can tell which of their events to forget."""
+        """Limit strangers' events while nobody serves, since only sorting removes old ones."""
         name = self._account.name
         is_full = partial(inbox.has_unsorted, account=name, more_than=_UNSORTED_TO_REFUSE_STRANGERS)
         if await self._store.read(is_full):

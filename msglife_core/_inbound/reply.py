@@ -160,14 +160,14 @@ class Replies:
     def key_for(self, key: str | None, messages: Sequence[Message], prefix: str = "") -> str:
         """Without a key, a message is known by its content and how often the run has said that."""
         if key is None:
-            # A rerun does not enter a finished step, so what is said there is counted apart.
+            # A rerun does not enter a finished step, so each step counts its own messages.
             said = enclosing_step.get() + prefix + digest_of(messages)
             self._occurrences[said] += 1
             key = f"{said}#{self._occurrences[said]}"
         return f"msglife-turn:{self._run.claim.id}:{key}"
 
     def _keep_preview_last(self) -> None:
-        """Or the answer would grow above later messages, and then jump below them."""
+        """Move the preview down, or the answer would grow above later messages and then jump."""
         if not self.preview.previewer.can_finalize_in_place:
             self.preview.move_down()
 

@@ -56,9 +56,9 @@ class Run:
         """If it is suspended: when it resumes, and the questions whose answer resumes it sooner."""
         self.on_over: list[Callable[[], object]] = []
         self.on_waiting: Callable[[], object] | None = None
-        """Called once, when it next waits for a person."""
+        """Called once, when the run next waits for a person."""
         self.on_resumed: list[Callable[[], object]] = []
-        """Each is called once, when its present wait for a person has ended."""
+        """Each is called once, when the run's present wait for a person has ended."""
         self._grace = options.grace
         self._limit = limit
         self._clock = clock

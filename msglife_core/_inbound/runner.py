@@ -119,7 +119,8 @@ class TurnRunner:
             except Exception:
                 await steps.let_finish()
                 raise
-            # Now, or a draft of the whole reply could start before this task is seen to be done.
+            # Stop the preview here, or a draft of the whole reply could start before the executor
+            # sees that this task is done.
             replies.stop_preview()
             if run.nack_error and not reply.parts:
                 raise run.nack_error
@@ -239,7 +240,7 @@ class TurnRunner:
     async def _store_end(
         self, write: Callable[[float], Awaitable[T]], on_storing: Callable[[], object]
     ) -> T:
-        """Each try is given the time, by which the thread's next turn is found to be due."""
+        """Retry `write` until it is stored. It takes the time, to tell if the next turn is due."""
         failures = 0
         while True:
             on_storing()
@@ -262,7 +263,7 @@ class TurnRunner:
     def _thread_changes(
         self, run: Run, state: str | None, *, has_spoken: bool
     ) -> list[ThreadChange]:
-        # Any turn in the thread keeps its state from retention.
+        # Even a turn that leaves the state unchanged renews it, so that retention spares it.
         changes = [ThreadChange(run.claim.thread, state)] if state or run.claim.thread_state else []
         if has_spoken and (followed := followable_thread(self._account, run.events[-1])):
             changes.append(ThreadChange(followed, answered_at=self._clock.now()))

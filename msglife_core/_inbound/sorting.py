@@ -25,7 +25,7 @@ _WORDLESS = ON_REQUEST | {EventKind.STOP}
 
 
 def is_empty(event: Event) -> bool:
-    """A handler that asks for no other kinds of event would find nothing in it."""
+    """Whether the event holds nothing for a handler that takes only the usual kinds."""
     return event.kind in _WORDLESS or (
         not event.media
         and event.kind is not EventKind.CLICK
@@ -51,7 +51,7 @@ class Sorter:
     ) -> None:
         self.plan = Plan()
         self.clicks: list[tuple[Event, bool]] = []
-        """Each with whether it starts a turn."""
+        """The page's clicks, each with whether it starts a turn."""
         self._account = account
         self._context = context
         self._options = options
@@ -101,7 +101,7 @@ class Sorter:
         return self._place_in_turn(entry, thread, is_interrupt)
 
     def _refusal_of_anybody(self, entry: Entry) -> DropReason | None:
-        """What not even the answer to a question gets past."""
+        """The reasons to drop an event that hold even if it would answer a question."""
         event = entry.event
         if event.unreadable:
             return DropReason.UNREADABLE
@@ -110,14 +110,15 @@ class Sorter:
         is_wordless = event.kind in _WORDLESS
         if not is_wordless and self._account.channel.is_echo(event, self._echoes, self._context):
             return DropReason.ECHO
-        # Before `allow_bots`, or two bots would fail at each other for ever.
+        # This comes before `allow_bots`, or two bots would trade failure notices for ever.
         if event.origin == FAILURE_NOTICE:
             return DropReason.FAILURE_NOTICE
         is_wanted = event.kind is EventKind.STOP or event.kind in self._options.events
         if not is_wanted if is_wordless else is_empty(event):
             return DropReason.NO_CONTENT
         if event.sender.is_bot:
-            # With no tag, a bot on another store is known by its words, and one on ours by id.
+            # Where a platform has no origin tag, a failure notice is known by its id if its bot
+            # shares this store, and otherwise by its words.
             words = event.text.strip().removesuffix(DUPLICATE_MARK).rstrip()
             is_apology = bool(words) and words == self._options.failure_notice
             if not is_wordless and (is_apology or entry.id in self._arrivals.failure_notices):
@@ -171,7 +172,7 @@ class Sorter:
         return self.plan.replies.get(asked.tag, (asked, asked.reply))[1]
 
     def _place_wordless(self, entry: Entry, thread: Thread) -> Sorted:
-        """It joins no turn, ends no burst, and does not address the bot."""
+        """Place a reaction, a deletion or the like. It joins no other turn and ends no burst."""
         event = entry.event
         if event.kind is EventKind.STOP:
             # A draft has its turn's id, so a late press cannot stop a later turn.
@@ -214,7 +215,8 @@ class Sorter:
         )
         self.plan.turns[turn.id] = turn
         if is_interrupt:
-            # A function may take every message for one, and must not end every long wait.
+            # Only a command also ends its sender's suspended turns. A function may call every
+            # message an interrupt, and would then end every long wait.
             commander = None if callable(self._options.interrupt) else event.sender.id
             self.plan.interrupts.append((thread, entry.id, commander))
             if event.is_command and not event.thread:

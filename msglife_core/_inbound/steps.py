@@ -75,7 +75,7 @@ class Steps:
         await self._changed.until(lambda: not self._in_progress)
 
     async def _to_its_end(self, step: Coroutine[Any, Any, Any]) -> Any:
-        """A task group cancels all its work when some fails, which would leave this in doubt."""
+        """Shield a `repeat=False` step, which a failure in a task group would leave in doubt."""
         task, run = asyncio.create_task(step), self._run
         run.on_over.append(lambda: run.was_cut and task.cancel())
         try:
@@ -100,7 +100,7 @@ class Steps:
             try:
                 value = await call_without_blocking(function)
             except RetryLater as later:
-                # One from a step inside this one does not say that this one has done nothing.
+                # A `RetryLater` from a nested step does not show that this step has done nothing.
                 if not repeat and later not in _raised_by_steps:
                     await self._store.write_until_committed(
                         lambda tx: steps.forget(tx, self._run.claim.id, *key)
@@ -174,7 +174,7 @@ class Steps:
                 await self._finish(key, f"[{','.join(texts)}]")
 
     async def _until_at_rest(self) -> None:
-        """Work beside a wait needs rounds of the loop to get to its own wait, or its next step."""
+        """Let the handler's other tasks run until none has begun a step for several rounds."""
         rounds = 0
         while rounds < _ROUNDS_OF_REST:
             await asyncio.sleep(0)

@@ -17,7 +17,7 @@ _LONGEST_WAIT_FOR_A_REPLY = 15 * 60
 
 
 class TurnAcks:
-    """Under the usual policy, `after_receive_record`, nothing is left for it to do."""
+    """Acknowledges by the account's policy. Under `after_receive_record` it does nothing."""
 
     def __init__(self, book: AckBook, relay: Relay, submitter: Submitter, tasks: Tasks) -> None:
         self._book = book
@@ -31,7 +31,7 @@ class TurnAcks:
             await self._relay.ask(Ack(tuple(run.identities)), _LONGEST_WAIT_FOR_THE_OWNER)
 
     async def nack(self, run: Run, error: BaseException) -> bool:
-        """Whether any of its events was still to be acknowledged."""
+        """Return whether any of the run's events was still to be acknowledged."""
         if self._book.awaits(run.identities):
             return await self._book.nack(run.identities, error)
         nack = Nack(tuple(run.identities), self._submitter.account.channel.guard.tidy(error))

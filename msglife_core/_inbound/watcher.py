@@ -11,13 +11,13 @@ from .._store.store import Store
 from .execute import Executor
 from .peers import Peers
 
-# On a busy store the announcements never stop, and each process hears them all.
+# The reads are limited, since every process hears every announcement of a busy store.
 _LOOKS_A_SECOND_BY_ALL = 100
 _SECONDS_AFTER_FAILURE = 0.5
 
 
 class Watcher:
-    """One read covers all accounts, and those that this process admits need none."""
+    """One read covers all accounts. An account that this process admits is left out."""
 
     def __init__(self, store: Store, peers: Peers) -> None:
         self._store = store

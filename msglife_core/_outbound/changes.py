@@ -55,7 +55,7 @@ def _named(tx: Transaction, account: str, conversation: str, key: str) -> Intent
 
 
 def _cancel(tx: Transaction, intent: Intent | None, now: float) -> bool:
-    """Its fallbacks too. One that has failed is cancelled, so that nothing retries it."""
+    """Cancel an intent and its fallbacks. A failed one is cancelled too, so nothing retries it."""
     while intent and (id := intent.id):
         progress = intent.progress
         has_failed = progress.state is State.FAILED

@@ -37,7 +37,7 @@ _SECONDS_FILES_ARE_RESERVED = 2 * 24 * 60 * 60
 
 @frozen
 class Rendered:
-    """Content that has passed the observers and is split into parts. None, if suppressed."""
+    """Content that has passed the observers and is split into parts. If suppressed, it has none."""
 
     parts: tuple[Part, ...]
     messages: tuple[Message, ...] = field(repr=False)

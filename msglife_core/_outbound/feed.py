@@ -22,7 +22,8 @@ from .._store.owned import OwnedStore
 from .._store.work import Transaction
 from .new_intents import new_intent
 
-# Of one audience. It is reached only if thousands of its chats are throttled one by one.
+# The most intents that one audience has queued. It is reached only if thousands of its chats are
+# throttled one by one.
 _MOST_QUEUED = 5000
 _SECONDS_FOR_FIRST_UPLOAD = 60
 
@@ -31,10 +32,10 @@ class Page(NamedTuple):
     """What one commit has made of an audience's recipients."""
 
     intents: list[tuple[Intent, bool]]
-    """Each with whether it is alone in its conversation."""
+    """The new intents, each with whether it is alone in its conversation."""
     is_first_upload: bool = False
     look_again_at: float = math.inf
-    """If there are none."""
+    """When to try again, if the page has no intents."""
 
 
 class Feed:

@@ -23,7 +23,7 @@ from .new_intents import new_intent, preview_removal
 from .owned import OwnedOutbox
 from .relay import Relay
 
-# Its writer may have ended since, and would then never remove it.
+# A draft expires soon, since its writer may have ended and would then never remove the preview.
 _DRAFT_TTL = 30
 
 
@@ -94,7 +94,8 @@ class PreviewOutbox:
         try:
             await self._submit(removal)
         except StoreError:
-            # Otherwise its owner finds the preview orphaned.
+            # If another process owns the account, it later finds the preview orphaned and removes
+            # it.
             if owned := self._owned.value:
                 owned.tasks.keep(owned.store_eventually(removal))
 

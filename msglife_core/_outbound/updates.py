@@ -45,7 +45,7 @@ def update_for_late_draft(draft: Intent, progress: Progress, now: float) -> Upda
 
 
 def correction_for(intent: Intent, progress: Progress, lands_within: float) -> NewIntent | None:
-    """If an upsert's edit has just come into doubt. It is due once that edit cannot land."""
+    """The correction for an upsert's edit that is newly in doubt, due once the edit cannot land."""
     is_new_doubt = progress.attempts.maybes > intent.progress.attempts.maybes
     is_of_upsert = intent.upsert_key or intent.is_correction
     if not (is_new_doubt and is_of_upsert and intent.part.operation is Operation.EDIT):

@@ -19,7 +19,7 @@ class Uploads:
         self._clock = clock
 
     def fill_in(self, call: Call) -> None:
-        """Unless the last attempt was refused, which a stale id may have caused."""
+        """Give the call's files their known ids, unless a stale id may have caused a refusal."""
         failure = call.last_failure
         if not (failure and failure.kind is FailureKind.INVALID_PAYLOAD):
             files = (

@@ -47,7 +47,8 @@ class Wordings:
                 intent, outcomes.outdate(intent.progress, self._clock.now())
             )
             return None
-        # It takes the newest words but keeps its place. The newest then finds them shown.
+        # This intent takes the newest words but keeps its place in the queue. When the newest
+        # intent's turn comes, its words are already shown.
         if newest.id != intent.id:
             await self._outdate_between(intent, newest)
         part = evolve(newest.parts[0], operation=Operation.SEND, target=None, is_copy=False)

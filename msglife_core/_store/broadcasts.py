@@ -61,12 +61,12 @@ class Audience(NamedTuple):
 
 
 class Recipient(NamedTuple):
-    """One who waits."""
+    """A recipient who has no intent yet."""
 
     conversation: str
     place: int
     parts: str | None
-    """Unless they get the same as their audience."""
+    """None if the recipient gets the same parts as the rest of the audience."""
 
 
 _RECORD = ", ".join(Record._fields)
@@ -87,7 +87,7 @@ def newest(tx: Transaction, before: int, limit: int) -> list[Record]:
 
 
 def create(tx: Transaction, key: str, digest: str, ttl: float, due_at: float, now: float) -> Record:
-    """Or return the one that has this key."""
+    """Store a broadcast, or return the one that has this key."""
     [row] = tx.execute(
         f"""INSERT INTO msglife_broadcasts (key, digest, state, ttl, due_at, created_at, active_at)
             VALUES (?, ?, 'running', ?, ?, ?, ?)
@@ -114,7 +114,7 @@ def audiences_of(tx: Transaction, broadcast: int) -> list[Audience]:
 
 
 def running_audiences(tx: Transaction, account: str) -> list[tuple[Audience, float]]:
-    """Those with somebody waiting, each with the time at which it is due."""
+    """The running audiences that have waiting recipients, each with the time that it is due."""
     sql = f"SELECT b.due_at, {_AUDIENCE} FROM {_RUNNING} AND a.account = ? ORDER BY a.id"
     return [(Audience(*row), due_at) for due_at, *row in tx.execute(sql, (account,))]
 
@@ -122,7 +122,7 @@ def running_audiences(tx: Transaction, account: str) -> list[tuple[Audience, flo
 def add_audience(
     tx: Transaction, broadcast: int, account: str, variant: str, on_unknown: str, parts: str
 ) -> int:
-    """Or return the one that has this account and variant."""
+    """Store an audience, or return the id of the one that has this account and variant."""
     [(id,)] = tx.execute(
         """INSERT INTO msglife_audiences (broadcast, account, variant, on_unknown)
            VALUES (?, ?, ?, ?)
@@ -167,7 +167,7 @@ def last_place(tx: Transaction, audience: int) -> int:
 def waiting(
     tx: Transaction, audience: int, limit: int, after: Recipient | None = None
 ) -> list[Recipient]:
-    """In their order."""
+    """The audience's recipients who have no intent yet, in their order."""
     place, name = (after.place, after.conversation) if after else (-(2**63), "")
     rows = tx.execute(
         """SELECT conversation, place, parts FROM msglife_recipients
@@ -179,14 +179,14 @@ def waiting(
 
 
 def take(tx: Transaction, audience: Audience, limit: int) -> list[Recipient]:
-    """The next who wait. The caller makes intents of them, in the same commit."""
+    """Take the next waiting recipients. The caller makes intents of them in the same commit."""
     taken = waiting(tx, audience.id, limit)
     _place(tx, audience, [(each.conversation, None, None) for each in taken], -len(taken))
     return taken
 
 
 def take_back(tx: Transaction, audience: Audience) -> None:
-    """Have those wait again, at the front, of whose intents nothing can have been posted."""
+    """Turn intents that cannot have posted anything back into recipients, at the front."""
     rows = tx.execute(
         f"""SELECT id, revision, progress, conversation,
                 coalesce(parts, (SELECT l.parts FROM msglife_long_parts l WHERE l.intent = i.id))
@@ -223,19 +223,19 @@ def take_back_if_stopped(tx: Transaction, audience: int, now: float) -> None:
 
 
 def count_queued(tx: Transaction, audience: int, up_to: int) -> int:
-    """Of its intents."""
+    """How many of the audience's intents are queued."""
     sql = f"""SELECT count(*) FROM (
                   SELECT 1 FROM msglife_intents WHERE audience = ? AND {_QUEUED} LIMIT ?) AS few"""
     return int(tx.execute(sql, (audience, up_to))[0][0])
 
 
 def has_waiting(tx: Transaction, account: str) -> bool:
-    """In a paused broadcast too."""
+    """Whether any recipient waits, even in a paused broadcast."""
     return bool(tx.execute(f"SELECT 1 FROM {_NOT_CANCELLED} AND a.account = ? LIMIT 1", (account,)))
 
 
 def count_waiting(tx: Transaction, account: str) -> int:
-    """Not those of a paused broadcast, to whom no process would deliver."""
+    """Count the waiting recipients, leaving out paused broadcasts, which nobody delivers."""
     return sum(audience.waiting for audience, _ in running_audiences(tx, account))
 
 

@@ -22,7 +22,7 @@ def unused(tx: Transaction, intents: Sequence[int]) -> list[tuple[int, tuple[Fal
 
 
 def note_used(tx: Transaction, intent: int, successor: int | None) -> None:
-    """So they are used once, even if the intent is retried and fails again."""
+    """Drop an intent's fallbacks, so that they are not used again if a retry of it fails."""
     sql = "UPDATE msglife_fallbacks SET body = NULL, successor = ? WHERE intent = ?"
     tx.execute(sql, (successor, intent))
 

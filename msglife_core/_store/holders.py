@@ -45,14 +45,14 @@ class HolderRecord(NamedTuple):
 
 @batched(Stage.INSERTS)
 def join(tx: Transaction, holders: list[tuple[str, str]]) -> list[None]:
-    """Each is a holder's name and an account."""
+    """Each item is a holder's name and an account."""
     tx.execute(_JOIN, (socket.gethostname(), os.getpid(), as_rows(holders)))
     signals.leave(tx, (Signal(account, Topic.HOLDERS) for _, account in holders))
     return [None] * len(holders)
 
 
 def leave(tx: Transaction, name: str, account: str, now: float, *, was_cut: bool) -> None:
-    """Put back the turns that it holds. If it `was_cut`, they may be what caused that."""
+    """Put back a holder's turns. If it `was_cut`, they come under suspicion of causing that."""
     sql = "DELETE FROM msglife_holders WHERE name = ? AND account = ?"
     if not tx.change(sql, (name, account)):
         return
@@ -64,7 +64,7 @@ def leave(tx: Transaction, name: str, account: str, now: float, *, was_cut: bool
 
 
 def dismiss(tx: Transaction, name: str, now: float) -> None:
-    """For one that has ended without leaving."""
+    """Put back the turns of a holder that has ended without leaving."""
     sql = "SELECT account FROM msglife_holders WHERE name = ? ORDER BY account"
     for (account,) in tx.execute(sql, (name,)):
         leave(tx, name, account, now, was_cut=True)
@@ -84,7 +84,7 @@ def offer(tx: Transaction, accounts: list[str]) -> list[None]:
 
 
 def news_for(tx: Transaction, holders: Sequence[tuple[str, str]]) -> list[News]:
-    """Each is an account and a holder's name."""
+    """Each item is an account and a holder's name."""
     return [News(*map(bool, row)) for row in tx.execute(_NEWS, (as_rows(holders),))]
 
 

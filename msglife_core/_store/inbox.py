@@ -85,7 +85,7 @@ def search_columns(event: Event) -> tuple[str, str | None, str | None]:
 
 
 def indexable(name: str) -> str:
-    """An event that the journal refused would be delivered again for ever, ahead of all others."""
+    """Shorten a name to fit an index, or its event would be refused and redelivered for ever."""
     name = clean(str(name))
     if len(name) <= _LONGEST_NAME:
         return name
@@ -174,7 +174,7 @@ def same_version_before(tx: Transaction, account: str, edit: Entry) -> list[str 
 
 
 def reach_of(tx: Transaction, account: str, identities: Sequence[str]) -> dict[str, Reach]:
-    """One that the journal has forgotten counts as finished."""
+    """An event that the journal has forgotten counts as finished."""
     names = as_rows([(identity,) for identity in identities])
     found = {
         identity: Reach(not (is_undispatched and is_open), not is_open)

@@ -39,7 +39,8 @@ _COLUMNS = f"""{_OWN_COLUMNS},
 _IN_GIVEN = """FROM msglife_intents
     WHERE account = given.account AND conversation = given.conversation AND"""
 _FIRST_IN_GIVEN = f"SELECT id {_IN_GIVEN} {QUEUED} ORDER BY underway DESC, id LIMIT 1"
-# Those that were scheduled take each other's places, so as to go in the order of their times.
+# Intents that were scheduled swap places with each other, so that they go in the order of their
+# times.
 _NEXT_IN_GIVEN = f"""
     SELECT CASE WHEN underway = 1 OR send_at IS NULL THEN id ELSE (
         SELECT id {_IN_GIVEN} {_CAME_DUE} ORDER BY send_at, id LIMIT 1) END AS next_id
@@ -82,7 +83,7 @@ class Head(NamedTuple):
 
     intent: Intent
     behind: Priority | None
-    """That of the most urgent intent behind it. None if it is alone."""
+    """The priority of the most urgent intent behind the head. None if the head is alone."""
 
 
 @batched(Stage.READS)

@@ -32,7 +32,7 @@ class Question:
     """What was asked, and of whom. A rerun that asks something else under its key gets this."""
 
     key: str
-    """Of the message that puts it."""
+    """The key of the message that puts the question."""
     text: str
     is_markdown: bool = False
     choices: tuple[Choice, ...]
@@ -101,12 +101,12 @@ def by_tags(tx: Transaction, tags: Collection[str], lock: str = "") -> dict[str,
 
 
 def decided_among(tx: Transaction, tags: Collection[str]) -> set[str]:
-    """The others stay open until this transaction ends."""
+    """The decided questions among these. The rest are locked, and so stay open for now."""
     return {tag for tag, asked in by_tags(tx, tags, LOCKED).items() if asked.state != "open"}
 
 
 def answered_among(tx: Transaction, tags: Collection[str]) -> set[str]:
-    """Those that are decided, or whose answer has begun to arrive."""
+    """The questions that are decided, or whose answer has begun to arrive."""
     return {tag for tag, asked in by_tags(tx, tags).items() if not asked.awaits_answer}
 
 

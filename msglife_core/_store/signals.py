@@ -31,7 +31,7 @@ class Topic(StrEnum):
     HOLDERS = "holders"
     """A process has begun or ceased to run the account's turns."""
     REQUEST = "request"
-    """Nothing. The body asks for something that only the owner can do."""
+    """Nothing has changed. The body asks for something that only the owner can do."""
     REPORT = "report"
     """What the platform has said of the account's messages."""
     ACCOUNT = "account"
@@ -41,7 +41,7 @@ class Topic(StrEnum):
     HANDOVER = "handover"
     """A host that serves wants the account."""
     PING = "ping"
-    """Nothing. Taking the signal shows that the owner lives."""
+    """Nothing has changed. Taking the signal shows that the owner lives."""
 
 
 class Signal(NamedTuple):
@@ -94,7 +94,7 @@ def take(tx: Transaction, account: str) -> list[Signal]:
 
 
 def clear(tx: Transaction, account: str) -> None:
-    """For a new owner, which looks at everything anyway, but for single threads."""
+    """Remove what a new owner looks at anyway, which is all but the signals of single threads."""
     sql = "DELETE FROM msglife_wakeups WHERE account = ? AND topic <> ?"
     tx.execute(sql, (account, Topic.TURN.value))
 

@@ -55,7 +55,7 @@ OPEN = f"{NOT_DONE} AND state <> 'dead'"
 HELD = f"{NOT_DONE} AND state IN ('running', 'asking')"
 
 CRASHES_TO_SUSPECT = 2
-# It is the owner's survival that clears a suspect, or convicts it.
+# A suspect runs only on the owner, since the owner's survival is what clears or convicts it.
 FOR_ANY_HOLDER = f"needs_owner = 0 AND crashes < {CRASHES_TO_SUSPECT}"
 
 INTERRUPTED, SILENT = "interrupted", "silent"
@@ -210,7 +210,7 @@ def gathering_in(tx: Transaction, places: Collection[Thread]) -> list[NewTurn]:
 
 
 def are_gathering(tx: Transaction, ids: Sequence[int]) -> bool:
-    """If so, nobody can claim them until this transaction ends."""
+    """Whether all these turns still gather events. It locks them, so nobody claims them now."""
     sql = f"SELECT id FROM msglife_turns WHERE {among()} AND length(gathering) > 0 {LOCKED}"
     return not ids or len(tx.execute(sql, (as_ids(ids),))) == len(ids)
 
@@ -280,7 +280,7 @@ def due(tx: Transaction, account: str, now: float, limit: int) -> list[int]:
 
 
 def end_waits_of_queued(tx: Transaction, account: str, now: float) -> None:
-    """Nothing watches a time that has passed, so a clock that goes back must not revive it."""
+    """Clear queued turns' past due times, for if the clock went back nothing would wake them."""
     sql = f"""UPDATE msglife_turns SET due_at = 0 WHERE account = ? AND {NOT_DONE}
               AND state = (SELECT ?) AND due_at > 0 AND due_at <= ?"""
     tx.execute(sql, (account, "queued", now))
