@@ -14,7 +14,8 @@ from .. import Host
 from ..operations import AccountStatus
 from . import _views as views
 from ._output import print_json, say, sentence
-from ._session import Exit, json_option, seconds, with_host
+from ._session import Exit, json_option, with_host
+from ._times import seconds
 
 
 @click.command()
@@ -96,7 +97,7 @@ def _print(statuses: list[AccountStatus], *, as_json: bool) -> None:
 
 
 def _tables(statuses: list[AccountStatus]) -> list[Table | Text]:
-    """One host alone is the owner of all that it serves, and needs no table."""
+    """The table of accounts, and a table of hosts if there are several."""
     hosts: defaultdict[str, list[tuple[AccountStatus, int]]] = defaultdict(list)
     for status in statuses:
         for host in status.hosts:

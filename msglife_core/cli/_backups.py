@@ -7,11 +7,10 @@ from pathlib import Path
 import anyio
 import click
 
-from .. import Config, ConfigError, Host
-from ..operations import Operator
+from .. import ConfigError, Host
 from . import _views as views
-from ._output import count_of, invocation, print_json, say
-from ._session import json_option, with_host
+from ._output import count_of, print_json, say
+from ._session import json_option, operator_of_store, with_host
 
 
 @click.command()
@@ -62,8 +61,3 @@ def restore(file: Path | None, in_place: bool, as_json: bool) -> None:
         "Start `msglife run`. What was written to the bot before now may have been answered, so it",
         "is not answered again; see it with `msglife inbox list --reason before_restore`.",
     )
-
-
-def operator_of_store() -> Operator:
-    """No account is loaded, so that a new machine needs neither plugins nor tokens yet."""
-    return Host(Config.read(invocation.config).store, worker=False).operator

@@ -19,7 +19,8 @@ from ._send import (
     ttl_option,
     wait_option,
 )
-from ._session import Exit, json_option, later_time, with_host
+from ._session import Exit, json_option, with_host
+from ._times import later_time
 
 _to = click.argument("to")
 _key = click.option("--key", required=True, help="Names the message.")

@@ -11,7 +11,8 @@ from .. import Config, ConfigError, Host, StoreError
 from ..operations import Finding, Operator, PluginInfo
 from . import _views as views
 from ._output import invocation, print_json, say, set_up_logging
-from ._session import Exit, json_option, seconds
+from ._session import Exit, json_option
+from ._times import seconds
 
 
 @click.command()
@@ -32,7 +33,7 @@ def doctor(timeout: float, as_json: bool) -> None:
 
 
 async def _examine(timeout: float, stand_in: Path) -> list[Finding]:
-    """A host refuses the first wrong account, so they are added one by one to hear of them all."""
+    """Accounts are added one by one, since a host would report only the first wrong one."""
     findings = list[Finding]()
     try:
         config = Config.read(invocation.config)

@@ -9,8 +9,9 @@ import anyio
 import click
 
 from .. import ConfigError, Handler, Host
+from ._handlers import load_handler
 from ._output import note, set_up_logging
-from ._run import load_handler, run
+from ._run import run
 from ._session import Exit, until_signalled
 
 _ONLY_OF_RUN = ("deliver_only", "api", "grace", "drain")

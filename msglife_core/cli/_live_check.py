@@ -15,7 +15,8 @@ from ..sdk import Json
 from . import _views as views
 from ._output import count_of, invocation, note, one_line, print_json, say, set_up_logging
 from ._selection import confirm
-from ._session import Exit, json_option, seconds, until_signalled
+from ._session import Exit, json_option, until_signalled
+from ._times import seconds
 
 _ELSEWHERE = (
     "To get your reply, it must receive for the account. A bot that runs on it from another store "

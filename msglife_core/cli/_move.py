@@ -4,9 +4,8 @@ import anyio
 import click
 
 from . import _views as views
-from ._backups import operator_of_store
 from ._output import count_of, print_json, say
-from ._session import json_option
+from ._session import json_option, operator_of_store
 
 
 @click.command()

@@ -24,7 +24,8 @@ from ._selection import (
     together,
     yes_option,
 )
-from ._session import Exit, json_option, seconds, with_host
+from ._session import Exit, json_option, with_host
+from ._times import seconds
 
 _to = click.option("--to", "--account", "to", metavar="WHERE", help="An account, or an address.")
 _filters = together(

@@ -68,7 +68,7 @@ def tolerate_any_text() -> None:
 
 
 def set_up_logging(*, timestamps: bool = False) -> None:
-    """Unless a handler's module has done so its own way."""
+    """Log to standard error, unless the handler's module has set logging up itself."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter("%(asctime)s %(message)s" if timestamps else "%(message)s"))
     logging.basicConfig(handlers=[handler])

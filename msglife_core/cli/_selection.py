@@ -2,8 +2,6 @@
 
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import suppress
-from datetime import datetime
 from functools import partial
 from typing import Any, TypeVar
 
@@ -12,25 +10,14 @@ import click
 from .. import ConfigError, Host
 from ..operations import Refused, Tally
 from ._output import count_of, note, print_json, say
-from ._session import Exit, clock_time, seconds, with_host
+from ._session import Exit, with_host
+from ._times import age_or_time
 
 Row = TypeVar("Row")
 Command = TypeVar("Command", bound=Callable[..., None])
 
 _ROWS_FOR_PEOPLE = 20
 _REFUSALS_SHOWN = 10
-
-
-def age_or_time(given: object) -> datetime | float:
-    """The type of an option that is an age, or a time: a local one, unless it has an offset."""
-    text = str(given).strip()
-    with suppress(click.BadParameter):
-        return seconds(text)
-    with suppress(ValueError, OverflowError):
-        return clock_time(text, is_ahead=False)
-    raise click.BadParameter(
-        f"{text!r} is not a time such as 15m, 7d, 14:02, 'yesterday 14:02' or 2027-01-02T14:02."
-    )
 
 
 time_option = partial(click.option, type=age_or_time, metavar="TIME")
@@ -61,7 +48,7 @@ def print_rows(
     print_each: Callable[[Row], None] | None,
     print_table: Callable[[list[Row], bool], None],
 ) -> None:
-    """Stream them to `print_each`, or else make a table that is told if there are earlier ones."""
+    """Stream the rows to `print_each`, or else print a table of the latest ones."""
 
     async def work(host: Host) -> None:
         if print_each:
@@ -91,7 +78,7 @@ def confirm(question: str, *, yes: bool) -> None:
 
 
 async def act_on_each(ids: Sequence[int], act: Callable[[int], Awaitable[None]]) -> Exit:
-    """One that is refused does not stop the rest."""
+    """Act on each id. A refusal is printed, and does not stop the rest."""
     code = Exit.OK
     for id in dict.fromkeys(ids):
         try:
@@ -116,7 +103,7 @@ def report(tally: Tally, verb: str, noun: str, then: str = "", *, as_json: bool)
 
 
 async def next_step(host: Host, address: str, then: str) -> str:
-    """Work that was put back moves only if its account does."""
+    """Return `then`, unless the account is down or paused: in that case, say so instead."""
     [status] = await host.operator.status(address.partition(":")[0])
     if status.findings and (status.is_down or status.state == "paused"):
         first = status.findings[0]

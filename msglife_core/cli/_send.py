@@ -10,7 +10,8 @@ import click
 
 from .. import MAX_TEXT_LENGTH, Host, InvalidMessage, Markdown, Message, Result, SendOptions, Status
 from ._output import note, print_json, say, was_logged
-from ._session import Exit, json_option, later_time, seconds, with_host
+from ._session import Exit, json_option, with_host
+from ._times import later_time, seconds
 
 _EXIT_CODES = {
     Status.SENT: Exit.OK,
@@ -113,7 +114,7 @@ def deliver(work: Callable[[Host], Awaitable[T]], *, is_dry_run: bool = False, a
 
 
 def exit_code(result: Result) -> Exit:
-    """Of the last address that was tried."""
+    """The exit code for the last address that was tried."""
     return exit_code(result.fallback) if result.fallback else _own_exit_code(result)
 
 
@@ -135,7 +136,7 @@ def _own_exit_code(result: Result) -> Exit:
 
 
 def read_text(argument: str | None) -> str:
-    """Without one, or with -, standard input."""
+    """The argument's text. Without an argument, or with -, read standard input."""
     if argument is None and sys.stdin and sys.stdin.isatty():
         return ""
     return _read_standard_input() if argument is None or argument == "-" else argument

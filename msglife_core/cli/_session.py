@@ -1,15 +1,13 @@
-"""What commands share: exit codes, common options, a host, and stopping on a signal."""
+"""What commands share: exit codes, a host to run on, and stopping on a signal."""
 
 import asyncio
-import re
 import signal
 import sys
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
-from datetime import UTC, datetime, time, timedelta
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from enum import IntEnum
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import anyio
 import click
@@ -17,12 +15,11 @@ import click
 from .. import Config, Host, StoreError
 from ._output import invocation, set_up_logging
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    # `msglife send` starts sooner without it.
+    from ..operations import Operator
 
-_DURATION = re.compile(r"(\d+(?:\.\d*)?|\.\d+) ?([smhd]?)")
-_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
-_CLOCK_TIME = rf"(?:({'|'.join(_DAYS)}) +)?(\d\d?)(:\d\d.*)"
+T = TypeVar("T")
 
 
 class Exit(IntEnum):
@@ -37,40 +34,6 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
-def seconds(given: object) -> float:
-    """The type of an option that is a time, in seconds or with a unit."""
-    if match := _DURATION.fullmatch(str(given).strip()):
-        return float(match[1]) * _UNITS[match[2]]
-    raise click.BadParameter(f"{given!r} is not a time such as 90, 15m, 12h or 7d.")
-
-
-def clock_time(text: str, *, is_ahead: bool) -> datetime:
-    """A local time, unless it has an offset. Raises `ValueError` or `OverflowError`.
-
-    Without a day, the next time that the clock shows it if `is_ahead`, and else the last.
-    """
-    if not (match := re.fullmatch(_CLOCK_TIME, text, re.IGNORECASE)):
-        return datetime.fromisoformat(text).astimezone()
-    day, hour, rest = match.groups("")
-    shown = time.fromisoformat(hour.zfill(2) + rest)
-    now = datetime.now(shown.tzinfo)
-    today = datetime.combine(now.date(), shown)
-    nearest = int(today < now) if is_ahead else -int(today > now)
-    return (today + timedelta(days=_DAYS.get(day.lower(), nearest))).astimezone()
-
-
-def later_time(given: object) -> datetime:
-    """The type of an option that is a clock time, or a time from now. A bare 9 could be either."""
-    text = str(given).strip()
-    with suppress(ValueError, OverflowError, click.BadParameter):
-        if _DURATION.fullmatch(text) and text[-1].isalpha():
-            return datetime.now(UTC) + timedelta(seconds=seconds(text))
-        return clock_time(text, is_ahead=True)
-    raise click.BadParameter(
-        f"{text!r} is not a time such as 15m, 7d, 14:02, 'tomorrow 14:02' or 2027-01-02T14:02."
-    )
-
-
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
 
@@ -81,7 +44,7 @@ def with_host(
     is_dry_run: bool = False,
     chat_on_stderr: bool = False,
 ) -> T:
-    """Run it on a host that takes no account from anybody.
+    """Run `work` on a host that takes no account from anybody.
 
     `chat_on_stderr` keeps the console channel from coming between a script and its JSON.
     """
@@ -106,6 +69,11 @@ def with_host(
         if chat_on_stderr:
             stack.enter_context(redirect_stdout(sys.stderr))
         return anyio.run(run)
+
+
+def operator_of_store() -> "Operator":
+    """No account is loaded, so that a new machine needs neither plugins nor tokens yet."""
+    return Host(Config.read(invocation.config).store, worker=False).operator
 
 
 async def require_store(host: Host) -> None:

@@ -42,7 +42,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def print_fields(fields: Iterable[tuple[str, object]]) -> None:
-    """Those that have a value. Each further line of one is indented, and so cannot pose as ours."""
+    """Print the fields that have a value. Further lines are indented, so none poses as a field."""
     for label, value in fields:
         if value:
             print(f"{label:<9} " + printable(str(value)).replace("\n", "\n        | "))

@@ -3,7 +3,7 @@ from datetime import datetime, timedelta
 import click
 import pytest
 
-from msglife_core.cli._session import later_time
+from msglife_core.cli._times import later_time
 
 
 async def test_a_reminder_is_moved_and_another_cancelled(msglife, platform, until):

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta, timezone
 import click
 import pytest
 
-from msglife_core.cli._selection import age_or_time
+from msglife_core.cli._times import age_or_time
 
 BOT = """
 async def answer(turn):

@@ -27,7 +27,8 @@ from ... import (
 from .. import _views as views
 from .._output import count_of, note, print_json, say
 from .._send import at_option, attach_option, markdown_option, read_text, silent_option
-from .._session import json_option, seconds, with_host
+from .._session import json_option, with_host
+from .._times import seconds
 from .following import bar, follow, report, wait_option
 from .managing import manage
 from .recipients import Recipients

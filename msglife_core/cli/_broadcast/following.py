@@ -12,7 +12,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from ... import Broadcast, BroadcastProgress, BroadcastState, Host
 from .._output import count_of, note, print_json, say
-from .._session import Exit, seconds
+from .._session import Exit
+from .._times import seconds
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 _STILL_LOOKS_BEFORE_ASKING_WHY = 6
