@@ -41,7 +41,7 @@ from .client import Client
 from .errors import SET_UP_THE_APP, Refused
 from .interaction import is_from_add_on
 from .key import read_key
-from .outbound import Courier
+from .outbound import Outbound
 from .settings import Settings
 from .tokens import sign_in
 from .webhook import Verifier
@@ -161,19 +161,19 @@ class GoogleChatChannel:
 
     @hookimpl
     async def send(self, call: Call, context: Context) -> Sent:
-        return await self._courier(context).send(call)
+        return await self._outbound(context).send(call)
 
     @hookimpl
     async def edit(self, call: Call, context: Context) -> None:
-        await self._courier(context).edit(call)
+        await self._outbound(context).edit(call)
 
     @hookimpl
     async def delete(self, call: Call, context: Context) -> None:
-        await self._courier(context).delete(call)
+        await self._outbound(context).delete(call)
 
     @hookimpl
     async def reconcile_unknown_send(self, call: Call, context: Context) -> Verdict:
-        return await self._courier(context).find(call)
+        return await self._outbound(context).find(call)
 
     @hookimpl
     async def receive(self, inbox: Inbox, context: Context) -> None:
@@ -234,5 +234,5 @@ class GoogleChatChannel:
     def _chat(self, context: Context) -> Client:
         return Client(self._settings.api_url, self._tokens, context, timeout=self._settings.timeout)
 
-    def _courier(self, context: Context) -> Courier:
-        return Courier(self._chat(context), self._direct_spaces, self._function)
+    def _outbound(self, context: Context) -> Outbound:
+        return Outbound(self._chat(context), self._direct_spaces, self._function)

@@ -75,7 +75,7 @@ class Interaction:
 
     @property
     def parameters(self) -> dict[str, Json]:
-        """Of a click."""
+        """The parameters of a click."""
         listed = (self.details.get("action") or {}).get("parameters", ())
         parameters = {item["key"]: item.get("value", "") for item in listed}
         return parameters | dict(self.common.get("parameters") or {})

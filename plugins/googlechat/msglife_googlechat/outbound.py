@@ -24,7 +24,7 @@ from .errors import Refused
 _REQUEST_IDS = uuid.UUID("8b0f4f6e-5d1c-4c0a-9a57-3f6d2e7b9c14")
 
 
-class Courier:
+class Outbound:
     """Makes one part's call.
 
     Args:
@@ -78,7 +78,7 @@ class Courier:
         return found if isinstance(found, Sent) else Unresolved(str(found))
 
     async def _earlier_post(self, call: Call, space: str) -> Sent:
-        """It is looked up, since a click names a message by Google's id and not by ours."""
+        """Look the earlier post up, since a click names a message by Google's id and not ours."""
         try:
             found = await self._read(call, space)
         except PlatformError as error:

@@ -12,7 +12,7 @@ PRIVATE_PARAMETER = "msglife_private"
 
 # Of Chat's 32,000 bytes, this leaves some for the thread's name and a duplicate's mark.
 _MESSAGE_BYTES = 31_700
-# And this leaves some for buttons and files.
+# The text alone gets less, to leave room for buttons and files.
 _TEXT_BYTES = 24_000
 _LISTS = ("cardsV2", "accessoryWidgets")
 _CARD_MASKS = {"cardsV2": "cards_v2", "cards": "cards"}

@@ -35,7 +35,8 @@ class Verifier:
         usual = _GOOGLE_CERTS if settings.has_url_audience else _CHAT_CERTS
         fetch = partial(fetch_keys, settings.certs_url or usual)
         self._keys = SigningKeys(fetch, trusted_for=_KEYS_TRUSTED_FOR)
-        # One for each reason, so that a stranger's requests hide no mistake in the settings.
+        # Each reason has its own rare warning, so that a stranger's requests cannot hide a mistake
+        # in the settings.
         self._warnings = defaultdict[str, RareWarning](RareWarning)
 
     async def admits(self, request: WebhookRequest, context: Context) -> bool:

@@ -33,7 +33,7 @@ from msglife_core.sdk import (
 from . import chats, render, webhook
 from .client import Client
 from .content import mentions_of_bot
-from .outbound import Courier
+from .outbound import Outbound
 from .quotes import QuoteTokens
 from .recipients import Recipients
 from .settings import Settings
@@ -53,7 +53,7 @@ class LineChannel:
         self._quotes = QuoteTokens()
         self._recipients = Recipients()
         self._reception = webhook.Reception(settings)
-        self._courier = Courier(settings, self._quotes, self._recipients)
+        self._outbound = Outbound(settings, self._quotes, self._recipients)
 
     @hookimpl
     def profile(self) -> Profile:
@@ -121,11 +121,11 @@ class LineChannel:
 
     @hookimpl
     def prepare(self, call: Call, context: Context) -> Prepared | Awaitable[Prepared]:
-        return self._courier.prepare(call, context)
+        return self._outbound.prepare(call, context)
 
     @hookimpl
     async def send(self, call: Call, context: Context) -> Sent:
-        return await self._courier.send(call, context)
+        return await self._outbound.send(call, context)
 
     @hookimpl
     async def typing(self, conversation: str, context: Context) -> None:

@@ -56,8 +56,8 @@ class Plan(TypedDict):
     is_copy: bool
 
 
-class Courier:
-    """What it keeps in memory only saves requests: LINE refuses what it forgets."""
+class Outbound:
+    """Sends parts. What it remembers only saves requests, which LINE would refuse anyway."""
 
     def __init__(self, settings: Settings, quotes: QuoteTokens, recipients: Recipients) -> None:
         self._settings = settings

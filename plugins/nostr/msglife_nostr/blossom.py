@@ -16,7 +16,7 @@ from msglife_core.sdk import (
 )
 from msglife_core.sdk.http import Http, Upload, upload_seconds
 
-from .errors import describe, most_hopeful, printable
+from .errors import describe, most_hopeful, tidy_reason
 from .events import Kind, Rumor, Signer
 from .settings import Settings
 
@@ -61,7 +61,7 @@ class Blossom:
             "PUT", f"{server}/upload", data=content, headers=headers, timeout=timeout
         )
         if response.status not in (200, 201):
-            reason = printable(response.headers.get("X-Reason", ""))
+            reason = tidy_reason(response.headers.get("X-Reason", ""))
             detail = f"HTTP {response.status} {reason}".strip()
             raise classify(
                 _REFUSALS, response.status, detail=detail, retry_after=response.retry_after

@@ -35,13 +35,14 @@ def prefix_of(reason: str) -> str:
     return re.sub(r"^ERROR: (?=[\w -]+:)", "", reason).partition(":")[0].lower()
 
 
-def printable(reason: str) -> str:
+def tidy_reason(reason: str) -> str:
+    """A server's words as one short line, with what cannot be printed left out."""
     return "".join(filter(str.isprintable, reason[:_LONGEST_REASON]))
 
 
 def refusal(reason: str) -> PlatformError:
     """For the reason in an `OK` or a `CLOSED`."""
-    detail = printable(reason) or "refused, with no reason"
+    detail = tidy_reason(reason) or "refused, with no reason"
     error = classify(_REFUSALS, prefix_of(reason), detail=detail)
     # In whatever words, the relay has said no, and would go on saying it until the `ttl`.
     return not_posted(detail, FailureKind.PERMISSION) if error.is_unlisted else error

@@ -14,7 +14,7 @@ from attrs import frozen
 from msglife_core.sdk import FailureKind, Json, PlatformError, not_posted
 from msglife_core.sdk.http import Http, WebSocket
 
-from .errors import is_final, prefix_of, printable, refusal
+from .errors import is_final, prefix_of, refusal, tidy_reason
 from .events import Kind, Signer
 
 log = logging.getLogger("msglife.nostr")
@@ -259,7 +259,7 @@ class Relay:
                 self._challenge = challenge
                 self._is_challenged.set()
             case ["NOTICE", str(notice)]:
-                self._notice = printable(notice)
+                self._notice = tidy_reason(notice)
             case ["OK", "", False, *_] if len(self._unanswered) == 1:
                 # Some relays refuse an event without naming it.
                 self._deliver(self._unanswered.pop(), frame)

@@ -150,7 +150,8 @@ class Membership:
         holdings = await connection.call(roster.holdings) if is_changed else None
         if holdings is not None:
             self._lose_all_but({h.epoch for h in holdings.values() if h.host == roster.host})
-        # Only now, for a host that was evicted has renewed nothing but its place in the roster.
+        # The deadline moves only after that check, since a host that was evicted has renewed
+        # nothing but its place in the roster.
         if roster.host not in state:
             self._renew_at = -math.inf
         elif renews:

@@ -80,7 +80,7 @@ class Pipeline:
             self._wait(selectors.EVENT_READ | selectors.EVENT_WRITE, timeout)
 
     def receive(self, timeout: float | None) -> list[Answer]:
-        """Those of the last batch sent, or else its first error. After `NoAnswer`, ask again."""
+        """Return the last batch's answers, or raise its first error. Retry after `NoAnswer`."""
         libpq = self._libpq
         while self._batches_due:
             if libpq.is_busy():

@@ -100,7 +100,7 @@ class Roster:
     def renew(
         self, connection: Connection, wants: Mapping[str, int], revision: int, seconds: float
     ) -> None:
-        """Also to join, at first or after an eviction."""
+        """Renew this host's row, or add it if the host is new or was evicted."""
         process = f"process {os.getpid()} on {socket.gethostname()}"
         connection.execute(
             """INSERT INTO msglife_hosts (id, process, wants, revision, expires_at)

@@ -46,7 +46,7 @@ def _best_move(
     plan: Mapping[str, int],
     load: Counter[int],
 ) -> tuple[str, int] | None:
-    """From the busiest host that can be relieved, so that no account moves twice."""
+    """Choose a move from the busiest host that can be relieved, so no account moves twice."""
     for busy, count in sorted(load.items(), key=lambda item: (-item[1], item[0])):
         for account in accounts:
             if plan[account] == busy:

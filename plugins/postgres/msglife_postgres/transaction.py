@@ -35,7 +35,7 @@ class PipelinedTransaction:
         on_begun: Callable[[list[Row]], None] = lambda rows: None,
     ) -> None:
         self.failure: StoreError | None = None
-        """It has ended the transaction, even if the work made light of it."""
+        """The error that has ended the transaction, even if the work caught it."""
         self._connection = connection
         self._opening = opening
         self._on_begun = on_begun
@@ -59,7 +59,8 @@ class PipelinedTransaction:
         self._is_announced = True
 
     def commit(self, channel: str) -> None:
-        # Never with the opening: a connection that died while idle would leave the commit in doubt.
+        # COMMIT never shares a round trip with BEGIN, or a connection that died while idle would
+        # leave the commit in doubt.
         if self._opening:
             self._send()
         # Transactions that notify take turns to commit, which is worth waiting for.

@@ -38,7 +38,11 @@ def empty() -> dict[str, Json]:
 
 
 def text_blocks(text: RichText, mentions: list[Json], *, any_typed: bool) -> list[Json]:
-    """One for each line. `mentions` gains the entities, with `any_typed` of `MENTION`s too."""
+    """A block for each line of the text.
+
+    Each mention's entity is added to `mentions`. With `any_typed`, so is that of each `MENTION`
+    that was typed into the text.
+    """
     lines: list[list[Json]] = [[]] if text else []
     for run in runs(with_links(text), can_link=can_link):
         for number, piece in enumerate(run.text.split("\n")):

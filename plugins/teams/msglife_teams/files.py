@@ -26,7 +26,8 @@ class Links:
         service, access = _ORIGIN.match(service_url), "public"
         if service and url.startswith(f"{service[0]}/"):
             access = "token" if _ATTACHMENT.fullmatch(url, service.end()) else "service"
-        # One that needs the token is no secret, and so outlasts a new client_secret.
+        # A link that needs the bot's token is no secret. It is stored as it is, and so outlasts a
+        # change of client_secret.
         if access == "token":
             return {"link": url, "access": access}
         link = self._cipher.encrypt(url.encode()).decode() if self._has_secret else ""

@@ -27,7 +27,7 @@ class Route(TypedDict):
 
 
 def events_of(activity: Json, service_url: str, links: Links) -> list[Event]:
-    """At least one."""
+    """The events in an activity. There is always at least one."""
 
     def read(activity: Json) -> list[Event]:
         event = _envelope(activity, service_url)
@@ -39,7 +39,7 @@ def events_of(activity: Json, service_url: str, links: Links) -> list[Event]:
 
 
 def _changes(event: Event, activity: Json) -> Iterator[Event]:
-    """One for each reaction and each member that the activity lists."""
+    """An event for each reaction and each member that the activity lists."""
     for change, is_removal in (("Removed", True), ("Added", False)):
         changed = evolve(event, is_removal=is_removal)
         if activity["type"] == "messageReaction":

@@ -7,7 +7,7 @@ _TIMEOUT = 5
 
 
 async def fetch_keys(openid_url: str, context: Context) -> dict[str, Json]:
-    """Each as a JWK, by its id."""
+    """The keys by their ids, each as a JWK."""
     try:
         url = await _get(openid_url, "jwks_uri", str, context)
         keys = await _get(url, "keys", list, context)

@@ -30,7 +30,7 @@ _PICTURES = ("image/png", "image/jpeg", "image/gif")
 
 
 def fits(body: Markup, text: RichText) -> bool:
-    """It must also fit as a card, since any part may turn out to be the one with the buttons."""
+    """The text must also fit as a card, since any part may turn out to carry the buttons."""
     if len(body.html) <= _SURELY_FITS:
         return True
     if _size([body.html, body.mentions]) > _MAX_TEXT_UNITS:

@@ -14,7 +14,7 @@ from .settings import Settings
 _CHANNEL = "msteams"
 _CLOCK_SKEW = 300
 _LONGEST_TOKEN = 16_000
-# Long, since Teams may never deliver again a webhook that is put off.
+# Old keys are trusted for long, since Teams may never repeat a webhook that was answered with 503.
 _KEYS_TRUSTED_FOR = 7 * 24 * 3600
 _NOT_FROM_TEAMS = "If Teams sent it, check openid_url and issuer. If not, there is nothing to do"
 

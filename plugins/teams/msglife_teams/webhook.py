@@ -58,7 +58,8 @@ class Webhook:
         return _CARD_ANSWER if is_card_action and response.status == 200 else response
 
     def _refuse(self, why: str, account: str) -> WebhookResponse:
-        # One for each reason, so that a stranger's requests hide no mistake in the settings.
+        # Each reason has its own rare warning, so that a stranger's requests cannot hide a mistake
+        # in the settings.
         warn = self._warnings[why.partition(" (")[0]]
         warn("A webhook of account %s was refused: %s.", account, why)
         body = f"Refused: {why}.".encode()

@@ -54,7 +54,7 @@ async def running(app: ASGIApp, address: str) -> AsyncIterator[str]:
 
 
 async def _refusing_long_heads(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
-    """`_Connection` cuts one that goes on arriving. This is for one that came in a single read."""
+    """Refuse a long request head that came in one read. `_Connection` cuts the slower ones."""
     pieces = chain((scope["raw_path"], scope["query_string"]), *scope["headers"])
     if sum(map(len, pieces)) > limits.HEAD_BYTES:
         detail = f"The URL and the headers are larger than {limits.HEAD_BYTES:,} bytes."
@@ -87,7 +87,8 @@ class _Connection(HttpToolsProtocol):
         super().connection_made(transport)
         self._await_request()
         if len(self.connections) > limits.MOST_CONNECTIONS:
-            # That is the one that has been idle longest, so silent clients shut nobody out.
+            # The connection that has been idle longest is cut, so that silent clients shut nobody
+            # out.
             min(cast(set[_Connection], self.connections), key=lambda other: other.cut_at).cut()
 
     def data_received(self, data: bytes) -> None:

@@ -184,7 +184,7 @@ class WhatsAppChannel:
             return answer
         batch = webhook.read(request.json(), self._settings)
         self._reception.warn_of(batch, context)
-        # Together, so that they share commits.
+        # The statuses are passed on together, so that they share commits.
         await asyncio.gather(*(statuses.pass_on(status, context) for status in batch.statuses))
         if not batch.events:
             return WebhookResponse(200)

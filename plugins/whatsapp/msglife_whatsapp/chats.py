@@ -40,7 +40,7 @@ def sender(entry: str, *, prefer_phone: bool) -> str:
 
 
 def person_of(phone: Json, user_id: Json, *, prefer_phone: bool) -> str:
-    """From a webhook, which may leave out either."""
+    """A person's id, from a webhook that may leave out either the number or the user id."""
     number = phone and f"+{phone.removeprefix('+')}"
     person = (number or user_id) if prefer_phone else (user_id or number)
     if not isinstance(person, str) or not person:

@@ -21,7 +21,7 @@ _NO_SUCH_OBJECT = 33
 
 @frozen
 class _Meaning:
-    """Of a code. Every kind but `UNKNOWN` proves that nothing was posted."""
+    """What an error code means. Every kind but `UNKNOWN` proves that nothing was posted."""
 
     kind: FailureKind
     advice: str = ""

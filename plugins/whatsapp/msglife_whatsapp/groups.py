@@ -12,7 +12,7 @@ from . import chats
 
 # An update does not say who acted for the business.
 _NOBODY = Sender("", is_verified=False)
-# Whoever has it can join.
+# This field is never stored, since whoever has the link can join the group.
 SECRET = "invite_link"
 
 

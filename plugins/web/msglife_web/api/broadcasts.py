@@ -98,7 +98,7 @@ async def cancel_broadcast(stored: _Stored) -> Broadcast:
     return Broadcast.model_validate(await stored.cancel())
 
 
-# Last, because a key may have slashes, and so this path matches all those above.
+# This route comes last, because a key may have slashes, and so its path matches all those above.
 @router.get("/v1/broadcasts/{key:path}", responses=_UNKNOWN)
 async def get_broadcast(stored: _Stored) -> Broadcast:
     """Its progress."""
