@@ -3,8 +3,9 @@
 from pathlib import Path
 
 IS_A_COPY = not (Path(__file__).parent / "../../msglife_core").is_dir()
+NEED_THE_CHECKOUT = ["tests/test_hosts.py", "tests/test_manual.py", "tests/test_upgrade.py"]
 
-collect_ignore = ["tests/test_manual.py", "tests/test_upgrade.py"] if IS_A_COPY else []
+collect_ignore = NEED_THE_CHECKOUT if IS_A_COPY else []
 
 
 def pytest_report_header():

@@ -8,7 +8,9 @@ import pytest
 from msglife_discord.simulator import DiscordSimulator
 
 OPENAPI = "MSGLIFE_DISCORD_OPENAPI"
-BESIDE_THE_CHECKOUT = Path(__file__).resolve().parents[3] / "../shared/data/discord-openapi.json"
+BESIDE_THE_CHECKOUT = (
+    Path(__file__).resolve().parent / "../../../../shared/data/discord-openapi.json"
+)
 
 
 async def repeat(turn):

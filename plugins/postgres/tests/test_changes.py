@@ -12,7 +12,7 @@ from msglife_core.testing import Fault
 
 # A copy of this folder that is outside the checkout has only the tests below.
 for name in ("test_broadcasts.py", "test_changes.py"):
-    if (path := Path(__file__).parents[3] / "tests" / "outbound" / name).exists():
+    if (path := Path(__file__).parent / "../../../tests/outbound" / name).exists():
         found = runpy.run_path(str(path)).items()
         globals().update({key: value for key, value in found if not key.startswith("__")})
 

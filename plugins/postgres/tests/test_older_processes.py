@@ -40,7 +40,7 @@ def released(tmp_path_factory):
     """The import path of the released code."""
     command = ["git", "archive", RELEASE, "msglife_core", "plugins/postgres/msglife_postgres"]
     try:
-        archive = subprocess.check_output(command, cwd=Path(__file__).parents[3])
+        archive = subprocess.check_output(command, cwd=Path(__file__).parent / "../../..")
     except (OSError, subprocess.CalledProcessError):
         pytest.skip("The released code is taken from the git history, which is not here.")
     folder = tmp_path_factory.mktemp("released")

@@ -8,7 +8,7 @@ import anyio
 import httpx
 import pytest
 
-MANUAL = Path(__file__).parents[3] / "docs" / "web.md"
+MANUAL = Path(__file__).parent / "../../../docs/web.md"
 
 pytestmark = pytest.mark.skipif(not MANUAL.exists(), reason="The manual is in msglife's checkout.")
 
