@@ -25,7 +25,7 @@ from .._store import accounts, signals, state, turns
 from .._store.lease import Lease, LeaseLost
 from .._store.owned import OwnedStore
 from .._store.signals import Signal, Topic
-from .._store.state import StateCache
+from .._store.state_cache import StateCache
 from .._store.store import Store
 from .._store.work import Transaction
 from . import takeover

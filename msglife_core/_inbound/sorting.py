@@ -10,7 +10,8 @@ from .._plugins.context import Context, Echoes
 from .._store import codec, inbox
 from .._store.inbox import Entry, Sorted
 from .._store.questions import Asked, Reply
-from .._store.state import Kind, StateCache
+from .._store.state import Kind
+from .._store.state_cache import StateCache
 from .._store.threads import Thread
 from .._store.turns import NewTurn
 from .._text.clean import is_blank

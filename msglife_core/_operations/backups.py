@@ -9,7 +9,7 @@ import anyio.to_thread
 from attrs import evolve
 
 from .._runtime.clock import Clock
-from .._store import accounts, counts, intents, repairs, state
+from .._store import accounts, counts, intents, restoring, state
 from .._store.database import Database
 from .._store.search import Search
 from .._store.sqlite import files
@@ -95,13 +95,13 @@ async def _any_owner(database: Database, names: list[str]) -> accounts.AccountRe
 
 
 def _set_turns_aside(names: list[str], now: float, tx: Transaction) -> int:
-    repairs.forget_what_was_live(tx)
-    repairs.expire_failures(tx, now)
-    repairs.stop_what_would_follow(tx)
+    restoring.forget_what_was_live(tx)
+    restoring.expire_failures(tx, now)
+    restoring.stop_what_would_follow(tx)
     # A channel's cursor has gone back too, so it may fetch events that were answered long ago.
     # The time is in whole seconds, since many platforms date their events that way.
     state.save([state.Change(name, state.Kind.RESTORE, "at", str(int(now))) for name in names])(tx)
-    return repairs.give_up_open_turns(tx, now, _UNFINISHED_TURN)
+    return restoring.give_up_open_turns(tx, now, _UNFINISHED_TURN)
 
 
 def _as_sqlite(database: Database, remedy: str) -> SqliteDatabase:

@@ -23,7 +23,8 @@ from .._store.accounts import AccountRecord
 from .._store.database import Database
 from .._store.sqlite import files
 from .._store.sqlite.database import SqliteDatabase
-from .._store.state import Kind, StateCache
+from .._store.state import Kind
+from .._store.state_cache import StateCache
 from .context import AdminContext, ManagedAccount
 from .records import Finding
 

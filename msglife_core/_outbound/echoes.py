@@ -7,7 +7,8 @@ from .._model.part import Call, Sent
 from .._plugins.account import Account
 from .._plugins.context import Echo
 from .._runtime.clock import Clock
-from .._store.state import Kind, StateCache
+from .._store.state import Kind
+from .._store.state_cache import StateCache
 
 _NOTICES_REMEMBERED_FOR = 24 * 60 * 60
 

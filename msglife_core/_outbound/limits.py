@@ -14,7 +14,7 @@ from .._plugins.channel import Channel
 from .._plugins.guard import bounded_cooldown
 from .._plugins.lifecycle import Lifecycle
 from .._runtime.clock import Clock
-from .._store.state import Namespace
+from .._store.state_cache import Namespace
 from .breaker import Breaker, Trial
 from .pacing import Cooldowns, Pacer
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .._model.profile import Rate
 from .._runtime.clock import Clock
-from .._store.state import Namespace
+from .._store.state_cache import Namespace
 
 
 class Pacer:

@@ -5,7 +5,7 @@ from attrs import evolve
 from .._model.failure import FailureKind
 from .._model.part import Call, File, Sent
 from .._runtime.clock import Clock
-from .._store.state import Namespace
+from .._store.state_cache import Namespace
 
 # Some platforms forget an upload after 30 days.
 _SECONDS_TRUSTED = 7 * 24 * 60 * 60

@@ -35,14 +35,15 @@ def shareable(
         value = getattr(own, field.name)
         if field.alias in given and not isinstance(value, Secret):
             safe = _safe_value(field.alias, value, redact) if field.repr else None
-            # The channel cannot be built without it, but renders as well with any other.
+            # The channel cannot be built without a required setting, but renders just as well with
+            # a placeholder.
             is_needed = safe is None and isinstance(value, str) and field.default is attrs.NOTHING
             shared[field.alias] = _WITHHELD if is_needed else safe
     return {name: value for name, value in shared.items() if value is not None}
 
 
 def _safe_value(name: str, value: object, redact: Redactor) -> object:
-    """None for one that may hold a credential."""
+    """The value as it may be shared. None if it may hold a credential."""
     if isinstance(value, bool):
         return value
     if _CREDENTIAL.search(name):
@@ -62,7 +63,7 @@ def _safe_value(name: str, value: object, redact: Redactor) -> object:
 
 
 def _origin(url: str) -> str:
-    """A credential may be in a URL's login, its path or its query."""
+    """Only the URL's origin, since a credential may be in its login, its path or its query."""
     try:
         parts = urlsplit(url)
         # A password with a slash in it would otherwise pass for a port.

@@ -13,18 +13,18 @@ from .loading import load_account
 
 
 async def publish(store: Store, name: str, account: Account | None) -> None:
-    """With no account, take it off the list."""
+    """Store a tenant's shareable settings. With no `account`, remove them."""
     settings = json.dumps(account.shareable, sort_keys=True) if account else None
     await store.write(partial(accounts.update, name=name, settings=settings))
 
 
 async def settings_of(store: Store, name: str) -> str | None:
-    """As they were published. None if it is not a tenant."""
+    """A tenant's settings as they were published. None if the account is not a tenant."""
     return (await store.read(partial(accounts.get, name=name))).settings
 
 
 def load(name: str, published: str) -> Account:
-    """It has no credentials, so this process can accept its messages but never own it."""
+    """Load a tenant without credentials, so this process can accept its messages but not own it."""
     origin = f"Account {name} was added by another process"
     if not (settings := json.loads(published)):
         raise ConfigError(f"{origin}, with a channel that is not an installed plugin's.")

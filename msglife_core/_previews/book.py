@@ -14,7 +14,8 @@ from .._model.intent import Intent, Progress, Role, State
 from .._model.jsontype import Json
 from .._model.part import Operation, Part
 from .._store import state
-from .._store.state import Kind, Namespace
+from .._store.state import Kind
+from .._store.state_cache import Namespace
 from .._store.work import Transaction
 
 

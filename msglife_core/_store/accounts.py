@@ -36,7 +36,7 @@ class AccountRecord:
     serving_since: float | None = None
     polled_at: float | None = None
     settings: str | None = None
-    """Of one that was added at run time: as JSON, what another process needs to send to it."""
+    """For an account that was added at run time: as JSON, what another process needs to send."""
 
 
 _COLUMNS = tuple(field.name for field in fields(AccountRecord))
@@ -48,7 +48,7 @@ def get(tx: Transaction, name: str) -> AccountRecord:
 
 
 def tenants(tx: Transaction) -> dict[str, str]:
-    """The `settings` of each that was added at run time, by its name."""
+    """The `settings` of each account that was added at run time, by its name."""
     sql = "SELECT name, settings FROM msglife_accounts WHERE settings IS NOT NULL"
     return dict(tx.execute(sql))
 

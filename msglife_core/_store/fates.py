@@ -128,7 +128,7 @@ def unanswered() -> Search:
 
 
 def having(status: str | None, outcome: Outcome | None, reason: str | None) -> Search:
-    """The events that have each of these that is given. Echoes are left out unless asked for."""
+    """The events that match every argument that is given. Echoes only if `reason` asks."""
     shortcuts: Sequence[Shortcut] = STATUSES[status] if status else ()
     if reason:
         is_indexed = reason != DropReason.ECHO
@@ -155,7 +155,7 @@ class FoundTurn(NamedTuple):
     finished_at: float | None
     reply: int | None
     has_step_in_doubt: bool
-    """Only a dead letter is looked at."""
+    """Always false unless the turn is a dead letter."""
     outcome: Outcome
 
 

@@ -8,7 +8,8 @@ from . import state
 from .commits import Commit
 from .lease import Lease
 from .leased import LeasedStore
-from .state import Kind, StateCache
+from .state import Kind
+from .state_cache import StateCache
 from .store import Store
 from .work import Together, Work
 

@@ -1,17 +1,16 @@
-"""Queries that only an operator makes: reopening, setting aside and purging."""
+"""Queries that only an operator makes: purging, reopening and dismissing."""
 
 from collections.abc import Sequence
 
 from .._model.event import Event
-from . import inbox, steps, turns
+from . import inbox, turns
 from .fates import DISMISSED
 from .inbox import Sorted
-from .intents import QUEUED, TROUBLED
+from .intents import QUEUED
 from .retention import HAS_NO_KEY, IS_FINISHED, KEYS_KEPT
 from .search import Search
-from .state import Kind
 from .threads import Thread
-from .turns import OPEN, NewTurn
+from .turns import NewTurn
 from .work import Transaction, among, as_ids
 
 PURGEABLE = f"settled_at IS NOT NULL AND {IS_FINISHED}"
@@ -57,7 +56,7 @@ def purge(tx: Transaction, ids: Sequence[int], now: float, *, forget_keys: bool)
 
 def purge_turns(tx: Transaction, ids: Sequence[int]) -> None:
     """Remove what finished turns have stored on their way."""
-    # A dismissed one can still be retried, and must not then repeat its steps.
+    # A dismissed turn can still be retried, and must not then repeat its steps.
     answered = f"SELECT id FROM msglife_turns WHERE {among()} AND coalesce(detail, '') <> ?"
     for table in ("msglife_steps", "msglife_questions", "msglife_runs"):
         tx.execute(f"DELETE FROM {table} WHERE turn IN ({answered})", (as_ids(ids), DISMISSED))
@@ -105,55 +104,6 @@ def dismiss(tx: Transaction, turn: int, now: float) -> int:
     sql = "UPDATE msglife_inbox SET state = 'dropped', detail = ? WHERE turn = ? AND detail IS NULL"
     tx.execute(sql, (DISMISSED, turn))
     return _count_members(tx, turn)
-
-
-def give_up_open_turns(tx: Transaction, now: float, why: str) -> int:
-    """Make dead letters of them, and of the events that are not yet sorted into one."""
-    tx.execute(
-        """INSERT INTO msglife_turns (id, account, conversation, thread, state, opened_at)
-           SELECT id, account, conversation, thread, 'queued', received_at
-           FROM msglife_inbox WHERE state = 'new'"""
-    )
-    tx.execute("UPDATE msglife_inbox SET state = 'taken', turn = id WHERE state = 'new'")
-    tx.execute(
-        """INSERT INTO msglife_steps (turn, name, number, stored_at)
-            SELECT id, ?, ?, ? FROM msglife_turns WHERE state <> 'done' ON CONFLICT DO NOTHING""",
-        (*steps.RESTORED, now),
-    )
-    # A first run looks for no stored steps, and these may have had theirs since.
-    tx.execute("UPDATE msglife_turns SET runs = 1 WHERE runs = 0 AND state <> 'done'")
-    sql = f"""UPDATE msglife_turns SET state = 'dead', finished_at = ?, detail = ?, holder = NULL,
-                  gathering = NULL, refusal = NULL WHERE {OPEN}"""
-    return tx.change(sql, (now, why))
-
-
-def expire_failures(tx: Transaction, now: float) -> None:
-    """Leave them to an operator: a change of configuration retries those that have not expired."""
-    sql = f"""UPDATE msglife_intents SET expires_at = ?
-              WHERE {TROUBLED} AND state = 'failed' AND expires_at > ?"""
-    tx.execute(sql, (now, now))
-
-
-def stop_what_would_follow(tx: Transaction) -> None:
-    """Broadcasts and fallbacks, which may have gone on since a backup was made."""
-    tx.execute(
-        "UPDATE msglife_broadcasts SET state = 'paused' WHERE state = 'running' AND id IN "
-        "(SELECT broadcast FROM msglife_audiences WHERE waiting > 0)"
-    )
-    tx.execute("UPDATE msglife_broadcasts SET was_restored = 1 WHERE state = 'paused'")
-    tx.execute(
-        """DELETE FROM msglife_fallbacks WHERE body IS NOT NULL
-           AND intent IN (SELECT id FROM msglife_intents WHERE state <> 'scheduled')"""
-    )
-
-
-def forget_what_was_live(tx: Transaction) -> None:
-    """Processes, signals and previews. A preview may since have become the answer itself."""
-    tx.execute("UPDATE msglife_accounts SET owner_host = NULL, owner_pid = NULL, owner_serves = 0")
-    tx.execute("DELETE FROM msglife_holders")
-    tx.execute("DELETE FROM msglife_wakeups")
-    tx.execute("DELETE FROM msglife_state WHERE space = ?", (Kind.PREVIEW.value,))
-    tx.execute(f"DELETE FROM msglife_intents WHERE {QUEUED} AND role <> 'message'")
 
 
 def _count_members(tx: Transaction, turn: int) -> int:

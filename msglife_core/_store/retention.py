@@ -19,7 +19,7 @@ _TURN_MAY_RUN = "EXISTS (SELECT 1 FROM msglife_turns t WHERE t.id = turn AND t.s
 IS_FINISHED = f"""state <> 'held' AND NOT {_TURN_MAY_RUN} AND NOT EXISTS (
     SELECT 1 FROM msglife_followups WHERE intent = id AND kind = 'after_commit')
     AND (state = 'sent' OR NOT EXISTS (SELECT 1 FROM msglife_audiences a WHERE a.id = audience))"""
-"""Of a settled intent: nothing can need it any more, not even to count a broadcast."""
+"""A condition on a settled intent: nothing needs it any more, not even a broadcast's counts."""
 HAS_NO_KEY = "(key IS NULL AND (upsert_key IS NULL OR state = 'cancelled'))"
 
 _OLD_INTENT = f"id BETWEEN ? AND ? AND settled_at < ? AND {IS_FINISHED}"
@@ -98,7 +98,7 @@ def _sweep_events(page: tuple[int, int], now: float, tx: Transaction) -> None:
 
 
 def _sweep_turns(page: tuple[int, int], now: float, tx: Transaction) -> None:
-    """Their steps and questions go with them."""
+    """A turn's steps and questions are deleted with it."""
     tx.execute(f"DELETE FROM msglife_turns WHERE {_OLD_TURN}", (*page, now - BODIES_KEPT))
 
 

@@ -54,16 +54,16 @@ class Search:
 
     table: str
     sets: Sequence[str]
-    """They do not overlap. One that begins with a partial index's predicate is read from it."""
+    """Conditions that do not overlap. One that begins with a partial index's is read from it."""
     conditions: tuple[str, ...] = ()
     values: tuple[object, ...] = ()
     shortcuts: Sequence[Shortcut] = ()
-    """Between them they hold every row that it means, and perhaps others."""
+    """Together, these hold every row that the search means, and perhaps others."""
     account: str | None = None
     conversation: str | None = None
 
     def where(self, condition: str, *values: object) -> "Search":
-        """Narrow it, unless a value is None. `condition` holds no user's text."""
+        """Narrow the search, unless a value is None. `condition` holds no user's text."""
         if None in values:
             return self
         # Bytes that a shell could not decode match nothing, and no database would take them.
@@ -126,7 +126,7 @@ class Search:
         return [id for (id,) in found], ids[edge:]
 
     def _test(self) -> str:
-        """Wrapped, so that no planner takes an index for it."""
+        """All the conditions, wrapped in CASE so that no planner takes an index for them."""
         tests = " AND ".join((*self.conditions, f"({' OR '.join(self.sets)})"))
         return f"CASE WHEN {tests} THEN true ELSE false END"
 
@@ -151,7 +151,7 @@ class Search:
         return self._own_shortcuts() or history
 
     def _over_candidates(self, tx: Transaction, sql: str, ids: range) -> list[Any]:
-        """`sql` has `{}` for a query of their ids."""
+        """Run `sql`, in which `{}` stands for a query of the ids that the shortcuts give."""
         # With no condition on an index's first column, SQLite may scan the table instead.
         account = "account = ?" if self.account else "account >= ?"
         queries, values = [], []
@@ -184,13 +184,13 @@ def all_ids(tx: Transaction, table: str) -> range:
 
 
 def first_id_after(tx: Transaction, table: str, moment: float) -> int:
-    """Found by halving, since ids grow with time. It may be one that no row has yet."""
+    """A binary search, since ids grow with time. No row may have the answer as its id yet."""
     sql = f"SELECT {TIME_IN[table]} FROM {table} WHERE id >= ? ORDER BY id LIMIT 1"
     return 1 + bisect_left(all_ids(tx, table), moment, key=lambda id: tx.execute(sql, (id,))[0][0])
 
 
 def ids_between(tx: Transaction, table: str, since: float | None, until: float | None) -> range:
-    """With a margin for rows that were committed out of the order of their times."""
+    """The ids of a period, with a margin for rows that were committed out of order."""
     ids = all_ids(tx, table)
     if until is not None:
         ids = ids[: first_id_after(tx, table, until) + ROWS_PER_STEP]

@@ -7,7 +7,8 @@ from .fates import DISMISSED
 from .search import INTENTS, all_ids
 from .work import Transaction, among, as_ids
 
-# Going back from the newest intent: so many ids, of which one in so many is read.
+# Each pair is a number of ids, going back from the newest intent, and how far apart the sampled
+# ones are.
 _STRATA = ((5000, 1), (20_000, 8), (160_000, 64), (1_280_000, 512))
 _SAMPLES_OF_THE_REST = 1000
 _READ_AFTER_A_SAMPLE = 5000
@@ -34,7 +35,9 @@ def settled_since(tx: Transaction, start: float) -> Iterator[Settled]:
         if stride == 1:
             yield from _sum_up(tx, start, "id BETWEEN ? AND ?", ids[0], ids[-1])
             continue
-        # Blocks are aligned, so that figures stay put. A place that varies avoids any rhythm.
+        # One id is sampled from each block. Blocks are aligned, so that a figure does not change
+        # between reads. The place within a block is a hash, so that no pattern in the traffic can
+        # bias the sample.
         blocks = range(ids[0] // stride, ids[-1] // stride + 1)
         sample = [block * stride + (block * 2654435761 >> 13) % stride for block in blocks]
         sql = f"SELECT id FROM {INTENTS} WHERE {among()} AND {_SETTLED}"

@@ -35,7 +35,8 @@ from .._store.schema import FORMAT
 from .._store.signals import Signal, Topic
 from .._store.sqlite.database import SqliteDatabase
 from .._store.sqlite.moving import move
-from .._store.state import Change, Kind, StateCache
+from .._store.state import Change, Kind
+from .._store.state_cache import StateCache
 from .._store.store import Store
 from .._store.threads import Thread
 from .._store.turns import Claimant, Move, NewTurn, TurnState
