@@ -6,6 +6,7 @@ import asyncio
 import inspect
 import math
 import random
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextvars import copy_context
@@ -152,10 +153,10 @@ class FakeClock(Clock):
         return min(deadlines, default=math.inf) - anyio.current_time()
 
     async def _is_quiet(self) -> bool:
-        changes, cpu_time = self._activity.changes, time.thread_time()
+        changes, cpu_time, preempted = self._activity.changes, time.thread_time(), _preemptions()
         await asyncio.sleep(_REAL_PAUSE)
         # A call between two ends in this process never lets the event loop rest.
-        has_rested = time.thread_time() - cpu_time < _REAL_PAUSE / 2
+        has_rested = time.thread_time() - cpu_time < _REAL_PAUSE / 2 and preempted == _preemptions()
         for _ in range(_LOOP_ROUNDS):
             await asyncio.sleep(0)
         return has_rested and changes == self._activity.changes and not self._activity.is_busy
@@ -255,6 +256,15 @@ class _Scope(anyio.CancelScope):
     @shield.setter
     def shield(self, value: bool) -> None:
         self._scope.shield = value
+
+
+def _preemptions() -> int:
+    """How often this thread has lost its core. On a busy machine, that looks like a rest."""
+    if sys.platform != "linux":
+        return 0
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_nivcsw
 
 
 async def _holds(predicate: Callable[[], object]) -> bool:
