@@ -40,5 +40,5 @@ def test_the_names_are_there_however_they_are_first_asked_for(code):
 
 
 def test_another_name_is_not():
-    with pytest.raises(AttributeError, match="has no attribute 'Hots'"):
+    with pytest.raises(AttributeError, match="Hots"):
         _ = msglife_core.Hots

@@ -22,7 +22,7 @@ async def test_no_read_scans_a_table(msglife_store, cluster, sql, monkeypatch): 
     benchmark, scans = runpy.run_path(str(BENCHMARK)), {}
     accounts = {name: benchmark["Instant"]() for name in ("bot", "quiet")}
     async with Host(msglife_store, accounts, worker=False) as host:
-        await benchmark["fill"](host, "history", ROWS)
+        await benchmark["fill"](str(msglife_store), "history", ROWS)
         sql("ANALYZE msglife_intents, msglife_inbox, msglife_turns, msglife_steps")
         for name, read in benchmark["reads"](host.operator, ROWS).items():
             start = cluster.log.stat().st_size
