@@ -82,6 +82,25 @@ async def test_it_does_not_guess_between_columns(read):
     assert await read(table, column="2") == ["bot:1001", "bot:1002"]
 
 
+@pytest.mark.parametrize(
+    "table", ["No;Handle\n1;ann\n2;bob\n", "Spring sale,\n,nick\n0,ann\n1,bob\n", "1,ann\n2,bob\n"]
+)
+async def test_row_numbers_are_not_taken_for_ids(read, table):
+    with pytest.raises(AddressError, match="Column 1 of list only numbers the rows"):
+        await read(table)
+
+
+async def test_ids_that_count_up_are_read_when_nothing_else_can_be_meant(read):
+    assert await read("1\n2\n") == await read("1,ann\n2,bob\n", column="1") == ["bot:1", "bot:2"]
+
+
+async def test_a_column_of_postal_addresses_leads_to_the_right_option(read):
+    table = "Address,user_id\n1 High St,1001\n2 Low Rd,1002\n"
+    with pytest.raises(AddressError, match="another column, name it with --column"):
+        await read(table)
+    assert await read(table, column="user_id") == ["bot:1001", "bot:1002"]
+
+
 async def test_it_does_not_guess_the_account(read):
     with pytest.raises(AddressError, match="--account"):
         await read(IDS, account=None)

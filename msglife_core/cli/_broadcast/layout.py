@@ -60,6 +60,11 @@ class LayoutFinder:
                 f"The columns {' and '.join(names)} could each hold the recipients; "
                 "choose one with --column."
             )
+        if not chosen and _counts_rows(columns[0], header, body):
+            raise AddressError(
+                f"Column {columns[0] + 1} of {table.name} only numbers the rows, and no other "
+                "holds addresses. Choose one with --column."
+            )
         return Layout(columns[0], header)
 
     async def _known_header(self, head: Sequence[Row]) -> Row | None:
@@ -130,6 +135,14 @@ class LayoutFinder:
 
 def cell_in(row: Row, column: int) -> str:
     return plain(row.cells[column]) if column < len(row.cells) else ""
+
+
+def _counts_rows(column: int, header: Row | None, body: Sequence[Row]) -> bool:
+    """From 0 or 1, beside other columns. Where ids are numbers, these would pass for some."""
+    rows = [row for row in body if not header or row.line > header.line]
+    numbers = [cell_in(row, column) for row in rows]
+    counts = ([str(n) for n in range(first, first + len(rows))] for first in (0, 1))
+    return len(rows) > 1 and len(rows[0].cells) > 1 and numbers in counts
 
 
 def _under(heading: str, head: Sequence[Row]) -> Layout:

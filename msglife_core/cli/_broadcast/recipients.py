@@ -68,6 +68,8 @@ class Recipients:
             yield address
         if bad and not (self._skip_bad and self.count):
             advice = " Mend the file, or add --skip-bad." if self.count else ""
+            if not self.count and header and len(header.cells) > 1:
+                advice = " If the recipients are in another column, name it with --column."
             raise AddressError(f"Nothing was sent: {name} has {count_of(bad, 'bad row')}.{advice}")
         if not self.count:
             raise AddressError(f"{name} lists no recipient.")
