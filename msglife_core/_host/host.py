@@ -19,6 +19,7 @@ from .._model.profile import AccountState
 from .._model.receipt import Result
 from .._model.webhook import MediaResponse, WebhookResponse
 from .._outbound import changes
+from .._outbound.fallbacks import with_fallback
 from .._outbound.options import SendOptions, check_key, refuse, timestamp_of
 from .._outbound.sending import Sending
 from .._plugins.loading import load_observer
@@ -331,7 +332,8 @@ class Host:
         if stored is None:
             raise InvalidMessage(f"The store has no message {id}.")
         await self._router.look_for_tenants(f"{stored.account}:")
-        return await self._router.ownership(stored.account).hosted.submitter.result_of(stored, wait)
+        submitter = self._router.ownership(stored.account).hosted.submitter
+        return await with_fallback(await submitter.result_of(stored, wait), submitter)
 
     async def serve(
         self,

@@ -76,7 +76,7 @@ class Result:
     duplicate: bool = False
     """The key was used before, so nothing new was sent and this is the first result."""
     fallback: Result | None = None
-    """What came of the next address in `fallback`, if `send` has waited for that too."""
+    """What has come of the next address in `fallback`, once the message has gone on to it."""
     broadcast: str | None = None
     """The key of the broadcast that it is part of."""
 

@@ -41,21 +41,19 @@ async def render_fallbacks(
 
 
 async def with_fallback(
-    result: Result, submitter: Submitter, destinations: Sequence[Destination], until: float
+    result: Result, submitter: Submitter, awaited: Sequence[Destination] = (), until: float = 0
 ) -> Result:
-    """The same, with what has come of the next address by `until`, on the monotonic clock."""
+    """The same, with what has come of its next addresses. `until` is on the monotonic clock."""
     if result.status in (Status.SENT, Status.QUEUED) or not (
         successor := await submitter.successor_of(result)
     ):
         return result
-    for theirs, *_ in destinations:
+    outcome = successor.result()
+    for theirs, *_ in awaited:
         if theirs.account.name == successor.account:
-            wait = max(until - theirs.clock.monotonic(), 0)
-            outcome = await theirs.result_of(successor, wait)
-            return evolve(
-                result, fallback=await with_fallback(outcome, theirs, destinations, until)
-            )
-    return evolve(result, fallback=successor.result())
+            outcome = await theirs.result_of(successor, max(until - theirs.clock.monotonic(), 0))
+            break
+    return evolve(result, fallback=await with_fallback(outcome, submitter, awaited, until))
 
 
 def _for_another_chat(message: Message, is_same_account: bool) -> Message:

@@ -284,6 +284,21 @@ async def test_a_message_that_fails_expires_or_is_held_goes_to_the_next_address(
     assert spare.texts("c") == []
 
 
+async def test_a_later_result_tells_where_an_enqueued_message_went(start_host, chat, spare, clock):
+    chat.faults.inject(Fault.NOT_FOUND)
+    spare.faults.inject(Fault.PERMISSION, conversation="a")
+    async with start_host(chat, accounts={"spare": spare.account()}) as host:
+        queued = await host.enqueue(chat.address, "Down", fallback=["spare:a", "spare:b"])
+        await clock.until(lambda: spare.texts("b") == ["Down"])
+        await spare.idle(host)
+        result = await host.result(queued.id)
+    assert [(r.to, r.status) for r in (result, result.fallback, result.fallback.fallback)] == [
+        ("bot:room", "failed"),
+        ("spare:a", "failed"),
+        ("spare:b", "sent"),
+    ]
+
+
 async def test_a_fallback_is_used_once_and_survives_a_crash_with_its_files(
     start_host, chat, spare, clock
 ):

@@ -53,7 +53,7 @@ class Waiting:
         return evolve(later, duplicate=result.duplicate) if later else result
 
     async def send_with_fallbacks(self, send: _Send, wait: float) -> Result:
-        """Only `send` itself follows a message to its next address, so it does all the waiting."""
+        """Only `send` itself waits for a message's next address, so it does all the waiting."""
         with self._places as has_place, self._until_the_end():
             return await send(wait if has_place else 0)
         raise Refusal(503, "The server is stopping. The message may have been stored.")
