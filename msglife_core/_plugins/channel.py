@@ -56,7 +56,8 @@ class Channel:
         self.hooks = channel_hooks(plugin)
         """Those that the plugin implements."""
         self.receives = receives(self.hooks)
-        self.profile: Profile = self.hooks.get("profile", Profile)() or Profile()
+        profile = self.hooks.get("profile", Profile)()
+        self.profile: Profile = Profile() if profile is None else profile
         if not isinstance(self.profile, Profile):
             raise TypeError("`profile` gave something else; write `return Profile(...)`")
         self._is_ack_unclaimed = not (ack or self.profile.declares_ack_policies)

@@ -53,6 +53,7 @@ async def send_through(plugin, store):
         ("@hookimpl\ndef reacts(self): ...", "did you mean 'react'?"),
         ("@hookimpl(wrapper=True)\ndef send(self): yield", "cannot be a wrapper"),
         ("@hookimpl\ndef profile(self): return {'captions': True}", "`return Profile(...)`"),
+        ("@hookimpl\ndef profile(self): return {}", "`return Profile(...)`"),
         ("async def receive(self): ...", "write @hookimpl above `def receive`"),
         ("def send(self): ...", "write @hookimpl above `def send`"),
     ],
