@@ -8,9 +8,6 @@ import pytest
 from msglife_discord.simulator import DiscordSimulator
 
 OPENAPI = "MSGLIFE_DISCORD_OPENAPI"
-BESIDE_THE_CHECKOUT = (
-    Path(__file__).resolve().parent / "../../../../shared/data/discord-openapi.json"
-)
 
 
 async def repeat(turn):
@@ -19,8 +16,7 @@ async def repeat(turn):
 
 @pytest.fixture(scope="module")
 def openapi():
-    path = os.environ.get(OPENAPI, BESIDE_THE_CHECKOUT)
-    if OPENAPI not in os.environ and not BESIDE_THE_CHECKOUT.exists():
+    if not (path := os.environ.get(OPENAPI)):
         pytest.skip(f"Set {OPENAPI} to openapi.json from discord/discord-api-spec.")
     return json.loads(Path(path).read_text(encoding="utf-8"))
 
