@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import UTC, datetime
 
 import anyio
 import pytest
@@ -228,3 +229,19 @@ async def test_in_a_rolling_deploy_a_turn_finishes_where_it_is(start_host, chat,
             await stopping
             await soon(lambda: len(chat.texts()) == 3)
     assert chat.texts() == ["Begun", "Old, run 1", "New"]
+
+
+async def test_a_stopping_owner_says_that_the_other_host_delivers(start_host, chat, soon, caplog):
+    async def answer(turn):
+        return "Done"
+
+    async def both_serve():
+        [status] = await owner.operator.status()
+        return len(status.hosts) == 2
+
+    async with start_host(chat, handler=answer) as owner:
+        await owner.enqueue(chat.address, "Later", send_at=datetime(2999, 1, 1, tzinfo=UTC))
+        async with start_host(chat, handler=answer):
+            await soon(both_serve)
+            await owner._runtime.stop()
+            assert "still queued for account bot; another process is delivering" in caplog.text
