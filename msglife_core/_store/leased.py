@@ -11,7 +11,7 @@ from .._runtime.clock import Clock
 from .._runtime.retrying import back_off
 from .commits import Commit
 from .database import InUse
-from .lease import Lease
+from .lease import Lease, LeaseLost
 from .store import Store
 from .work import Work
 
@@ -42,9 +42,7 @@ class LeasedStore:
         except InUse:
             raise
         except StoreError as error:
-            if not self._is_waiting:
-                self._is_waiting = True
-                log.error("%s Account %s waits for it.", error, self.account)
+            self._begin_waiting(error)
         with meanwhile():
             for failures in count(1):
                 await back_off(self._clock, failures, first=0.1, longest=5)
@@ -58,3 +56,12 @@ class LeasedStore:
                 break
         self._is_waiting = False
         return commit.value
+
+    def _begin_waiting(self, error: StoreError) -> None:
+        if self._is_waiting:
+            return
+        self._is_waiting = True
+        if isinstance(error, LeaseLost):
+            log.warning("%s", error)
+        else:
+            log.error("%s Account %s waits for it.", error, self.account)
