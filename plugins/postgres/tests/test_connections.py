@@ -8,7 +8,9 @@ import anyio
 import psycopg
 import pytest
 
-from msglife_core import StoreError
+from msglife_core import StoreError, hookimpl
+from msglife_core.sdk import Event, Sender
+from msglife_core.testing import FakeChannel, FakeChat
 from msglife_postgres import PostgresDatabase
 from msglife_postgres.connection import Connection
 
@@ -166,21 +168,50 @@ async def test_a_database_that_cannot_hold_every_character_is_refused(cluster, h
             pass
 
 
-async def test_sends_share_their_round_trips(msglife_store, host_on, chat, monkeypatch):
+@pytest.fixture
+def trips(monkeypatch):
+    """The statements of each round trip that a writer makes."""
+
     def run(connection, statements):
         if threading.current_thread().name == "msglife-writer":
-            trips.append(statements)
+            made.append(statements)
         return real_run(connection, statements)
 
+    made, real_run = [], Connection.run
+    monkeypatch.setattr(Connection, "run", run)
+    return made
+
+
+async def test_sends_share_their_round_trips(msglife_store, host_on, chat, trips):
     async def trips_for(sends):
         await chat.idle(host)
         trips.clear()
         await asyncio.gather(*(host.send(f"bot:room{n}", "hello") for n in range(sends)))
         return len(trips)
 
-    trips, real_run = [], Connection.run
-    monkeypatch.setattr(Connection, "run", run)
     async with host_on(msglife_store) as host:
         await trips_for(1)
         assert await trips_for(1) == 5
         assert await trips_for(64) < 32
+
+
+async def test_turns_that_arrive_together_cost_under_a_round_trip_each(start_host, clock, trips):
+    class Burst(FakeChannel):
+        @hookimpl
+        async def receive(self, inbox):
+            trips.clear()
+            await inbox.accept(
+                [
+                    Event(id=room, conversation=room, sender=Sender(room), text="hi")
+                    for room in rooms
+                ]
+            )
+            await anyio.sleep_forever()
+
+    async def answer(turn):
+        return "Done"
+
+    chat, rooms = FakeChat(clock, channel=Burst), [f"room{n}" for n in range(300)]
+    async with start_host(chat, handler=answer):
+        await clock.until(lambda: all(map(chat.texts, rooms)), within=0)
+    assert 0 < len(trips) < len(rooms)
