@@ -17,7 +17,10 @@ from ._session import Exit, until_signalled
 _ONLY_OF_RUN = ("deliver_only", "api", "grace", "drain")
 
 
-@click.command(params=[each for each in run.params if each.name not in _ONLY_OF_RUN])
+@click.command(
+    params=[each for each in run.params if each.name not in _ONLY_OF_RUN],
+    context_settings=run.context_settings,
+)
 @click.option("--port", type=click.IntRange(0, 65535), default=8700, help="0 takes any free one.")
 def dev(handler: str | None, port: int, **options: Any) -> None:
     """Chat with a bot in the browser, beside its trace, with no token.

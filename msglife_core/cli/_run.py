@@ -20,6 +20,12 @@ from ._times import seconds
 _DEFAULTS = {k: v for k, v in (Host.serve.__kwdefaults__ or {}).items() if v is not None}
 
 
+def _refuse_zero(_: click.Context, option: click.Parameter, value: float) -> float:
+    if not value:
+        raise ConfigError(f"{option.opts[0]} must be more than 0.")
+    return value
+
+
 @click.command(context_settings={"default_map": _DEFAULTS})
 @click.argument("handler", required=False)
 @click.option("--deliver-only", is_flag=True, help="Send what others queue, and receive nothing.")
@@ -48,7 +54,7 @@ _DEFAULTS = {k: v for k, v in (Host.serve.__kwdefaults__ or {}).items() if v is 
 @click.option("--debounce", type=seconds, help="Closer messages form one turn.")
 @click.option("--prefix", help="Put before every reply.")
 @click.option("--attempts", type=click.IntRange(1), help="How often a turn may fail.")
-@click.option("--timeout", type=seconds, help="For one run of the handler.")
+@click.option("--timeout", type=seconds, callback=_refuse_zero, help="For one run of the handler.")
 @click.option("--concurrency", type=click.IntRange(1), help="Most handlers at once.")
 @click.option("--failure-notice", help="Sent if a turn is given up.")
 @click.option("--grace", type=seconds, help="On stopping, for turns to finish.")
@@ -62,8 +68,6 @@ def run(
     """
     if deliver_only and handler:
         raise ConfigError("--deliver-only receives nothing, so it takes no handler.")
-    if not options["timeout"]:
-        raise ConfigError("--timeout must be more than 0.")
     answer = load_handler(handler)
     set_up_logging(timestamps=not sys.stderr.isatty())
     notices = Notices()
