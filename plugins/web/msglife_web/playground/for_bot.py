@@ -96,7 +96,8 @@ def routes(chats: Chats, uploads: Uploads, bot: BotProcess, token: str) -> APIRo
 
     @router.post("/delete")
     async def delete(given: Target) -> None:
-        del chats.messages[given.chat][own(given).id]
+        message = own(given)
+        del chats.messages[message.chat][message.id]
         chats.note_change()
 
     @router.post("/react")
