@@ -49,7 +49,7 @@ class Webhook:
         return WebhookResponse(400)
 
     async def _bot_for(self, update: Json, context: Context) -> Identity | None:
-        if not self._bot and opens_with_mention(update):
+        if not self._bot and self._settings.token and opens_with_mention(update):
             # A mention left in the text is better than a refusal, which Zalo may not retry.
             with suppress(PlatformError):
                 client = Client(self._settings, context)

@@ -143,3 +143,19 @@ async def test_going_back_to_polling_removes_only_our_webhook(
         await clock.until(lambda: zalo.calls["getUpdates"])
 
     assert bool(zalo.webhook_url) == is_replaced
+
+
+async def test_a_host_without_the_token_takes_a_mention_and_asks_zalo_nothing(
+    zalo, start_host, monkeypatch
+):
+    async def identify(*_, **__):
+        asked.append("getMe")
+
+    asked, group = [], await zalo.new_conversation(group=True)
+    monkeypatch.setattr("msglife_zalo.client.Client.identify", identify)
+    zalo.webhook_url, zalo.webhook_secret = "http://127.0.0.1/bot", "a-long-secret"
+    request = zalo.webhook_for(await zalo.say(group, "hello", mention=True))
+    async with start_host(zalo, token="", webhook_secret=zalo.webhook_secret) as host:
+        response = await host.handle_webhook("bot", request.body, request.headers)
+
+    assert (response.status, asked) == (200, [])
