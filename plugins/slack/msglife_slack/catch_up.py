@@ -19,12 +19,13 @@ from .client import Client
 from .errors import is_final
 from .inbound import Outage, Reader
 from .lookups import Lookups
+from .recent_places import RecentPlaces
 from .silences import LONG_OUTAGE, Silences
 from .sweep import LONGEST_GAP, Sweep
 
 log = logging.getLogger("msglife.slack")
 
-_CHANNELS, _THREADS, _HEARD_UNTIL = "channels", "threads", "heard until"
+_HEARD_UNTIL = "heard until"
 # An event from this long before the bot stopped may still have been waiting for a retry.
 _RETRY_WINDOW = 10 * 60
 # A bot that is always quiet then reads history for a sixth of the time at most.
@@ -46,48 +47,27 @@ class _Gap:
     is_read: bool = False
 
 
-class RecentPlaces:
-    """The conversations and the threads in which the bot was last active."""
-
-    def __init__(self, context: Context, most: int) -> None:
-        self.is_kept = False
-        """Set once the account receives. One that only sends has nothing to catch up on."""
-        self._context = context
-        self._most = most
-
-    def note(self, channel: str, thread: str | None) -> None:
-        if self.is_kept and self._most:
-            self._put_first(_CHANNELS, [channel])
-            if thread:
-                self._put_first(_THREADS, [channel, thread])
-
-    def gaps(self) -> list[_Gap]:
-        lists = (self._context.state.get(key, []) for key in (_CHANNELS, _THREADS))
-        return [_Gap(*place) for places in lists for place in places[: self._most]]
-
-    def channels(self) -> set[str]:
-        return {gap.channel for gap in self.gaps()}
-
-    def _put_first(self, key: str, place: list[str]) -> None:
-        places = self._context.state.get(key, [])
-        # One that is far from dropping out stays where it is, which saves a write.
-        if place not in places[: self._most // 2 + 1]:
-            others = (other for other in places if other != place)
-            self._context.state[key] = [place, *others][: self._most]
-
-
 class CatchUp:
     """Journals what the account missed before this connection."""
 
     def __init__(
-        self, client: Client, reader: Reader, lookups: Lookups, places: RecentPlaces, inbox: Inbox
+        self,
+        client: Client,
+        reader: Reader,
+        lookups: Lookups,
+        places: RecentPlaces,
+        inbox: Inbox,
+        context: Context,
+        *,
+        sweeps: bool,
     ) -> None:
         self._client = client
         self._reader = reader
         self._complete = partial(lookups.complete, reader=reader, client=client)
         self._places = places
         self._inbox = inbox
-        self._context = reader.context
+        self._context = context
+        self._sweeps = sweeps
         self._reads = anyio.Semaphore(_READS_AT_ONCE)
         self._has_warned = False
 
@@ -105,11 +85,13 @@ class CatchUp:
         state, clock = self._context.state, self._context.clock
         heard_until = state.get(_HEARD_UNTIL, 0)
         outage = self._outage(heard_until, clock.now() if silences else heard_until + _TICK)
-        gaps = await self._fill(self._places.gaps(), outage)
+        gaps = await self._fill([_Gap(*place) for place in self._places.all()], outage)
         task_status.started()
         async with anyio.create_task_group() as tasks:
-            if self._reader.settings.catch_up:
-                sweep = Sweep(self._client, self._reader, self._journal, self._places.channels)
+            if self._sweeps:
+                sweep = Sweep(
+                    self._client, self._reader, self._context, self._journal, self._places.channels
+                )
                 if heard_until and clock.now() - heard_until > LONG_OUTAGE:
                     sweep.cover(outage)
                 tasks.start_soon(self._keep_sweeping, sweep, silences)

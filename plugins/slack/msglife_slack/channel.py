@@ -38,11 +38,12 @@ from msglife_core.sdk import (
 from msglife_core.sdk.http import upload_seconds
 
 from . import markers, payloads, private, reactions, uploads, webhook
-from .catch_up import CatchUp, RecentPlaces
+from .catch_up import CatchUp
 from .client import Client
 from .downloads import download
 from .inbound import Reader
 from .lookups import Lookups
+from .recent_places import RecentPlaces
 from .render import Body, render
 from .sessions import Sessions
 from .settings import Settings
@@ -257,10 +258,13 @@ class SlackChannel:
     @hookimpl
     async def receive(self, inbox: Inbox, context: Context) -> None:
         reader, lookups = self._reader(context), self._lookups_in(context)
-        catch_up = CatchUp(self._client, reader, lookups, self._places, inbox)
-        if self._settings.app_token:
-            await SocketMode(self._client, reader, lookups, self._places, inbox).run(catch_up)
-        elif self._settings.signing_secret:
+        settings, client, places = self._settings, self._client, self._places
+        sweeps = bool(settings.catch_up)
+        catch_up = CatchUp(client, reader, lookups, places, inbox, context, sweeps=sweeps)
+        if settings.app_token:
+            socket = SocketMode(settings, client, reader, lookups, places, inbox, context)
+            await socket.run(catch_up)
+        elif settings.signing_secret:
             self._silences = Silences(context.clock)
             await catch_up.run(self._silences)
         else:
@@ -275,6 +279,8 @@ class SlackChannel:
     async def handle_webhook(
         self, request: WebhookRequest, inbox: Inbox, context: Context
     ) -> WebhookResponse:
+        if not webhook.is_signed(request, self._settings.signing_secret, context.clock.now()):
+            return WebhookResponse(401)
         # This process may not have opened the account.
         client = Client(self._settings, context)
         response = await webhook.handle(

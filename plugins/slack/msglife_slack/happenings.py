@@ -7,6 +7,7 @@ from attrs import evolve
 from msglife_core.sdk import Event, EventKind, Json, Sender
 
 from . import mrkdwn, reactions
+from .ids import is_direct
 
 CREDENTIALS = (
     *("token", "action_token", "bot_access_token", "response_url", "response_urls"),
@@ -17,7 +18,7 @@ _NOBODY = "Slack"
 
 def command(form: Json) -> Event:
     """Nobody else sees it, and it cannot be given in a thread."""
-    is_group = not form["channel_id"].startswith("D")
+    is_group = not is_direct(form["channel_id"])
     return Event(
         # A trigger is unique to its command, and lets its bearer open a modal.
         id=f"command {_digest(form.get('trigger_id') or form)}",
@@ -67,7 +68,7 @@ def _other(name: str, about: Json, payload: Json, me: str | None) -> Event:
         conversation=channel or user or _NOBODY,
         sender=Sender(user or _NOBODY, is_verified=bool(user)),
         text=name,
-        is_group=bool(channel and not channel.startswith("D")),
+        is_group=bool(channel and not is_direct(channel)),
         is_own=user is not None and user == me,
         sent_at=payload.get("event_time"),
         raw=without_credentials(about),

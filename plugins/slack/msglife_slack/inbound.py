@@ -11,6 +11,7 @@ from msglife_core.sdk import Context, Event, EventKind, Json, Sender, read_event
 from . import blocks, happenings, markers, mrkdwn
 from .content import content_of
 from .happenings import CREDENTIALS
+from .ids import is_direct
 from .payloads import LINK_ACTION
 from .settings import Settings
 
@@ -33,9 +34,9 @@ class Outage:
 class Reader:
     """Reads payloads for one account, with no call to Slack."""
 
-    settings: Settings
-    context: Context
-    bot_id: str | None = None
+    _settings: Settings
+    _context: Context
+    _bot_id: str | None = None
 
     def events_in(self, payload: Json) -> list[Event]:
         return read_events(self._read, [payload], secrets=CREDENTIALS)
@@ -56,7 +57,7 @@ class Reader:
         return read_events(read, page, secrets=CREDENTIALS)
 
     def is_addressed(self, event: Event) -> bool:
-        if not event.is_group or event.is_command or not self.settings.require_mention:
+        if not event.is_group or event.is_command or not self._settings.require_mention:
             return True
         me, message = self.me, event.raw
         return message.get("type") == "app_mention" or (
@@ -78,18 +79,18 @@ class Reader:
         """The echo of a post settles it, even when the call's answer was lost."""
         for event in events:
             if event.is_own and (marker := markers.marker_of(event.raw)):
-                await self.context.confirm(event.conversation, marker, markers.as_sent(event.raw))
+                await self._context.confirm(event.conversation, marker, markers.as_sent(event.raw))
 
     @property
     def me(self) -> str | None:
-        return self.context.identity.id if self.context.identity else None
+        return self._context.identity.id if self._context.identity else None
 
     def _is_under_own_post(self, message: Json) -> bool:
         match message:
             case {"root": dict(root)}:
-                return markers.is_by(root, self.me, self.bot_id)
+                return markers.is_by(root, self.me, self._bot_id)
             case {"parent_user_id": str(author)}:
-                return author in (self.me, self.bot_id)
+                return author in (self.me, self._bot_id)
         return False
 
     def _read(self, payload: Json) -> Event | list[Event] | None:
@@ -104,7 +105,7 @@ class Reader:
                 message = {**payload.get("original_message", {}), **payload}
                 return self._clicks(payload, payload["channel"]["id"], message)
             case {"type": "app_rate_limited"}:
-                log.warning("Slack is dropping events of account %s.", self.context.account)
+                log.warning("Slack is dropping events of account %s.", self._context.account)
             case {"type": "event_callback", "event": {"type": str(kind)} as inner}:
                 return happenings.read(kind, inner, payload, self._me_in(payload))
             case {"type": str(kind)}:
@@ -133,7 +134,7 @@ class Reader:
         is_change = inner.get("subtype") == "message_changed"
         message = inner["message"] if is_change else inner
         event = self._message(_string(inner["channel"]), message, self._me_in(payload))
-        if event.thread and event.is_group and self.settings.streams and not event.sender.is_bot:
+        if event.thread and event.is_group and self._settings.streams and not event.sender.is_bot:
             event = evolve(event, route=_recipient(event.sender.id, message, payload))
         if message.get("app_id", "") == payload.get("api_app_id"):
             event = evolve(event, is_own=True)
@@ -156,8 +157,8 @@ class Reader:
             reply_to=root,
             quoted=content_of(message["root"]).text if "root" in message else "",
             thread=root or self._thread_begun_by(channel, ts),
-            is_group=_is_group(channel),
-            is_own=markers.is_by(message, me, self.bot_id),
+            is_group=not is_direct(channel),
+            is_own=markers.is_by(message, me, self._bot_id),
             media=content.media,
             origin=markers.origin_of(message),
             sent_at=float(ts),
@@ -165,7 +166,7 @@ class Reader:
         )
 
     def _deletion(self, channel: str, ts: str, previous: Json) -> Event | None:
-        if markers.is_by(previous, self.me, self.bot_id):
+        if markers.is_by(previous, self.me, self._bot_id):
             return None
         return Event(
             id=f"{channel} {ts} deleted",
@@ -174,7 +175,7 @@ class Reader:
             kind=EventKind.DELETED,
             message_id=ts,
             thread=_root_of(previous, ts) or self._thread_begun_by(channel, ts),
-            is_group=_is_group(channel),
+            is_group=not is_direct(channel),
         )
 
     def _clicks(self, payload: Json, channel: str, message: Json) -> list[Event]:
@@ -193,8 +194,8 @@ class Reader:
                 kind=EventKind.CLICK,
                 message_id=ts,
                 thread=_root_of(message, ts) or begun,
-                is_group=_is_group(channel),
-                is_private=is_private and _is_group(channel),
+                is_group=not is_direct(channel),
+                is_private=is_private and not is_direct(channel),
                 sent_at=float(at),
                 raw=_without_credentials(payload),
             )
@@ -204,9 +205,9 @@ class Reader:
 
     def _thread_begun_by(self, channel: str, ts: str) -> str | None:
         """Where the bot answers in the main line, that line is one conversation, with no thread."""
-        if _is_group(channel):
-            return ts if self.settings.reply_in_thread else None
-        return ts if self.settings.thread_direct_messages else None
+        if is_direct(channel):
+            return ts if self._settings.thread_direct_messages else None
+        return ts if self._settings.reply_in_thread else None
 
 
 def _recipient(user: str, message: Json, payload: Json) -> Json:
@@ -249,10 +250,6 @@ def _value_of(action: Json) -> str:
     return _string(text or action.get("action_id") or action["name"])
 
 
-def _is_group(channel: str) -> bool:
-    return not channel.startswith("D")
-
-
 def _string(value: Json) -> str:
     if not isinstance(value, str) or not value:
         raise TypeError(f"expected a string, not {type(value).__name__}")
@@ -271,4 +268,5 @@ def name_in(profile: Json) -> str:
 
 
 def _without_credentials(payload: Json) -> Json:
+    """Only at the top. Further down is what people and other apps wrote, which stays whole."""
     return {name: value for name, value in payload.items() if name not in CREDENTIALS}

@@ -5,13 +5,15 @@ from contextlib import suppress
 import anyio
 from anyio.abc import TaskGroup
 
-from msglife_core.sdk import Batches, ConfigError, FailureKind, Inbox, Json, PlatformError
+from msglife_core.sdk import Batches, ConfigError, Context, FailureKind, Inbox, Json, PlatformError
 from msglife_core.sdk.http import SocketClosed, WebSocket
 
-from .catch_up import CatchUp, RecentPlaces
+from .catch_up import CatchUp
 from .client import Client
 from .inbound import Reader
 from .lookups import Lookups
+from .recent_places import RecentPlaces
+from .settings import Settings
 
 _RENEWALS = ("warning", "refresh_requested")
 # Slack warns about ten seconds before it closes a connection.
@@ -22,13 +24,22 @@ class SocketMode:
     """One run of receiving, which lasts through Slack's renewals of the connection."""
 
     def __init__(
-        self, client: Client, reader: Reader, lookups: Lookups, places: RecentPlaces, inbox: Inbox
+        self,
+        settings: Settings,
+        client: Client,
+        reader: Reader,
+        lookups: Lookups,
+        places: RecentPlaces,
+        inbox: Inbox,
+        context: Context,
     ) -> None:
+        self._settings = settings
         self._client = client
         self._reader = reader
         self._lookups = lookups
         self._places = places
         self._inbox = inbox
+        self._context = context
         self._greeted = anyio.Event()
         self._waiting = Batches[tuple[WebSocket, Json]]()
 
@@ -44,10 +55,10 @@ class SocketMode:
                     await self._journal(batch)
 
     async def _listen(self, tasks: TaskGroup) -> None:
-        timeout, is_replaced = self._reader.settings.timeout, False
+        timeout, is_replaced = self._settings.timeout, False
         url = await self._new_url()
         with anyio.move_on_after(timeout) as patience:
-            async with self._reader.context.http.websocket(url, ping=timeout) as socket:
+            async with self._context.http.websocket(url, ping=timeout) as socket:
                 try:
                     while True:
                         match await socket.receive():
@@ -70,14 +81,14 @@ class SocketMode:
             raise PlatformError(FailureKind.TRANSIENT, "Slack's socket never said hello")
 
     async def _new_url(self) -> str:
-        token = self._reader.settings.app_token
+        token = self._settings.app_token
         try:
             url: str = (await self._client.read("apps.connections.open", {}, token=token))["url"]
         except PlatformError as error:
             if error.failure.kind in (FailureKind.AUTH, FailureKind.PERMISSION):
                 raise ConfigError(f"Slack refused app_token: {error.failure.detail}.") from None
             raise
-        self._reader.context.conceal(url.partition("?")[2], is_brief=True)
+        self._context.conceal(url.partition("?")[2], is_brief=True)
         return url
 
     async def _journal(self, batch: list[tuple[WebSocket, Json]]) -> None:

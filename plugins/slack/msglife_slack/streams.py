@@ -22,6 +22,7 @@ from msglife_core.sdk import (
 )
 
 from .client import Client
+from .ids import is_direct
 from .stream_text import StreamText, stream_text
 
 # Slack allows about 20 starts and 20 stops a minute, and a final must not wait for its stop.
@@ -49,7 +50,7 @@ class Streams:
         part, now = call.part, self._context.clock.monotonic()
         recipient = part.route or {}
         has_room = len(self._starts) < _STARTS_A_MINUTE or now - self._starts[0] > 60
-        if not (has_room and part.thread and (recipient or channel.startswith("D"))):
+        if not (has_room and part.thread and (recipient or is_direct(channel))):
             return None
         text = stream_text(part.text)
         if (chunks := _chunks(_NOTHING, text)) is None:

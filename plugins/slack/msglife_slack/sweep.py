@@ -6,10 +6,11 @@ from functools import partial
 
 from attrs import asdict
 
-from msglife_core.sdk import Event, Json, PlatformError
+from msglife_core.sdk import Context, Event, Json, PlatformError
 
 from .client import Client
 from .errors import is_final
+from .ids import is_direct
 from .inbound import Outage, Reader
 
 log = logging.getLogger("msglife.slack")
@@ -38,6 +39,7 @@ class Sweep:
         self,
         client: Client,
         reader: Reader,
+        context: Context,
         journal: Callable[[list[Event]], Awaitable[None]],
         recent: Callable[[], set[str]],
     ) -> None:
@@ -45,7 +47,7 @@ class Sweep:
         self._reader = reader
         self._journal = journal
         self._recent = recent
-        self._context = reader.context
+        self._context = context
         self._has_warned = False
 
     def cover(self, outage: Outage) -> None:
@@ -141,7 +143,7 @@ class Sweep:
 
 
 def _direct_first(channel: str) -> tuple[bool, str]:
-    return not channel.startswith("D"), channel
+    return not is_direct(channel), channel
 
 
 def _has_reply_since(message: Json, since: float) -> bool:

@@ -8,6 +8,7 @@ from urllib.parse import parse_qs
 from msglife_core.sdk import (
     Inbox,
     Json,
+    Secret,
     WebhookRequest,
     WebhookResponse,
     accept_webhook,
@@ -25,9 +26,7 @@ _REPLAY_WINDOW = 5 * 60
 async def handle(
     request: WebhookRequest, reader: Reader, lookups: Lookups, client: Client, inbox: Inbox
 ) -> WebhookResponse:
-    secret = reader.settings.signing_secret.reveal()
-    if not secret or not _is_signed(request, secret, reader.context.clock.now()):
-        return WebhookResponse(401)
+    """For a request that `is_signed`."""
     match _payload(request):
         case {"type": "url_verification", "challenge": str(challenge)}:
             answer = json.dumps({"challenge": challenge}).encode()
@@ -40,11 +39,15 @@ async def handle(
     return WebhookResponse(400)
 
 
-def _is_signed(request: WebhookRequest, secret: str, now: float) -> bool:
+def is_signed(request: WebhookRequest, secret: Secret, now: float) -> bool:
+    if not secret:
+        return False
     timestamp = request.headers.get("x-slack-request-timestamp", "")
     if not re.fullmatch(r"[0-9]{1,12}", timestamp) or abs(now - int(timestamp)) > _REPLAY_WINDOW:
         return False
-    digest = hmac.new(secret.encode(), f"v0:{timestamp}:".encode() + request.body, "sha256")
+    digest = hmac.new(
+        secret.reveal().encode(), f"v0:{timestamp}:".encode() + request.body, "sha256"
+    )
     return same_secret(request.headers.get("x-slack-signature"), f"v0={digest.hexdigest()}")
 
 
