@@ -59,7 +59,7 @@ class Cursor:
     def is_twin(self, row: Row) -> bool:
         """A message to oneself can be written twice: once as sent, once as received."""
         # The received one need not name its destination, and then does not look like self-chat.
-        likeness = f"{row.content}:{row.conversation}"
+        likeness = f"{row.fingerprint}:{row.conversation}"
         for first in self.unpaired:
             its_likeness, is_from_me, at = first
             is_alike = its_likeness == likeness and abs(at - row.mark.at) < _TWINS_WITHIN

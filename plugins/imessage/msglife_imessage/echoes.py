@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from msglife_core.sdk import Call, Context, Echo, Echoes, EchoKey, Sent
 
-from .plan import Plan, content_of
+from .plan import Plan, fingerprint_of
 from .rows import Row
 from .settings import Settings
 
@@ -23,7 +23,7 @@ _CLAIMS_REMEMBERED = 32
 
 def echo_keys(call: Call, sent: Sent | None) -> Iterator[EchoKey]:
     guid = sent.ids[0] if sent else Plan.of(call).attempt_id
-    content = f"{content_of(call)}:{call.conversation}"
+    content = f"{fingerprint_of(call)}:{call.conversation}"
     yield EchoKey(f"content:{content}", _KEPT_FOR)
     yield EchoKey(f"guid:{guid.lower()}" if guid else f"unnamed:{content}", _KEPT_FOR)
 
@@ -31,7 +31,7 @@ def echo_keys(call: Call, sent: Sent | None) -> Iterator[EchoKey]:
 def is_echo(row: Row, echoes: Echoes, context: Context, settings: Settings) -> bool:
     if echoes.find(f"guid:{row.guid.lower()}"):
         return True
-    content = f"{row.content}:{row.conversation}"
+    content = f"{row.fingerprint}:{row.conversation}"
     longest_send = settings.send_timeout + settings.lands_within
 
     if not row.is_from_me and (row.is_self_chat or row.has_debris):

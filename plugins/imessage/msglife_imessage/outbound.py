@@ -22,7 +22,7 @@ from .client import Imsg
 from .database import Database, SendStatus
 from .handles import CHAT
 from .mac import file_name
-from .plan import Plan, body_of, content_of
+from .plan import Plan, body_of, fingerprint_of
 from .settings import Settings
 
 _NOT_ON_IMESSAGE = 22
@@ -152,9 +152,9 @@ class Outbound:
         raise not_posted(f"Messages marked it as not delivered (error {status.error}).")
 
     async def _find(self, call: Call, plan: Plan) -> str | None:
-        content = content_of(call)
+        fingerprint = fingerprint_of(call)
         rows = await self._database.own_rows(call.conversation, plan.after)
-        return next((row.guid for row in rows if row.content == content), None)
+        return next((row.guid for row in rows if row.fingerprint == fingerprint), None)
 
 
 def _last_failure_was(advice: str, call: Call) -> bool:

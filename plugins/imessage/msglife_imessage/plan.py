@@ -6,9 +6,10 @@ from attrs import asdict, frozen
 
 from msglife_core.sdk import Call, Prepared
 
+from . import fingerprints
 from .mac import file_name
 from .render import Body
-from .rows import Mark, file_content, poll_content, text_content
+from .rows import Mark
 
 
 @frozen(kw_only=True)
@@ -42,10 +43,10 @@ def body_of(call: Call) -> Body:
     return body
 
 
-def content_of(call: Call) -> str:
-    """What `Row.content` will be for this part."""
+def fingerprint_of(call: Call) -> str:
+    """What `Row.fingerprint` will be for this part."""
     if call.part.files:
-        return file_content(file_name(call.part.files[0].name))
+        return fingerprints.of_file(file_name(call.part.files[0].name))
     if call.part.poll and Plan.of(call).method == "poll.send":
-        return poll_content(call.part.poll.options)
-    return text_content(body_of(call).text)
+        return fingerprints.of_poll(call.part.poll.options)
+    return fingerprints.of_text(body_of(call).text)

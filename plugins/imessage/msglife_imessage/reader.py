@@ -12,8 +12,9 @@ from .cursor import CLOCK_SLACK
 from .database import Database
 from .files import media_of
 from .mac import Mac
-from .rows import Row, typed_text
+from .rows import Row
 from .settings import Settings
+from .stored_text import typed_text
 
 # The second is iMessage by satellite. A chat's GUID says `any` if it mixes services.
 _APPLES_SERVICES = ("iMessage", "iMessageLite")

@@ -15,7 +15,7 @@ from msglife_core.sdk import (
 
 from .client import Imsg
 from .database import Database
-from .plan import Plan, content_of
+from .plan import Plan, fingerprint_of
 from .settings import Settings
 
 _EXITS_REMEMBERED = 32
@@ -54,9 +54,9 @@ class Reconciler:
         return Sent(status.guid)
 
     async def _by_content(self, call: Call, plan: Plan) -> Verdict:
-        content = content_of(call)
+        fingerprint = fingerprint_of(call)
         rows = await self._database.own_rows(call.conversation, plan.after)
-        found = [OwnMessage(row.guid, row.content == content) for row in rows]
+        found = [OwnMessage(row.guid, row.fingerprint == fingerprint) for row in rows]
         verdict = await match_history(call, self._context, found)
         if not isinstance(verdict, Sent):
             return verdict

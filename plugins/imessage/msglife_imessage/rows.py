@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-import string
-import unicodedata
-from collections.abc import Iterable
 from datetime import datetime
 from pathlib import PurePosixPath
 from typing import TypeVar
@@ -14,13 +10,12 @@ from attrs import field, frozen
 
 from msglife_core.sdk import Json
 
+from . import fingerprints
 from .handles import conversation_of, normalise_handle
+from .stored_text import ATTACHMENT_PLACEHOLDER, DEBRIS, typed_text
 
 T = TypeVar("T")
 
-# What decoding an archived message body can leave in front of its text.
-_DEBRIS = "\0\ufeff\ufffd\ufffe\uffff"
-_ATTACHMENT_PLACEHOLDER = "\N{OBJECT REPLACEMENT CHARACTER}"
 _PAYLOAD_SUFFIX = ".pluginpayloadattachment"
 
 
@@ -125,9 +120,9 @@ class Row:
             is_from_me=_field(wire, "is_from_me", bool),
             is_self_chat=chat == sender == handle("destination_caller_id"),
             text=typed_text(text),
-            has_debris=is_plain and text.startswith(tuple(_DEBRIS)),
+            has_debris=is_plain and text.startswith(tuple(DEBRIS)),
             attachments=[file for file in files if not file.is_payload],
-            unjoined=max(0, text.count(_ATTACHMENT_PLACEHOLDER) - len(files)) if is_plain else 0,
+            unjoined=max(0, text.count(ATTACHMENT_PLACEHOLDER) - len(files)) if is_plain else 0,
             # Not `reply_to_guid`, which on an ordinary message names the one before it.
             thread=_field(wire, "thread_originator_guid", str),
             balloon=balloon,
@@ -146,18 +141,13 @@ class Row:
         return self.is_from_me and not self.is_self_chat
 
     @property
-    def content(self) -> str:
+    def fingerprint(self) -> str:
         if self.poll.get("kind") == "created":
             options = _field(self.poll, "options", list)
-            return poll_content(_field(option, "text", str) for option in options)
+            return fingerprints.of_poll(_field(option, "text", str) for option in options)
         if self.attachments and not self.text.strip():
-            return file_content(self.attachments[0].name)
-        return text_content(self.text)
-
-
-def typed_text(text: str) -> str:
-    """A row's text without the characters that Messages adds."""
-    return text.replace(_ATTACHMENT_PLACEHOLDER, "").lstrip(_DEBRIS)
+            return fingerprints.of_file(self.attachments[0].name)
+        return fingerprints.of_text(self.text)
 
 
 def _field(wire: Json, key: str, kind: type[T]) -> T:
@@ -168,26 +158,3 @@ def _field(wire: Json, key: str, kind: type[T]) -> T:
     if not isinstance(value, kind):
         raise TypeError(f"{key} is not of the type {kind.__name__}")
     return value
-
-
-# A content is a short stand-in for what a message holds, which survives a trip through
-# Messages. It is a hash because it is stored for longer than message bodies are.
-
-
-def poll_content(options: Iterable[str]) -> str:
-    # Messages shows only a poll's options.
-    return "poll-" + _digest("\n".join(option.strip() for option in options))
-
-
-def text_content(text: str) -> str:
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace(_ATTACHMENT_PLACEHOLDER, "")
-    return "text-" + _digest(text.lstrip(_DEBRIS + string.whitespace).strip())
-
-
-def file_content(name: str) -> str:
-    # Messages converts some formats, and macOS decomposes accents in file names.
-    return "file-" + _digest(unicodedata.normalize("NFC", PurePosixPath(name).stem))
-
-
-def _digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=12).hexdigest()
