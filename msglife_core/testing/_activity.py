@@ -1,6 +1,7 @@
 """Keeping the engine's marks, so that a fake clock knows when work is in progress."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -34,6 +35,7 @@ class RecordedActivity(Activity):
         self.changes = 0
         self._marks: set[_Mark] = set()
         self._threads: dict[object, float] = {}
+        self._outrun_at = -math.inf
 
     @property
     def is_busy(self) -> bool:
@@ -41,8 +43,16 @@ class RecordedActivity(Activity):
         self._threads = {
             task: self._threads.get(task, now) for task in threads.statistics().borrowers
         }
-        begun = [*self._threads.values(), *(mark.since for mark in self._marks if not mark.waits)]
-        return any(now - since < PATIENCE for since in begun)
+        return any(now - since < PATIENCE for since in self._start_times())
+
+    @property
+    def may_yet_finish(self) -> bool:
+        """Some work in progress began after the last `outrun`."""
+        return any(since > self._outrun_at for since in self._start_times())
+
+    def outrun(self) -> None:
+        """Give up waiting for the work that is in progress now."""
+        self._outrun_at = time.monotonic()
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -70,6 +80,9 @@ class RecordedActivity(Activity):
     def working_until(self, on_done: Callable[[Callable[[], object]], object]) -> None:
         mark = self._begin()
         on_done(lambda: self._end(mark))
+
+    def _start_times(self) -> list[float]:
+        return [*self._threads.values(), *(mark.since for mark in self._marks if not mark.waits)]
 
     def _begin(self) -> _Mark:
         self.changes += 1

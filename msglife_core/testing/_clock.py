@@ -9,15 +9,14 @@ import random
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from contextvars import copy_context
-from types import TracebackType
-from typing import Any, Self, TypeVar
+from typing import TypeVar
 
 import anyio
 
 from .._runtime.clock import Clock
 from .._runtime.timers import Timer
 from ._activity import RecordedActivity
+from ._timers import TrackedCallback, TrackedScope
 
 T = TypeVar("T")
 
@@ -40,8 +39,8 @@ class FakeClock(Clock):
         self._skew = 0.0
         self._random = random.Random(seed)
         self._scopes: set[anyio.CancelScope] = set()
-        self._callbacks: dict[_Callback, None] = {}
-        self.activity = self._activity = _Work()
+        self._callbacks: dict[TrackedCallback, None] = {}
+        self.activity = self._activity = RecordedActivity()
 
     def now(self) -> float:
         return time.time() + self._ahead + self._skew
@@ -53,10 +52,10 @@ class FakeClock(Clock):
         return self._random.random()
 
     def timeout(self, seconds: float) -> anyio.CancelScope:
-        return _Scope(anyio.move_on_after(seconds), self._scopes)
+        return TrackedScope(anyio.move_on_after(seconds), self._scopes)
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
-        return _Callback(seconds, callback, self._callbacks)
+        return TrackedCallback(seconds, callback, self._callbacks)
 
     def jump(self, seconds: float) -> None:
         """Move on in one step, whatever is in progress, as when a process is frozen."""
@@ -160,102 +159,6 @@ class FakeClock(Clock):
         for _ in range(_LOOP_ROUNDS):
             await asyncio.sleep(0)
         return has_rested and changes == self._activity.changes and not self._activity.is_busy
-
-
-class _Work(RecordedActivity):
-    """Also remembers which work the clock has given up waiting for."""
-
-    _outrun_at = -math.inf
-
-    @property
-    def may_yet_finish(self) -> bool:
-        begun = [*self._threads.values(), *(mark.since for mark in self._marks if not mark.waits)]
-        return any(since > self._outrun_at for since in begun)
-
-    def outrun(self) -> None:
-        self._outrun_at = time.monotonic()
-
-
-class _Callback:
-    """A call on the event loop that the clock knows of until it is made or cancelled."""
-
-    def __init__(
-        self, seconds: float, function: Callable[[], object], pending: dict[_Callback, None]
-    ) -> None:
-        self._loop = asyncio.get_running_loop()
-        self.deadline = self._loop.time() + seconds
-        self._function, self._context, self._pending = function, copy_context(), pending
-        self._schedule()
-
-    def bring_forward(self, seconds: float) -> None:
-        self.cancel()
-        self.deadline -= seconds
-        if not self._loop.is_closed():
-            self._schedule()
-
-    def cancel(self) -> None:
-        self._handle.cancel()
-        self._pending.pop(self, None)
-
-    def _schedule(self) -> None:
-        self._handle = self._loop.call_at(self.deadline, self._call, context=self._context)
-        self._pending[self] = None
-
-    def _call(self) -> None:
-        del self._pending[self]
-        self._function()
-
-
-class _Scope(anyio.CancelScope):
-    """A cancel scope that the clock knows of for as long as it is entered."""
-
-    def __new__(cls, *_: Any) -> Self:
-        return object.__new__(cls)
-
-    def __init__(self, scope: anyio.CancelScope, entered: set[anyio.CancelScope]) -> None:
-        self._scope = scope
-        self._entered = entered
-
-    def __enter__(self) -> Self:
-        self._scope.__enter__()
-        self._entered.add(self._scope)
-        return self
-
-    def __exit__(
-        self,
-        exc_type: type[BaseException] | None,
-        exc_val: BaseException | None,
-        exc_tb: TracebackType | None,
-    ) -> bool:
-        self._entered.discard(self._scope)
-        return self._scope.__exit__(exc_type, exc_val, exc_tb)
-
-    def cancel(self, reason: str | None = None) -> None:
-        self._scope.cancel(reason)
-
-    @property
-    def cancel_called(self) -> bool:
-        return self._scope.cancel_called
-
-    @property
-    def cancelled_caught(self) -> bool:
-        return self._scope.cancelled_caught
-
-    @property
-    def deadline(self) -> float:
-        return self._scope.deadline
-
-    @deadline.setter
-    def deadline(self, value: float) -> None:
-        self._scope.deadline = value
-
-    @property
-    def shield(self) -> bool:
-        return self._scope.shield
-
-    @shield.setter
-    def shield(self, value: bool) -> None:
-        self._scope.shield = value
 
 
 def _preemptions() -> int:

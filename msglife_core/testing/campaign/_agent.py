@@ -39,12 +39,12 @@ async def run_agent_campaign(
 
     It takes the arguments of `run_campaign`. The simulator must have `click`.
     """
-    return await _Refunds(simulator, seed, patience).run(
+    return await _AgentCampaign(simulator, seed, patience).run(
         kills, chats=chats, account=account, faults=faults, pause=pause, folder=folder
     )
 
 
-class _Refunds(Campaign[AgentReport]):
+class _AgentCampaign(Campaign[AgentReport]):
     """People who ask for refunds, and click until a click has an effect."""
 
     def __init__(self, simulator: Simulator, seed: int, patience: float) -> None:

@@ -19,7 +19,7 @@ _Finding = tuple[str, str]
 
 @frozen(kw_only=True)
 class AgentReport:
-    """The counts from `lost` to `wrong` are damage. Those after them show that the kills bit."""
+    """The counts from `lost` to `wrong` are damage. Those after them show that kills cut work."""
 
     kills: int
     requests: int

@@ -17,7 +17,7 @@ from ._process import BotProcess
 _KEY = "news"
 _ONE_BLOCKED_IN = 50
 # No kill is aimed at the last of the calls, since it might fall after the end.
-_SHARE_UNDER_FIRE = 0.9
+_SHARE_WITH_KILLS = 0.9
 
 
 async def run_broadcast_campaign(
@@ -36,13 +36,13 @@ async def run_broadcast_campaign(
 
     One in 50 of the `recipients` refuses the bot. The other arguments are `run_campaign`'s.
     """
-    campaign = _Newsletter(simulator, seed, patience, recipients, kills_wanted(kills))
+    campaign = _BroadcastCampaign(simulator, seed, patience, recipients, kills_wanted(kills))
     return await campaign.run(
         kills, chats=1, account=account, faults=faults, pause=pause, folder=folder
     )
 
 
-class _Newsletter(Campaign[BroadcastReport]):
+class _BroadcastCampaign(Campaign[BroadcastReport]):
     """A shop that makes its `broadcast` call from another process, and now and then repeats it."""
 
     def __init__(
@@ -53,9 +53,9 @@ class _Newsletter(Campaign[BroadcastReport]):
         self._recipients: list[str] = []
         self._blocked: list[str] = []
         self._settings: dict[str, Any] = {}
-        aims = (self._chance.uniform(0, recipients * _SHARE_UNDER_FIRE) for _ in range(kills))
+        aims = (self._chance.uniform(0, recipients * _SHARE_WITH_KILLS) for _ in range(kills))
         self._kill_after = sorted(aims, reverse=True)
-        """For each kill, how many chats must have been tried. The next is the last."""
+        """For each kill, how many chats must have been tried. It is used from its end."""
         self._tried: set[str] = set()
         self._requests_seen = 0
         self._kills_midway = 0
@@ -88,18 +88,18 @@ class _Newsletter(Campaign[BroadcastReport]):
         await super()._drain(bot)
 
     async def _broadcast(self, bot: BotProcess) -> None:
-        async with self._guest(bot) as host:
+        async with self._enqueuing_host(bot) as host:
             await host.broadcast((f"{ACCOUNT}:{c}" for c in self._recipients), NEWS, key=_KEY)
 
     async def _report(self, bot: BotProcess, kills: int) -> BroadcastReport:
-        async with self._guest(bot) as host:
+        async with self._enqueuing_host(bot) as host:
             news = host.broadcast_named(_KEY)
             progress, missed = await news.progress(), [each async for each in news.undelivered()]
         shown = {f"{ACCOUNT}:{c}": self._simulator.chats.texts(c) for c in self._recipients}
         blocked = {f"{ACCOUNT}:{chat}" for chat in self._blocked}
         return tally(self._kills_midway, shown, blocked, progress, missed)
 
-    def _guest(self, bot: BotProcess) -> Host:
+    def _enqueuing_host(self, bot: BotProcess) -> Host:
         """A host on the bot's store that never delivers."""
         store = f"sqlite:///{bot.folder / 'bot.db'}"
         return Host(store, {ACCOUNT: self._settings}, worker=False)

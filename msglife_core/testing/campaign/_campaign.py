@@ -43,7 +43,7 @@ ReportT = TypeVar("ReportT", bound=_CountsLosses)
 
 
 class Campaign(ABC, Generic[ReportT]):
-    """The people and the killer. A subclass says how they talk, and judges the outcome."""
+    """Runs the kills. A subclass says what people do between them, and judges the outcome."""
 
     def __init__(self, simulator: Simulator, handler: str, seed: int, patience: float) -> None:
         self._simulator = simulator

@@ -46,13 +46,13 @@ async def run_campaign(
         patience: Seconds without a call after which what is unanswered counts as lost.
         folder: Where to leave the store and `bot.log`. By default they are removed.
     """
-    campaign = _Questions(simulator, "stream" if streamed else "answer", seed, patience)
+    campaign = _ReplyCampaign(simulator, "stream" if streamed else "answer", seed, patience)
     return await campaign.run(
         kills, chats=chats, account=account, faults=faults, pause=pause, folder=folder
     )
 
 
-class _Questions(Campaign[Report]):
+class _ReplyCampaign(Campaign[Report]):
     """People who ask faster than the bot can answer."""
 
     async def _talk(self, bot: BotProcess) -> None:
