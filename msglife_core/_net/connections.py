@@ -19,7 +19,7 @@ MOST_UNVERIFIED_BYTES = 32 * 1024 * 1024
 REQUEST_SECONDS = 10
 
 
-class WaitingRoom:
+class UnverifiedConnections:
     """A listener's connections, but for those whose webhook is being handled."""
 
     def __init__(self, address: str) -> None:
@@ -56,16 +56,16 @@ class Connection(asyncio.Protocol):
 
     _transport: asyncio.Transport
 
-    def __init__(self, http: asyncio.Protocol, room: WaitingRoom) -> None:
+    def __init__(self, http: asyncio.Protocol, unverified: UnverifiedConnections) -> None:
         self._http = http
-        self._room = room
+        self._unverified = unverified
         self._deadline: asyncio.TimerHandle | None = None
 
     def allow(self, seconds: float) -> None:
         """Cut the connection after `seconds`, unless something moves that deadline."""
         self._forget_deadline()
         self._deadline = asyncio.get_running_loop().call_later(seconds, self.cut)
-        self._room.enter(self)
+        self._unverified.enter(self)
 
     @contextmanager
     def being_handled(self) -> Iterator[None]:
@@ -73,7 +73,7 @@ class Connection(asyncio.Protocol):
         self._release()
         yield
         if not self._transport.is_closing():
-            self._room.enter(self)
+            self._unverified.enter(self)
 
     def cut(self) -> None:
         self._release()
@@ -87,7 +87,7 @@ class Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         if self._deadline is None:
             self.allow(REQUEST_SECONDS)
-        self._room.count(self, len(data))
+        self._unverified.count(self, len(data))
         if not self._transport.is_closing():
             self._http.data_received(data)
 
@@ -106,7 +106,7 @@ class Connection(asyncio.Protocol):
 
     def _release(self) -> None:
         self._forget_deadline()
-        self._room.leave(self)
+        self._unverified.leave(self)
 
     def _forget_deadline(self) -> None:
         if self._deadline:

@@ -13,7 +13,7 @@ from aiohttp.typedefs import Handler
 from .._model.errors import MsglifeError
 from .._model.log import log
 from .._model.webhook import MAX_WEBHOOK_BYTES, MediaResponse, WebhookResponse
-from .connections import Connection, WaitingRoom
+from .connections import Connection, UnverifiedConnections
 
 OnWebhook = Callable[[str, bytes, Mapping[str, str], Mapping[str, str]], Awaitable[WebhookResponse]]
 OnMedia = Callable[[str, str, bool], Awaitable[MediaResponse | None]]
@@ -51,7 +51,9 @@ class Listener:
                         self._bound = None
 
     async def _bind(self) -> AsyncExitStack:
-        app = web.Application(client_max_size=MAX_WEBHOOK_BYTES + 1, middlewares=[_one_try])
+        app = web.Application(
+            client_max_size=MAX_WEBHOOK_BYTES + 1, middlewares=[_close_if_refused]
+        )
         app.router.add_post("/{account}", self._webhook)
         app.router.add_get("/{account}", self._webhook, allow_head=False)
         app.router.add_get("/{account}/media/{token}/{name}", self._media)
@@ -68,10 +70,10 @@ class Listener:
         async with AsyncExitStack() as stack:
             await runner.setup()
             stack.push_async_callback(runner.cleanup)
-            new_protocol, room = runner.server, WaitingRoom(self._address)
+            new_protocol, unverified = runner.server, UnverifiedConnections(self._address)
             assert new_protocol
             server = await asyncio.get_running_loop().create_server(
-                lambda: Connection(new_protocol(), room), host.strip("[]"), int(port)
+                lambda: Connection(new_protocol(), unverified), host.strip("[]"), int(port)
             )
             stack.callback(server.close)
             return stack.pop_all()
@@ -108,7 +110,7 @@ class Listener:
 
 
 @web.middleware
-async def _one_try(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _close_if_refused(request: web.Request, handler: Handler) -> web.StreamResponse:
     """Only a request that was taken keeps its connection, so strangers cannot queue up more."""
     try:
         response = await handler(request)

@@ -5,7 +5,7 @@ from .._model.richtext import RichText, Span, Style
 _HINTS = (Style.SPOILER, Style.EMOJI)
 
 
-class Page:
+class RichTextBuilder:
     """Collects text, spans and hints. No style nests in itself, and no hint in another."""
 
     def __init__(self, *, is_cell: bool = False) -> None:

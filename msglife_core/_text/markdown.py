@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from attrs import define
 
 from .._model.richtext import RichText, Style
+from .builder import RichTextBuilder
 from .clean import clean
-from .page import Page
 from .table import lay_out
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def parse(source: str) -> RichText:
     # A list of sources that nothing cites would vanish, as definitions do.
     if unused := renderer.defined - renderer.cited:
         renderer = render(unused)
-    text = renderer.page.finish()
+    text = renderer.output.finish()
     return text if text.text.strip() else RichText(source.strip())
 
 
@@ -71,10 +71,10 @@ class _Container:
 
 
 class _Renderer:
-    """Writes markdown-it's tokens to a page."""
+    """Writes markdown-it's tokens as `RichText`."""
 
     def __init__(self, parse_inline: Callable[[str], list[Token]], url_budget: int) -> None:
-        self.page = Page()
+        self.output = RichTextBuilder()
         self.defined: set[_Definition] = set()
         self.cited: set[_Definition] = set()
         self._parse_inline = parse_inline
@@ -120,18 +120,18 @@ class _Renderer:
                     self._definition(token.meta, unused)
 
     def _start_line(self, *, margin: bool = True) -> None:
-        if self.page.length:
-            self.page.write(self._gap)
+        if self.output.length:
+            self.output.write(self._gap)
         if self._quote_is_due:
             self._quote_is_due = False
-            self.page.open(Style.QUOTE)
+            self.output.open(Style.QUOTE)
         if margin:
-            self.page.write(self._markers or self._containers[-1].margin)
+            self.output.write(self._markers or self._containers[-1].margin)
             self._markers = ""
 
     def _line(self, text: str, gap: str) -> None:
         self._start_line()
-        self.page.write(text)
+        self.output.write(text)
         self._gap = gap
 
     def _flush_markers(self) -> None:
@@ -154,9 +154,9 @@ class _Renderer:
         if opening.type == "heading_open":
             # Behind a marker a heading would not start its line.
             style = Style.BOLD if self._containers[-1].margin else Style.HEADING
-            self.page.open(style, opening.tag[1] if style is Style.HEADING else "")
+            self.output.open(style, opening.tag[1] if style is Style.HEADING else "")
             self._inline(content)
-            self.page.close(style)
+            self.output.close(style)
         else:
             self._inline(content)
         # markdown-it hides the paragraphs of a tight list.
@@ -174,7 +174,7 @@ class _Renderer:
 
     def _open_quote(self) -> None:
         self._flush_markers()
-        if self._quote_is_due or self.page.is_in(Style.QUOTE):
+        if self._quote_is_due or self.output.is_in(Style.QUOTE):
             self._containers.append(_Container(self._containers[-1].margin + "> "))
         else:
             self._containers.append(_Container())
@@ -182,8 +182,8 @@ class _Renderer:
 
     def _close_quote(self) -> None:
         is_outermost = not self._containers.pop().margin
-        if is_outermost and self.page.is_in(Style.QUOTE):
-            self.page.close(Style.QUOTE)
+        if is_outermost and self.output.is_in(Style.QUOTE):
+            self.output.close(Style.QUOTE)
             self._gap = "\n\n"
         elif is_outermost:
             self._quote_is_due = False
@@ -198,13 +198,13 @@ class _Renderer:
             # No margin, even in a list: it would be copied with the code.
             self._flush_markers()
             self._start_line(margin=False)
-            self.page.styled(code, Style.CODE_BLOCK, language)
+            self.output.styled(code, Style.CODE_BLOCK, language)
             self._gap = "\n\n"
 
     def _cell(self, content: str) -> str:
-        page, self.page = self.page, Page(is_cell=True)
+        output, self.output = self.output, RichTextBuilder(is_cell=True)
         self._inline(content)
-        content, self.page = self.page.finish().plain(), page
+        content, self.output = self.output.finish().plain(), output
         return content.replace("\t", " ")
 
     def _definition(self, meta: dict[str, str], unused: Collection[_Definition]) -> None:
@@ -212,8 +212,8 @@ class _Renderer:
         self.defined.add(definition)
         if definition in unused:
             self._line(f"[{meta['label']}]: ", gap="\n\n")
-            self.page.styled(meta["url"], Style.LINK, meta["url"])
-            self.page.write(f" {meta['title']}".rstrip())
+            self.output.styled(meta["url"], Style.LINK, meta["url"])
+            self.output.write(f" {meta['title']}".rstrip())
 
     # Inline markup
 
@@ -221,31 +221,31 @@ class _Renderer:
         self._tokens(self._parse_inline(content))
 
     def _tokens(self, tokens: Sequence[Token]) -> None:
-        page, margin = self.page, self._containers[-1].margin
+        output, margin = self.output, self._containers[-1].margin
         remaining = iter(tokens)
         for token in remaining:
             match token.type:
                 case "text_special":
-                    page.write(token.content)
+                    output.write(token.content)
                 case "text":
-                    page.write(
+                    output.write(
                         token.content.replace("\n", "\n" + margin) if margin else token.content
                     )
                 case "softbreak" | "hardbreak":
-                    page.write("\n" + margin)
+                    output.write("\n" + margin)
                 case "br":
-                    page.write("\n" if page.is_cell else token.content)
+                    output.write("\n" if output.is_cell else token.content)
                 case "code_inline":
-                    page.styled(token.content, Style.CODE)
+                    output.styled(token.content, Style.CODE)
                 case "short_code":
-                    page.styled(token.content, Style.EMOJI)
+                    output.styled(token.content, Style.EMOJI)
                 case "markers":
                     markers = token.meta["markers"]
                     for style in markers.closed:
-                        page.close(style)
-                    page.write(markers.text)
+                        output.close(style)
+                    output.write(markers.text)
                     for style in markers.opened:
-                        page.open(style)
+                        output.open(style)
                 case "image":
                     self._link(token, str(token.attrs["src"]), token.children or ())
                 case "link_open":
@@ -257,27 +257,27 @@ class _Renderer:
                     self._link(token, str(token.attrs["href"]), label)
 
     def _link(self, token: Token, url: str, label: Sequence[Token]) -> None:
-        page = self.page
+        output = self.output
         if not url:  # As in `handlers[0]()`.
-            page.write("![" if token.type == "image" else "[")
+            output.write("![" if token.type == "image" else "[")
             self._tokens(label)
-            page.write("]()")
+            output.write("]()")
         elif token.markup == "file":
             shown = "".join(inner.content for inner in label)
             self._tokens(label)
-            page.write("" if shown == url else f" ({url})" if shown else url)
+            output.write("" if shown == url else f" ({url})" if shown else url)
         elif not self._may_cite(token, url):
             self._tokens(label)
-        elif page.is_in(Style.LINK):
+        elif output.is_in(Style.LINK):
             self._tokens(label)
             if token.markup != "autolink":
-                page.write(f" ({url})")
+                output.write(f" ({url})")
         else:
-            page.open(Style.LINK, url)
+            output.open(Style.LINK, url)
             self._tokens(label)
             if not any(inner.content.strip() or inner.type == "image" for inner in label):
-                page.write(url)
-            page.close(Style.LINK)
+                output.write(url)
+            output.close(Style.LINK)
 
     def _may_cite(self, token: Token, url: str) -> bool:
         """Count a use of a definition. Many uses of a huge one would be quadratic in size."""

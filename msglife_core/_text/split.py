@@ -59,14 +59,14 @@ class _Splitter:
 
         self._start = 0
         """Where the current part starts."""
-        self._ink = _skip(_SPACE, whole.text, 0)
-        """Its first character that is not whitespace."""
+        self._first_visible = _skip(_SPACE, whole.text, 0)
+        """Where the current part has its first character that is not whitespace."""
         self._carried: list[Span] = []
-        """The spans that began before it and go on in it."""
+        """The spans that began before the current part, and go on in it."""
         self._answers: dict[int, RichText | None] = {}
 
     def parts(self) -> Iterator[RichText]:
-        while self._ink < len(self._text):
+        while self._first_visible < len(self._text):
             yield from self._take()
 
     def _take(self) -> list[RichText]:
@@ -75,7 +75,7 @@ class _Splitter:
         while True:
             cut, overflow = self._search(overflow)
             end = self._snap(self._respect_spans(cut, overflow))
-            if end <= self._ink:
+            if end <= self._first_visible:
                 return self._take_squeezed(cut, overflow)
             if link := self._starved_link(end, overflow):
                 return self._take_without(link)
@@ -90,7 +90,7 @@ class _Splitter:
     def _search(self, overflow: int) -> tuple[int, int]:
         """Return the best cut that should fit, and an end that is known not to."""
         size = len(self._text)
-        fitting = self._ink
+        fitting = self._first_visible
         probe = self._start + self._guess
         step = self._guess // 32 + 1
         may_jump = True
@@ -117,13 +117,13 @@ class _Splitter:
 
     def _best_cut(self, limit: int) -> int:
         text, room = self._text, limit - self._start
-        floor = max(self._start + room // _MIN_FILL, self._ink + 1)
+        floor = max(self._start + room // _MIN_FILL, self._first_visible + 1)
         for separator in ("\n\n", "\n"):
             if (cut := text.rfind(separator, floor, limit + len(separator))) >= 0:
                 return cut
         if (sentence := _LAST_SENTENCE.match(text, floor, limit + 1)) and sentence.end() <= limit:
             return sentence.end()
-        if word := _LAST_WORD.match(text, self._ink + 1, limit + 1):
+        if word := _LAST_WORD.match(text, self._first_visible + 1, limit + 1):
             cut = word.end()
             # A nearly empty part is worth it only if that keeps the next word whole.
             if cut >= floor or _skip(_WORD, text, cut + 1, room + 1) <= cut + 1 + room:
@@ -139,7 +139,7 @@ class _Splitter:
         for span in self._spans_before(cut):
             if span.end < cut:
                 continue
-            can_wait = span.start > self._ink
+            can_wait = span.start > self._first_visible
             if span.style is Style.HEADING and can_wait:
                 return span.start
             if span.style in _KEPT_WHOLE and span.end > cut:
@@ -158,24 +158,24 @@ class _Splitter:
 
     def _take_squeezed(self, cut: int, overflow: int) -> list[RichText]:
         """Not one grapheme fits. Give up the indentation, then a style, then the grapheme."""
-        if (ink := self._snap(self._ink)) > self._start:
-            self._move_to(ink)
+        if (visible := self._snap(self._first_visible)) > self._start:
+            self._move_to(visible)
             return []
         spans = self._spans_before(overflow)
         if spans and self._fits(RichText(self._text[self._start : overflow])):
             links = [span for span in spans if span.style is Style.LINK]
             return self._take_without((links or spans)[-1])
-        if cut > self._ink and (part := self._accepted(cut)):
+        if cut > self._first_visible and (part := self._accepted(cut)):
             self._move_past(cut)
             return [part]
-        if self._ink > self._start:
-            self._move_to(self._ink)
+        if self._first_visible > self._start:
+            self._move_to(self._first_visible)
             return []
         raise InvalidMessage("The channel has no room for even one character of this text.")
 
     def _starved_link(self, end: int, overflow: int) -> Span | None:
         room = overflow - self._start
-        for span in self._spans_before(self._ink + 1):
+        for span in self._spans_before(self._first_visible + 1):
             is_cut = span.style is Style.LINK and span.end > end
             if is_cut and len(span.value) > _MAX_URL_SHARE * room:
                 return span
@@ -227,14 +227,14 @@ class _Splitter:
         """Start the next part after the whitespace at a cut, but keep a new line's indentation."""
         text = self._text
         end = self._start + len(text[self._start : end].rstrip())
-        ink = _skip(_SPACE, text, end)
+        visible = _skip(_SPACE, text, end)
         # A space that carries a combining mark is not whitespace.
-        self._move_to(text.rfind("\n", end, ink) + 1 or boundary(text, ink, since=end))
+        self._move_to(text.rfind("\n", end, visible) + 1 or boundary(text, visible, since=end))
 
     def _move_to(self, start: int) -> None:
         self._carried = [span for span in self._spans_before(start) if span.end > start]
         self._start = start
-        self._ink = _skip(_SPACE, self._text, start)
+        self._first_visible = _skip(_SPACE, self._text, start)
         self._answers.clear()
 
 
