@@ -109,15 +109,15 @@ class CallersTransaction:
                 return work(_Borrowed(self.tables, run))
 
     async def _write_in_thread(self, connection: psycopg.Connection[Any], work: Work[T]) -> T:
-        turn = threading.Lock()
+        writing = threading.Lock()
 
         def write() -> T:
-            if not turn.acquire(blocking=False):
+            if not writing.acquire(blocking=False):
                 raise StoreError("The write was cancelled before it began.")
             try:
                 return self._write_sync(connection, work)
             finally:
-                turn.release()
+                writing.release()
 
         # Its own limiter: callers who wait for a key must not keep its holder from a thread.
         try:
@@ -128,7 +128,7 @@ class CallersTransaction:
             # The thread must end first. If the caller rolled back meanwhile, the rest of the
             # write would land outside the transaction.
             with anyio.CancelScope(shield=True):
-                while not turn.acquire(blocking=False):
+                while not writing.acquire(blocking=False):
                     with suppress(psycopg.Error):
                         await anyio.to_thread.run_sync(connection.cancel_safe)
                     await anyio.sleep(0.05)

@@ -5,7 +5,7 @@ frees when that connection closes. Each of its write transactions shares the *fe
 checks its leases, and whoever removes a lease takes that lock alone. So no write of a former owner
 can commit after its successor has begun.
 
-No transaction here spans two round trips, so a host that freezes holds up no other's turn.
+No transaction here spans two round trips, so a host that freezes holds up no other host.
 """
 
 import json

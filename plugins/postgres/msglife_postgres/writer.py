@@ -47,7 +47,7 @@ class Writer(GroupCommit):
         self._tries: _Tries
 
     def on_failure(self, error: Exception, running: Batch, batch: Batch) -> None:
-        """Unlike a write's own failure, a lock or a dead connection has all of them run again."""
+        """Unlike a write's own failure, a lock or a dead connection reruns the whole batch."""
         tries, ended_by = self._tries, self._tries.ended_by
         self._failed_batch = batch
         if isinstance(ended_by, Disconnected):
@@ -55,7 +55,7 @@ class Writer(GroupCommit):
                 super().on_failure(ended_by, [], batch)
             tries.may_reconnect = False
         elif isinstance(ended_by, LeaseLost):
-            """The writes that named it have their errors."""
+            pass  # The writes that named the lost lease have their errors already.
         elif ended_by and not tries.is_stepwise:
             tries.is_stepwise = True
         elif isinstance(ended_by or error, Blocked) and time.monotonic() < tries.give_up_at:

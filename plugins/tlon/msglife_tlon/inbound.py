@@ -55,7 +55,7 @@ class Receiver:
                     await self._invitations.review()
                 unreadable: list[Event] = []
                 posts = posts_in_facts(facts, unreadable)
-                reader = Reader(self._ship, (), self._invitations.is_open)
+                reader = self._reader()
                 await self._inbox.accept([*unreadable, *read_events(reader.own_membership, facts)])
                 if posts:
                     newest = min(max(to_ms(post.time) for post in posts), self._now())
@@ -100,7 +100,7 @@ class Receiver:
 
     async def _journal(self, posts: Sequence[Post], state: dict[str, Json], *, edits: bool) -> None:
         """Without `edits`, a revised post is one that the bot is seeing for the first time."""
-        reader = Reader(self._ship, posts, self._invitations.is_open)
+        reader = self._reader(posts)
         events: list[Event] = []
         for post in posts:
             is_own, is_edit = post.author == self._ship.name, edits and post.revision > 0
@@ -117,7 +117,7 @@ class Receiver:
     async def _journal_reactions(self, facts: Sequence[Json], posts: Sequence[Post]) -> None:
         state, now = self._context.state, self._context.clock.now()
         reactions = Reactions(state, self._ship.name, self._inbox.serving_since, now)
-        reader = Reader(self._ship, (), self._invitations.is_open)
+        reader = self._reader()
         events = read_events(lambda fact: map(reader.reaction, reactions.in_fact(fact)), facts)
         for post in posts:
             with reading(post.reacts, events):
@@ -132,6 +132,9 @@ class Receiver:
         if post.id.reply:
             now = self._context.clock.now()
             threads.record(self._context.state, post.conversation, post.id.post, now)
+
+    def _reader(self, batch: Sequence[Post] = ()) -> Reader:
+        return Reader(self._ship, batch, self._invitations.is_open)
 
     def _now(self) -> int:
         return int(self._context.clock.now() * 1000)

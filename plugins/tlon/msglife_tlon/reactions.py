@@ -64,11 +64,11 @@ class Reactions:
 
     def on(self, conversation: str, id: MessageId, time: int, reacts: Json) -> Iterator[Reaction]:
         """Take all the reactions of a message that arrived at `time`."""
-        now = {
+        after = {
             self._author(conversation, author): _emoji(emoji) for author, emoji in reacts.items()
         }
         before = self._stored(conversation, id)
-        changes = self._replace(conversation, id, before or {}, now)
+        changes = self._replace(conversation, id, before or {}, after)
         # Of a message from before the records, any of these could be years old.
         if before is not None or to_ms(time) / 1000 >= self._known_since:
             yield from changes
@@ -91,16 +91,16 @@ class Reactions:
         return self._replace(whom, id, before, {**before, author: _emoji(emoji or "")})
 
     def _replace(
-        self, conversation: str, id: MessageId, before: dict[str, str], now: dict[str, str]
+        self, conversation: str, id: MessageId, before: dict[str, str], after: dict[str, str]
     ) -> list[Reaction]:
         # Those who were there first stay, or a crowd would seem to come and go.
-        present = ((author, now[author]) for author in {**before, **now} if now.get(author))
-        now = dict(islice(present, _MOST_ON_A_MESSAGE))
-        if now != before:
-            self._records[f"{_PREFIX}{conversation}:{id}"] = {"at": self._now, "by": now}
+        present = ((author, after[author]) for author in {**before, **after} if after.get(author))
+        after = dict(islice(present, _MOST_ON_A_MESSAGE))
+        if after != before:
+            self._records[f"{_PREFIX}{conversation}:{id}"] = {"at": self._now, "by": after}
         return [
             Reaction(conversation, id, author, emoji, is_removal)
-            for these, others, is_removal in ((before, now, True), (now, before, False))
+            for these, others, is_removal in ((before, after, True), (after, before, False))
             for author, emoji in these.items()
             if others.get(author) != emoji
         ]

@@ -77,7 +77,7 @@ def create_app(
     answer_errors(app)
     for router in _ROUTERS:
         app.include_router(router)
-    app.add_middleware(sending.Shortcut)
+    app.add_middleware(sending.DirectSendMiddleware)
     bodies.describe_in(app)
     add_console(app)
     return app

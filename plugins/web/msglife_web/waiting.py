@@ -12,12 +12,12 @@ from . import limits
 from .problems import Refusal
 
 # Most sends settle within this. Until it has passed, there is no id to answer with.
-_UNBROKEN_SECONDS = 1
+_FIRST_WAIT_SECONDS = 1
 
 _Send = Callable[[float], Awaitable[Result]]
 
 
-class _Places:
+class _Slots:
     """Counts a request while it is entered, and tells it whether it may wait."""
 
     def __init__(self) -> None:
@@ -40,39 +40,39 @@ class Waiting:
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._places = _Places()
+        self._slots = _Slots()
         self._scopes: set[anyio.CancelScope] = set()
 
     async def send(self, send: _Send, wait: float) -> Result:
         """Call `send` with a short timeout, and then wait by id for what is left of `wait`."""
-        with self._places as has_place:
-            result = await send(min(wait, _UNBROKEN_SECONDS) if has_place else 0)
+        with self._slots as has_slot:
+            result = await send(min(wait, _FIRST_WAIT_SECONDS) if has_slot else 0)
         if result.status is not Status.QUEUED or result.id is None:
             return result
-        later = await self.settled(result.id, wait - _UNBROKEN_SECONDS)
+        later = await self.settled(result.id, wait - _FIRST_WAIT_SECONDS)
         return evolve(later, duplicate=result.duplicate) if later else result
 
     async def send_with_fallbacks(self, send: _Send, wait: float) -> Result:
         """Only `send` itself waits for a message's next address, so it does all the waiting."""
-        with self._places as has_place, self._until_the_end():
-            return await send(wait if has_place else 0)
+        with self._slots as has_slot, self._until_server_stops():
+            return await send(wait if has_slot else 0)
         raise Refusal(503, "The server is stopping. The message may have been stored.")
 
     async def settled(self, id: int, wait: float) -> Result | None:
         """None if there was no waiting, or it was cut short."""
-        with self._places as has_place, self._until_the_end():
-            if has_place and wait > 0:
+        with self._slots as has_slot, self._until_server_stops():
+            if has_slot and wait > 0:
                 return await self._host.result(id, wait=wait)
         return None
 
     def end(self) -> None:
         """Have every request answered now, since the server is stopping."""
-        self._places.are_closed = True
+        self._slots.are_closed = True
         for scope in self._scopes:
             scope.cancel()
 
     @contextmanager
-    def _until_the_end(self) -> Iterator[None]:
+    def _until_server_stops(self) -> Iterator[None]:
         with anyio.CancelScope() as scope:
             self._scopes.add(scope)
             try:

@@ -5,13 +5,14 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import Query
+from pydantic import Field
 
 from msglife_core import operations
 
 from ..problems import Refusal
 from ..routing import OPERATORS, TheOperator, router_for
 from .accounts import Accounts
-from .given import Given, Place
+from .given import Given
 from .shown import Shown
 
 router = router_for(OPERATORS, "monitoring")
@@ -51,16 +52,18 @@ class Activity(Accounts):
     """For each account on which a turn has ended."""
 
 
-class Whose(Given):
+class AccountFilter(Given):
     """One account, or else all together."""
 
-    account: Place | None = None
+    account: str | None = Field(None, min_length=1, max_length=600)
 
 
 @router.get("/v1/activity")
-async def get_activity(whose: Annotated[Whose, Query()], operator: TheOperator) -> Activity:
+async def get_activity(
+    filter: Annotated[AccountFilter, Query()], operator: TheOperator
+) -> Activity:
     """Throughput, queue age and turn times, of one account or of all together."""
-    account, every = whose.account, await operator.metrics(patience=_PATIENCE)
+    account, every = filter.account, await operator.metrics(patience=_PATIENCE)
     accounts = [each for each in every if account in (None, each.status.name)]
     if account and not accounts:
         raise Refusal(422, f"No account is named {account!r}.", "account")

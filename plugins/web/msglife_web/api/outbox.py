@@ -101,7 +101,7 @@ class Resolution(Given):
         return self
 
 
-class Patience(Given):
+class WaitingTime(Given):
     """How long a reader will wait."""
 
     wait: Wait = 0
@@ -143,7 +143,7 @@ async def list_messages(
 
 @router.get("/v1/messages/{id}", responses=_UNKNOWN)
 async def get_message(
-    stored: _Stored, operator: TheOperator, request: Request, given: Annotated[Patience, Query()]
+    stored: _Stored, operator: TheOperator, request: Request, given: Annotated[WaitingTime, Query()]
 ) -> Message:
     """Where it stands now, or once it settles within `wait` seconds."""
     # This host cannot wait for an account that it does not know.

@@ -48,8 +48,8 @@ async def send_message(request: Request) -> Response:
     return answer(result)
 
 
-class Shortcut:
-    """Middleware that calls `send_message` itself. FastAPI's way there costs as much as a send."""
+class DirectSendMiddleware:
+    """Calls `send_message` itself, since FastAPI's routing costs as much as a send."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
