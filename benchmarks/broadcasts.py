@@ -11,7 +11,7 @@ from pathlib import Path
 from msglife_core import Host, Turn
 
 from . import server
-from .common import TEXT, Figures, host_for, write_config
+from .common import TEXT, Figures, host_for, reply_place, write_config
 from .processes import MSGLIFE
 
 _ACCEPTED, _DELIVERED = 1_000_000, 20_000
@@ -94,10 +94,7 @@ async def broadcast_paced(url: str) -> Figures:
         rate = ((await sale.progress()).sent - before.sent) / (time.perf_counter() - began)
         for chat in range(1, 11):
             await asyncio.sleep(1.1)
-            await asyncio.to_thread(server.tell, url, "feed", 1, 500)
-            while (passed := await asyncio.to_thread(server.tell, url, "replied")) < 0:
-                await asyncio.sleep(0.05)
-            replies.append(passed + 1)
+            replies.append(await reply_place(url))
             earlier = await calls()
             await host.send(f"telegram:{chat + 500}", TEXT)
             notices.append(await calls() - earlier)

@@ -72,6 +72,14 @@ async def until(condition: Callable[[], object], every: float = 0.01) -> None:
         await asyncio.sleep(every)
 
 
+async def reply_place(url: str) -> int:
+    """Have somebody write, and say which of the calls from then on is the text "A reply"."""
+    await asyncio.to_thread(server.tell, url, "feed", 1, 500)
+    while (before := await asyncio.to_thread(server.tell, url, "replied")) < 0:
+        await asyncio.sleep(0.05)
+    return before + 1
+
+
 async def enqueue_for(url: str, chats: Iterable[int], **options: Any) -> None:
     """From a host that does not deliver."""
     async with Host("bot.db", {"telegram": server.account(url)}, worker=False) as host:

@@ -77,7 +77,7 @@ class People:
             await self._may_write.wait()
 
 
-class Distance:
+class DelayingProxy:
     """A proxy on loopback that delays each request to the server."""
 
     def __init__(self, port: int, delay: float) -> None:
@@ -136,8 +136,8 @@ def serving(store: str, load: Load) -> Iterator[None]:
 
 async def measure(cluster: Cluster, load: Load, seconds: float) -> Work:
     port = urlsplit(cluster.url).port or 0
-    distance = Distance(port, load.delay or 0)
-    proxy = await asyncio.start_server(distance.connect, "127.0.0.1", 0)
+    delaying = DelayingProxy(port, load.delay or 0)
+    proxy = await asyncio.start_server(delaying.connect, "127.0.0.1", 0)
     with (
         throwaway_store(cluster.url) as store,
         psycopg.connect(cluster.url, autocommit=True) as admin,
@@ -153,7 +153,7 @@ async def measure(cluster: Cluster, load: Load, seconds: float) -> Work:
             times = [process.cpu_times() for process in (server, *server.children())]
             return Work(
                 number(f"SELECT count(*) FROM {schema}.msglife_intents WHERE state = 'sent'"),
-                distance.requests,
+                delaying.requests,
                 number("SELECT sum(xact_commit + xact_rollback) FROM pg_stat_database"),
                 sum(sum(each[:4]) for each in times),
             )

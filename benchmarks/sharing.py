@@ -14,7 +14,7 @@ import psutil
 from msglife_core import Host, Result, Turn, hookimpl
 
 from . import server
-from .common import TEXT, Figures, enqueue_for, host_for, latency_ms, until
+from .common import TEXT, Figures, enqueue_for, host_for, latency_ms, reply_place, until
 
 _QUEUED, _THROTTLED, _SCHEDULED = 100_000, 20_000, 10_000
 _FIRST_OTHER = 1000
@@ -42,10 +42,7 @@ async def reply_behind_backlog(url: str) -> Figures:
         serving = asyncio.create_task(host.serve(answer))
         for _ in range(10):
             await asyncio.sleep(1.3)
-            await asyncio.to_thread(server.tell, url, "feed", 1, 500)
-            while (before := await asyncio.to_thread(server.tell, url, "replied")) < 0:
-                await asyncio.sleep(0.05)
-            places.append(before + 1)
+            places.append(await reply_place(url))
     await serving
     return {"worst_place": max(places), "place": statistics.median(places)}
 
