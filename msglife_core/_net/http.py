@@ -134,6 +134,8 @@ class Http:
 
     async def aclose(self) -> None:
         await self._session.close()
+        if self._json_requests:
+            self._json_requests.close()
 
     async def request(
         self,

@@ -9,9 +9,11 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 import aiohttp
+from aiohttp.connector import Connection
 from yarl import URL
 
 from .._runtime.timers import Timers
+from .just_used import JustUsed
 
 _Headers = tuple[tuple[str, str], ...]
 _SWITCHING_PROTOCOLS, _FIRST_FINAL_STATUS = 101, 200
@@ -22,6 +24,7 @@ class JsonRequests:
 
     def __init__(self, connector: aiohttp.BaseConnector) -> None:
         self._connector = connector
+        self._just_used = JustUsed()
         self._timers = Timers()
         self._head_for = lru_cache(maxsize=256)(_head_for)
 
@@ -29,11 +32,8 @@ class JsonRequests:
         self, method: str, url: str, headers: _Headers, body: bytes, timeout: aiohttp.ClientTimeout
     ) -> tuple[int, Mapping[str, str], bytes]:
         """Return the answer's status, headers and body."""
-        request, head = self._head_for(method, url, headers)
-        try:
-            connection = await self._connector.connect(request, [], timeout)
-        except TimeoutError:
-            raise aiohttp.ConnectionTimeoutError("no connection in time") from None
+        request, origin, head = self._head_for(method, url, headers)
+        connection = self._just_used.take(origin) or await self._connect(request, timeout)
         protocol, transport, is_late = connection.protocol, connection.transport, False
         assert protocol is not None
         assert timeout.total
@@ -48,7 +48,6 @@ class JsonRequests:
         try:
             if transport is None or transport.is_closing():
                 raise aiohttp.ClientConnectionResetError("the connection was closed")
-            protocol.set_response_params(read_until_eof=True)
             transport.write(b"%bContent-Length: %d\r\n\r\n%b" % (head, len(body), body))
             answer, payload = await protocol.read()
             while answer.code < _FIRST_FINAL_STATUS and answer.code != _SWITCHING_PROTOCOLS:
@@ -65,12 +64,26 @@ class JsonRequests:
             raise
         finally:
             timer.cancel()
-        connection.release()
+        self._just_used.keep(origin, connection)
         return answer.code, answer.headers, content
 
+    def close(self) -> None:
+        self._just_used.release_all()
 
-def _head_for(method: str, url: str, headers: _Headers) -> tuple[aiohttp.ClientRequest, bytes]:
-    """All of the head but the body's length, with the headers that a session would add."""
+    async def _connect(
+        self, request: aiohttp.ClientRequest, timeout: aiohttp.ClientTimeout
+    ) -> Connection:
+        try:
+            connection = await self._connector.connect(request, [], timeout)
+        except TimeoutError:
+            raise aiohttp.ConnectionTimeoutError("no connection in time") from None
+        assert connection.protocol is not None
+        connection.protocol.set_response_params(read_until_eof=True)
+        return connection
+
+
+def _head_for(method: str, url: str, headers: _Headers) -> tuple[aiohttp.ClientRequest, str, bytes]:
+    """The request, its origin, and all of the head that a session would write but the length."""
     try:
         address = URL(url)
     except ValueError:
@@ -85,4 +98,4 @@ def _head_for(method: str, url: str, headers: _Headers) -> tuple[aiohttp.ClientR
     lines += (f"{name}: {value}" for name, value in request.headers.items())
     if not all(line.isprintable() for line in lines):
         raise ValueError("A header has a control character in it.")
-    return request, "".join(f"{line}\r\n" for line in lines).encode()
+    return request, str(address.origin()), "".join(f"{line}\r\n" for line in lines).encode()

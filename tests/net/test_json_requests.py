@@ -65,6 +65,8 @@ async def test_it_writes_what_a_session_writes_on_the_same_connection(headers):
     async with answering(OK + b"Content-Length: 0\r\n\r\n") as (http, url, requests, connections):
         for _ in range(2):
             await http.request("PUT", f"{url}/a b/茶%2F?x=1 2#y", json={"a": "茶"}, headers=headers)
+            if http._json_requests:
+                http._json_requests.close()
             http._json_requests = None
     ours, sessions = map(unordered, requests)
     assert (ours, len(connections)) == (sessions, 1)
@@ -132,6 +134,46 @@ async def test_a_server_with_the_wrong_certificate_is_sent_nothing(authority, wr
         with pytest.raises(PlatformError) as raised:
             await http.request("POST", url, json={})
     assert (raised.value.failure.posted, requests) == ("no", [])
+
+
+async def test_one_answer_s_framing_does_not_carry_over_to_the_next():
+    async def serve(reader, writer):
+        for answer in (
+            OK + b"Content-Encoding: gzip\r\nContent-Length: %d\r\n\r\n" % len(ZIPPED) + ZIPPED,
+            b"HTTP/1.1 204 No Content\r\n\r\n",
+            OK + b"Transfer-Encoding: chunked\r\n\r\n3\r\n[2]\r\n0\r\n\r\n",
+            OK + b"Content-Length: 3\r\n\r\n[3]",
+        ):
+            await reader.read(65536)
+            writer.write(answer)
+        writer.close()
+
+    async with (
+        await asyncio.start_server(serve, "127.0.0.1", 0) as server,
+        aclosing(Http()) as http,
+    ):
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        bodies = [(await http.request("POST", url, json={})).body for _ in range(4)]
+    assert bodies == [b"[1]", b"", b"[2]", b"[3]"]
+
+
+@pytest.mark.parametrize("unasked", [b"", b"HTTP/1.1 408 Timeout\r\nContent-Length: 0\r\n\r\n"])
+async def test_a_connection_that_the_server_has_ended_is_not_reused(unasked):
+    async with answering(OK + b"Content-Length: 0\r\n\r\n") as (http, url, requests, connections):
+        await http.request("POST", url, json={})
+        connections[0].write(unasked) if unasked else connections[0].close()
+        for _ in range(10):
+            await asyncio.sleep(0)
+        answer = await http.request("POST", url, json={})
+    assert (answer.status, len(requests), len(connections)) == (200, 2, 2)
+
+
+async def test_a_connection_goes_only_to_its_own_server():
+    answer = OK + b"Content-Length: 0\r\n\r\n"
+    async with answering(answer) as (http, url, ours, _), answering(answer) as (_, other, its, _):
+        for each in (url, other, url):
+            await http.request("POST", each, json={})
+    assert (len(ours), len(its)) == (2, 1)
 
 
 async def test_a_cancelled_request_leaves_no_connection_to_be_reused():
