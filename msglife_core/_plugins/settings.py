@@ -112,4 +112,6 @@ def no_such_account(name: str, known: Iterable[str]) -> AddressError:
     if not hint.endswith("?") and name.isidentifier():
         places = f"under [channels.{name}] or in {variable_for(name, '')}* variables"
         hint = f"{hint[:-1]}, so configure it {places}."
+    elif name.lstrip("+-").isdigit():
+        hint += f" If that is a chat's id, put its account before it: ACCOUNT:{name}"
     return AddressError(f"No account is named {name!r}{hint}")

@@ -35,6 +35,7 @@ async def test_a_missing_answer_is_explained_from_a_clock_time(msglife, platform
     [listed] = (await msglife("inbox", "list", "--since", minute, "--json")).records
     earlier = await msglife("inbox", "list", "--until", minute)
     paged = await msglife("trace", "bot", "--limit", "1")
+    bare_id = await msglife("trace", "1001")
     before = await msglife(*paged.suggested("For earlier"), "--json")
     bad = await msglife("trace", "--cursor", "x")
 
@@ -49,6 +50,7 @@ async def test_a_missing_answer_is_explained_from_a_clock_time(msglife, platform
     assert earlier.out == "No event matches.\n"
     assert "event" in {entry["kind"] for entry in before.records}
     assert (bad.code, bad.err) == (2, "The cursor is not one that an earlier page gave.\n")
+    assert "ACCOUNT:1001" in bare_id.err
 
 
 async def test_a_step_in_doubt_is_offered_whatever_the_turn_died_of(msglife, platform, until):
