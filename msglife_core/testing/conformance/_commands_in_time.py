@@ -5,7 +5,6 @@ import anyio
 from ... import Turn
 from ...sdk import Capability
 from ._abilities import not_tried
-from ._interactions import require_any
 from ._person import Person
 from ._rig import Rig
 
@@ -16,7 +15,7 @@ class CommandTimingChecks:
     async def test_a_command_is_acknowledged_while_its_handler_runs(
         self, rig: Rig, person: Person
     ) -> None:
-        require_any(rig, Capability.SLASH_COMMANDS)
+        rig.require_any(Capability.SLASH_COMMANDS)
         simulator, may_end = rig.simulator, anyio.Event()
 
         async def ponder(turn: Turn) -> None:

@@ -132,8 +132,7 @@ class ContentChecks:
                     require_whole(rig.shown(), edit)
 
     async def test_a_link_button_shows_unless_validate_refuses_it(self, rig: Rig) -> None:
-        if not rig.has(Capability.BUTTONS):
-            pytest.skip("The channel has no buttons.")
+        rig.require_any(Capability.BUTTONS)
         message = Message("Two rows", buttons=[["a", "b"], [Button("Docs", url=LINK)]])
         with suppress(InvalidMessage):
             require_whole(await rig.deliver(message), message)

@@ -41,7 +41,7 @@ class ContinuityChecks:
             pytest.skip("Local input comes only once.")
         await person.meet(stay_silent)
         rig.store.fail_writes(containing="unjournalled")
-        thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
+        thread = await rig.new_thread_if_able()
         await person.say("unjournalled", thread=thread)
         await person.expect(lambda: rig.store.failed_writes, "The event never reached the journal.")
         await rig.crash()

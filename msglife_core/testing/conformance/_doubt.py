@@ -108,7 +108,7 @@ class DoubtChecks:
         await person.say("second")
         for _ in range(_ECHOES):
             await rig.new_conversation()
-            thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
+            thread = await rig.new_thread_if_able()
             message = Message("in doubt", thread=thread)
             sends[rig.conversation] = await lose_answer(rig, message, posted=True, skip=0)
         may_accept.set()
@@ -119,8 +119,7 @@ class DoubtChecks:
             )
 
     async def test_reconciling_allows_for_clock_error(self, rig: Rig) -> None:
-        if not rig.has(Capability.RECONCILE_UNKNOWN_SEND):
-            pytest.skip("The channel does not reconcile.")
+        rig.require_any(Capability.RECONCILE_UNKNOWN_SEND)
         rig.spy.distrusts_repeats, rig.spy.clock_was_ahead_by = True, _CLOCK_ERROR
         await rig.outcome(await lose_answer(rig, "a moment early", posted=True, skip=0))
         assert not _has_denied_it(rig), (
@@ -132,15 +131,13 @@ class DoubtChecks:
     async def test_an_empty_history_is_told_from_a_hidden_one(
         self, rig: Rig, ledger: Ledger
     ) -> None:
-        if not rig.has(Capability.RECONCILE_UNKNOWN_SEND):
-            pytest.skip("The channel does not reconcile.")
+        rig.require_any(Capability.RECONCILE_UNKNOWN_SEND)
         rig.spy.distrusts_repeats = True
         id = await lose_answer(rig, "the first word", posted=False, skip=0)
         ledger.record(await judge(rig, id, "the first word"))
 
     async def test_a_hidden_history_proves_nothing(self, rig: Rig) -> None:
-        if not rig.has(Capability.RECONCILE_UNKNOWN_SEND):
-            pytest.skip("The channel does not reconcile.")
+        rig.require_any(Capability.RECONCILE_UNKNOWN_SEND)
         rig.spy.distrusts_repeats = True
         with trying("a hidden history", "`hide_history`"):
             rig.simulator.hide_history(rig.conversation)
@@ -149,8 +146,7 @@ class DoubtChecks:
         assert not _has_denied_it(rig), "It answered `NotSent` from a history that it cannot see."
 
     async def test_an_old_twin_is_not_taken_for_the_send(self, rig: Rig) -> None:
-        if not rig.has(Capability.RECONCILE_UNKNOWN_SEND):
-            pytest.skip("The channel does not reconcile.")
+        rig.require_any(Capability.RECONCILE_UNKNOWN_SEND)
         await rig.crash()
         async with rig.host_elsewhere() as host:
             twin = await rig.finish(host.send(rig.to, "good morning", timeout=rig.forever))
@@ -161,8 +157,7 @@ class DoubtChecks:
         assert result.receipt.primary_id != twin.receipt.primary_id, "It looked too far back."
 
     async def test_a_persons_words_are_not_taken_for_the_send(self, rig: Rig) -> None:
-        if not rig.has(Capability.RECONCILE_UNKNOWN_SEND):
-            pytest.skip("The channel does not reconcile.")
+        rig.require_any(Capability.RECONCILE_UNKNOWN_SEND)
         rig.spy.distrusts_repeats = True
         id = await crash_in_send(rig, "good evening", posted=False)
         with trying("a person who writes the same words", "`say`"):

@@ -132,7 +132,7 @@ class EventChecks:
     @needs("unsending", "unsend")
     async def test_what_is_unsent_leaves_the_history(self, rig: Rig, person: Person) -> None:
         await person.meet(stay_silent)
-        thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
+        thread = await rig.new_thread_if_able()
         texts, said = ("regretted", "kept", "regretted too"), []
         for text in texts:
             said.append((await person.next_turn(person.say(text, thread=thread), "A message"))[0])
@@ -158,10 +158,9 @@ class EventChecks:
         assert "as it was" in await person.remembered(turn.thread), "It was taken for a deletion."
 
     async def test_each_click_says_who_clicked_what(self, rig: Rig, person: Person) -> None:
-        if not rig.has(Capability.BUTTONS):
-            pytest.skip("The channel has no buttons.")
+        rig.require_any(Capability.BUTTONS)
         await person.meet(stay_silent)
-        thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
+        thread = await rig.new_thread_if_able()
         said, _ = await person.next_turn(person.say("show me", thread=thread), "A message")
         await _require_faithful_clicks(rig, person, said)
 

@@ -7,7 +7,7 @@ from ...sdk import Capability, Event, EventKind, Media, Sender
 from ...sdk.simulator import Speaker
 from ._abilities import needs, trying
 from ._faithful import CLOCK_ERROR
-from ._interactions import KINDS, require_any, turn_of
+from ._interactions import KINDS, turn_of
 from ._person import Person, stay_silent
 from ._rig import Rig
 
@@ -27,7 +27,7 @@ class HappeningChecks:
         self, rig: Rig, person: Person, action: str
     ) -> None:
         capability, kind = _ACTIONS[action]
-        require_any(rig, capability)
+        rig.require_any(capability)
         simulator, group = rig.simulator, await _meet_beside_a_group(rig, person)
         (shown,) = await rig.deliver("react to this")
         await person.heard()
@@ -49,7 +49,7 @@ class HappeningChecks:
 
     @needs("other people joining and leaving", "change_other_member")
     async def test_a_change_of_members_names_the_member(self, rig: Rig, person: Person) -> None:
-        require_any(rig, Capability.MEMBERSHIP_EVENTS)
+        rig.require_any(Capability.MEMBERSHIP_EVENTS)
         simulator, group = rig.simulator, await _meet_beside_a_group(rig, person)
         by, member = [
             person.tell(await simulator.say_in_group(group, "hi", speaker=speaker)).sender
@@ -73,7 +73,7 @@ class HappeningChecks:
     async def test_an_anonymous_update_has_no_verified_sender(
         self, rig: Rig, person: Person
     ) -> None:
-        require_any(rig, Capability.OTHER_EVENTS)
+        rig.require_any(Capability.OTHER_EVENTS)
         group = await _meet_beside_a_group(rig, person)
         reporting = rig.simulator.report_anonymously(group)
         event = await person.twice(

@@ -46,7 +46,7 @@ class InboundChecks:
 
     async def test_a_reply_stays_in_its_thread(self, rig: Rig, person: Person) -> None:
         await person.meet()
-        thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
+        thread = await rig.new_thread_if_able()
         await person.say("where", thread=thread)
         await person.expect_answers(["where"])
         assert rig.shown()[-1].thread == thread
@@ -133,8 +133,7 @@ class InboundChecks:
         assert rig.texts() == ["done"]
 
     async def test_a_click_reaches_the_asker(self, rig: Rig, person: Person) -> None:
-        if not rig.has(Capability.BUTTONS):
-            pytest.skip("The channel has no buttons.")
+        rig.require_any(Capability.BUTTONS)
 
         async def ask(turn: Turn) -> str:
             return f"chose {await turn.ask('Which?', ['Left', 'Right'])}"
@@ -146,8 +145,7 @@ class InboundChecks:
         await person.expect(lambda: "chose Right" in rig.texts(), "The click never arrived.")
 
     async def test_no_click_is_left_spinning(self, rig: Rig, person: Person) -> None:
-        if not rig.has(Capability.BUTTONS):
-            pytest.skip("The channel has no buttons.")
+        rig.require_any(Capability.BUTTONS)
         await person.meet(stay_silent)
         (question,) = await rig.deliver(Message("Which?", buttons=["Left", "Right"]))
         for label in ("Left", "Right"):
@@ -159,8 +157,7 @@ class InboundChecks:
         assert not rig.simulator.unanswered_clicks, "A click is journalled, and still spins."
 
     async def test_typing_shows_during_a_turn(self, rig: Rig, person: Person) -> None:
-        if not rig.has(Capability.TYPING):
-            pytest.skip("The channel does not show typing.")
+        rig.require_any(Capability.TYPING)
         assert person.is_heard, "`typing` is implemented, but a send-only channel has no turns."
 
         async def think(turn: Turn) -> None:
@@ -169,7 +166,7 @@ class InboundChecks:
             await rig.clock.sleep(rig.forever)
 
         await person.meet(think)
-        thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
+        thread = await rig.new_thread_if_able()
         await person.say("think hard", thread=thread)
         await person.expect(lambda: person.turns, "The handler never ran.")
         await rig.expect(
@@ -182,8 +179,7 @@ class InboundChecks:
         assert set(rig.simulator.typed_in) <= {(rig.conversation, thread)}, "It typed elsewhere."
 
     async def test_a_failure_notice_carries_its_origin_tag(self, rig: Rig, person: Person) -> None:
-        if not rig.has(Capability.ORIGIN_TAG):
-            pytest.skip("The channel has no origin tags.")
+        rig.require_any(Capability.ORIGIN_TAG)
         assert person.is_heard, (
             "`origin_tag` is declared, but a send-only channel sends no notices."
         )

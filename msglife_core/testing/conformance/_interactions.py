@@ -26,7 +26,7 @@ class InteractionChecks:
     async def test_reactions_and_deletions_name_their_message(
         self, rig: Rig, person: Person
     ) -> None:
-        require_any(rig, Capability.REACTION_EVENTS, Capability.DELETED_EVENTS)
+        rig.require_any(Capability.REACTION_EVENTS, Capability.DELETED_EVENTS)
         await person.meet(stay_silent, serve={"events": KINDS})
         said, _ = await person.next_turn(person.say("hello"), "A message")
         if rig.has(Capability.REACTION_EVENTS):
@@ -47,7 +47,7 @@ class InteractionChecks:
             assert "hello" not in repr(turn.events), "A deletion must not repeat the words."
 
     async def test_the_bots_own_acts_start_no_turn(self, rig: Rig, person: Person) -> None:
-        require_any(rig, Capability.REACTION_EVENTS, Capability.DELETED_EVENTS)
+        rig.require_any(Capability.REACTION_EVENTS, Capability.DELETED_EVENTS)
         # Or its own acts would be dropped as a bot's.
         await person.meet(stay_silent, serve={"events": ["reaction", "deleted"]}, allow_bots=True)
         (shown,) = await rig.deliver("mine")
@@ -64,7 +64,7 @@ class InteractionChecks:
         self, rig: Rig, person: Person, caplog: pytest.LogCaptureFixture
     ) -> None:
         caplog.set_level("DEBUG", "msglife")
-        require_any(rig, Capability.MEMBERSHIP_EVENTS, Capability.OTHER_EVENTS)
+        rig.require_any(Capability.MEMBERSHIP_EVENTS, Capability.OTHER_EVENTS)
         # Before the bot listens, since a new group may be an update itself.
         has_members = rig.has(Capability.MEMBERSHIP_EVENTS) and person.is_heard
         group = await rig.simulator.new_group() if has_members else ""
@@ -90,7 +90,7 @@ class InteractionChecks:
         self, rig: Rig, person: Person, caplog: pytest.LogCaptureFixture
     ) -> None:
         caplog.set_level("DEBUG", "msglife")
-        require_any(rig, Capability.SLASH_COMMANDS, Capability.REGISTER_COMMANDS)
+        rig.require_any(Capability.SLASH_COMMANDS, Capability.REGISTER_COMMANDS)
 
         async def obey(turn: Turn) -> str | None:
             return "ordered" if turn.text == "/order" else None
@@ -115,7 +115,7 @@ class InteractionChecks:
     async def test_a_private_reply_is_never_public(
         self, rig: Rig, person: Person, caplog: pytest.LogCaptureFixture
     ) -> None:
-        require_any(rig, Capability.PRIVATE_REPLY)
+        rig.require_any(Capability.PRIVATE_REPLY)
         caplog.set_level("DEBUG", "msglife")
         ended = []
 
@@ -150,8 +150,8 @@ class InteractionChecks:
         self, rig: Rig, person: Person, caplog: pytest.LogCaptureFixture
     ) -> None:
         caplog.set_level("DEBUG", "msglife")
-        require_any(rig, Capability.TOAST)
-        require_any(rig, Capability.BUTTONS)
+        rig.require_any(Capability.TOAST)
+        rig.require_any(Capability.BUTTONS)
         words, answers = "Saved *1* <b> & 2", []
 
         async def cheer(turn: Turn) -> None:
@@ -172,7 +172,7 @@ class InteractionChecks:
         await _require_no_token(rig, person, caplog)
 
     async def test_a_mention_notifies_its_person_and_nobody_else(self, rig: Rig) -> None:
-        require_any(rig, Capability.MENTION)
+        rig.require_any(Capability.MENTION)
         simulator, spell = rig.simulator, rig.account.channel.mention
         with trying("mentions of named people", "`new_group` and `say_in_group`"):
             group = rig.conversation = await simulator.new_group()
@@ -184,11 +184,6 @@ class InteractionChecks:
         for text in (bystanders, f"For {spell(meant)} and {bystanders}"):
             (shown,) = await rig.deliver(Message(text, mentions=[meant]))
             assert shown.mentioned == {meant.id}, f"It notified {shown.mentioned or 'nobody'}."
-
-
-def require_any(rig: Rig, *capabilities: Capability) -> None:
-    if not any(map(rig.has, capabilities)):
-        pytest.skip(f"The channel does not declare {' or '.join(capabilities)}.")
 
 
 async def turn_of(person: Person, method: str, *arguments: object, **named: Any) -> Turn:

@@ -8,7 +8,6 @@ import anyio
 from ... import Message, Turn
 from ...sdk import Capability, EventKind, Operation
 from ...sdk.simulator import Fault
-from ._interactions import require_any
 from ._person import Person
 from ._rig import Rig, as_read
 
@@ -19,10 +18,10 @@ class NativePreviewChecks:
     """Each is skipped unless the channel declares its capability."""
 
     async def test_a_draft_is_no_message_and_outlasts_a_silence(self, rig: Rig) -> None:
-        require_any(rig, Capability.DRAFT)
+        rig.require_any(Capability.DRAFT)
         simulator, rig.spy.withholds_drafts = rig.simulator, False
         rig.conversation = await simulator.new_direct()
-        thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
+        thread = await rig.new_thread_if_able()
 
         def shows(text: str) -> bool:
             return as_read(simulator.draft_in(rig.conversation, thread) or "") == text.strip()
@@ -40,7 +39,7 @@ class NativePreviewChecks:
         assert not simulator.draft_in(rig.conversation, thread), "The draft outlasts the final."
 
     async def test_a_refused_draft_gives_way_to_edits(self, rig: Rig) -> None:
-        require_any(rig, Capability.DRAFT)
+        rig.require_any(Capability.DRAFT)
         rig.spy.withholds_drafts = False
         rig.conversation = await rig.simulator.new_direct()
         rig.inject(Fault.INVALID_PAYLOAD, operation=Operation.DRAFT)
@@ -54,7 +53,7 @@ class NativePreviewChecks:
     async def test_a_stop_button_interrupts_and_a_status_ends(
         self, rig: Rig, person: Person
     ) -> None:
-        require_any(rig, Capability.STOP_BUTTON, Capability.AGENT_STATUS)
+        rig.require_any(Capability.STOP_BUTTON, Capability.AGENT_STATUS)
         simulator, rig.spy.withholds_drafts = rig.simulator, False
         may_end, ended = anyio.Event(), []
 
@@ -70,7 +69,7 @@ class NativePreviewChecks:
             return words(turn)
 
         await person.meet(write)
-        thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
+        thread = await rig.new_thread_if_able()
         _, turn = await person.next_turn(person.say("write an essay", thread=thread), "A message")
         place = rig.conversation, turn.thread
         if rig.has(Capability.PREVIEW):

@@ -1,7 +1,5 @@
 """Places that change under the bot: a thread that is yet to begin, and a group that moves."""
 
-import pytest
-
 from ... import Message, Status
 from ...sdk import Capability
 from ._abilities import needs
@@ -13,8 +11,7 @@ class PlaceChecks:
 
     @needs("beginning a thread", "thread_under")
     async def test_a_thread_can_begin_under_a_message(self, rig: Rig) -> None:
-        if not rig.has(Capability.THREAD):
-            pytest.skip("The channel has no threads.")
+        rig.require_any(Capability.THREAD)
         (root,) = await rig.deliver("a topic")
         thread = rig.simulator.thread_under(root)
         first, second = await rig.deliver(

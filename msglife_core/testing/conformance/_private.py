@@ -9,7 +9,7 @@ from ...sdk import DUPLICATE_MARK, Call, Capability
 from ...sdk.simulator import ChatMessage, Fault
 from ._abilities import needs
 from ._content import require_whole
-from ._interactions import require_any, turn_of
+from ._interactions import turn_of
 from ._person import Person
 from ._rig import Rig
 from ._samples import Kind, sample
@@ -36,7 +36,7 @@ class PrivateReplyChecks:
         confidant.delay = _UNTIL_TOKENS_RUN_OUT
         (public,) = await rig.deliver("for everybody")
         answers = public.id if rig.has(Capability.REPLY_TO) else None
-        thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
+        thread = await rig.new_thread_if_able()
         messages = Message("one", reply_to=answers), Message("two", thread=thread)
         _require_distinct(await confidant.answer(*messages))
         shown = confidant.shown_directly()
@@ -94,7 +94,7 @@ class _Confidant:
 
     @classmethod
     async def meet(cls, rig: Rig, person: Person) -> "_Confidant":
-        require_any(rig, Capability.PRIVATE_REPLY)
+        rig.require_any(Capability.PRIVATE_REPLY)
         confidant = cls(rig, person)
         await person.meet(confidant._handle, serve={"attempts": 1, "timeout": rig.forever})
         rig.conversation = await rig.simulator.new_group()

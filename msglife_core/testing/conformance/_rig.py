@@ -199,6 +199,14 @@ class Rig:
                 "`thread` is declared, but the simulator has no `new_thread`."
             ) from None
 
+    async def new_thread_if_able(self) -> str | None:
+        return await self.new_thread() if self.has(Capability.THREAD) else None
+
+    def require_any(self, *capabilities: Capability) -> None:
+        """Skip the check unless the channel has one of these."""
+        if not any(map(self.has, capabilities)):
+            pytest.skip(f"The channel does not declare {' or '.join(capabilities)}.")
+
     def position(self) -> int:
         """Where the conversation has come to. Ids cannot say, since a copy may share one."""
         return len(self.simulator.chats.history(self.conversation))

@@ -65,7 +65,7 @@ def sample(rig: Rig, kind: Kind, variant: int = 0) -> Message | None:
 
 async def placed(rig: Rig, message: Message) -> Message:
     """As a silent, quoting reply in a new thread, or as much of that as the channel has."""
-    thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
+    thread = await rig.new_thread_if_able()
     may_hush = not message.attachments or "silent_files" not in rig.simulator.lacks
     message = evolve(message, thread=thread, silent=may_hush and rig.has(Capability.SILENT))
     may_reply = message.text or "replies_without_text" not in rig.simulator.lacks

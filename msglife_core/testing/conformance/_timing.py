@@ -98,7 +98,7 @@ class TimingChecks:
 
     @needs("throttled reads", "throttle_reads")
     async def test_a_slow_look_up_does_not_outlast_the_nonce(self, rig: Rig) -> None:
-        thread = await rig.new_thread() if rig.has(Capability.THREAD) else None
+        thread = await rig.new_thread_if_able()
         id = await _crash_until_the_window_nearly_ends(rig, Message("in doubt", thread=thread))
 
         async def throttle(_: Call) -> None:
@@ -111,8 +111,7 @@ class TimingChecks:
 
     @needs("throttled reads", "throttle_reads")
     async def test_reconciling_survives_a_rate_limit(self, rig: Rig) -> None:
-        if not rig.has(Capability.RECONCILE_UNKNOWN_SEND):
-            pytest.skip("The channel does not reconcile.")
+        rig.require_any(Capability.RECONCILE_UNKNOWN_SEND)
         rig.spy.distrusts_repeats = rig.spy.defers_reconciling = True
         id = await lose_answer(rig, "in doubt", posted=True, skip=0)
         rig.simulator.throttle_reads(_BRIEFLY)

@@ -131,8 +131,7 @@ class VariedDoubtChecks:
 
 async def _leave_in_doubt(rig: Rig, *, posted: bool) -> list[_Doubt]:
     """Restart after an outage, with one send of each trial to reconcile."""
-    if not rig.has(Capability.RECONCILE_UNKNOWN_SEND):
-        pytest.skip("The channel does not reconcile.")
+    rig.require_any(Capability.RECONCILE_UNKNOWN_SEND)
     spy, doubts = rig.spy, []
     spy.distrusts_repeats = spy.defers_reconciling = True
     spy.reconciles_longer_by = 2 * _OUTAGE
