@@ -54,6 +54,8 @@ class MessageFilter(Ages, total=False):
     to: str | None
     """An account, or an address."""
     key: str | None
+    in_broadcast: bool | None
+    """Only the messages to broadcasts' recipients, or only the others."""
 
 
 class OutboxOperator:
@@ -86,7 +88,9 @@ class OutboxOperator:
         rows, status = await self._search(where), where.get("status")
         if status not in (None, "sent") or where.get("key") is not None:
             return await self._store.read(rows.count)
-        of_any_age = await self._search({"to": where.get("to")})
+        of_any_age = await self._search(
+            where | {"status": None, "older_than": None, "newer_than": None}
+        )
         of_any_status = await self._search(where | {"status": None})
         unsent = await self._search(where | {"status": None}, _UNSENT if status else ())
         ids, margin = await self._pager.ids_of_age(rows, where), 2 * search.ROWS_PER_STEP
@@ -197,7 +201,7 @@ class OutboxOperator:
             return Tally(repairs.purge(tx, ids, now, forget_keys=forget_keys), {})
 
         purged = await self._pager.work_through(rows, purge, on_progress)
-        if not (where.get("status") or where.get("key")):
+        if not (where.get("status") or where.get("key") or where.get("in_broadcast")):
             await self._purge_turns(where)
         return purged.changed
 
@@ -224,6 +228,8 @@ class OutboxOperator:
         )
         if (key := where.get("key")) is not None:
             rows = rows.with_key(key)
+        if (in_broadcast := where.get("in_broadcast")) is not None:
+            rows = rows.where("audience + 0 IS NOT NULL" if in_broadcast else "audience IS NULL")
         rows = of_age(rows, "created_at", where, self._clock)
         return await self._context.narrow(rows, where.get("to"))
 

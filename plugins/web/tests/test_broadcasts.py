@@ -46,6 +46,20 @@ async def test_one_bad_address_is_named_and_nobody_is_added(api):
     assert (await api.get("/v1/broadcasts/sales/12")).status_code == 404
 
 
+async def test_other_failures_are_counted_and_retried_apart_from_a_broadcast_s(api, host, chat):
+    chat.faults.inject(Fault.PERMISSION, times=3)
+    await host.send("bot:room", "Booked")
+    await start(api, "a", "b")
+    await chat.idle(host)
+
+    await api.post("/v1/outbox/retry", json={"in_broadcast": False})
+    await chat.idle(host)
+
+    assert [chat.texts(room) for room in ("room", "a", "b")] == [["Booked"], [], []]
+    count = host.operator.outbox.count
+    assert [await count(in_broadcast=True), await count(in_broadcast=False)] == [2, 1]
+
+
 async def test_the_undelivered_are_paged_across_every_reason(api, host, chat):
     chat.faults.inject(Fault.PERMISSION, times=3)
     await start(api, *"abc")

@@ -152,6 +152,19 @@ async def test_a_dead_letter_is_retried(console, page, dead_letter, chat, clock)
     await clock.until(lambda: "You said Where is my order?" in chat.texts(), within=5)
 
 
+async def test_a_broadcast_s_failures_do_not_bury_another(console, page, host, chat):
+    chat.faults.inject(Fault.PERMISSION, times=31)
+    await host.send("bot:room", "Your table is booked.")
+    await host.broadcast([f"bot:reader-{n}" for n in range(30)], "Sale", key="sale")
+    await chat.idle(host)
+
+    await console("attention", "Sale")
+
+    cases = page.get_by_role("region", name="Failed sends").get_by_role("listitem")
+    await expect(cases).to_have_count(20)
+    await expect(cases.first).to_contain_text("Your table is booked.")
+
+
 async def test_a_step_in_doubt_is_repeated_on_request(console, page, bot, dead_letter, chat, clock):
     async def refund():
         if bot.is_broken:

@@ -73,6 +73,8 @@ class MessageFilter(Filter):
     ) = None
     to: Place | None = None
     key: Key | None = None
+    in_broadcast: bool | None = None
+    """Only the messages to broadcasts' recipients, or only the others."""
 
 
 class MessageSearch(MessageFilter, Paging):

@@ -15,9 +15,17 @@ export const load = () =>
   Promise.all([
     get("v1/messages", { status: "held", limit: SHOWN }),
     get("v1/events", { status: "dead", limit: SHOWN }),
-    get("v1/messages", { status: "failed", limit: SHOWN }),
+    loadFailed(),
     loadAccounts(),
   ]);
+
+// A broadcast's recipients come last, or those who have blocked the bot would bury a failed reply.
+async function loadFailed() {
+  const pages = await Promise.all(
+    ["false", "true"].map((in_broadcast) => get("v1/messages", { status: "failed", in_broadcast, limit: SHOWN })));
+  const items = pages.flatMap((page) => page.items);
+  return { items: items.slice(0, SHOWN), next: items.length > SHOWN || pages.some((page) => page.next) };
+}
 
 export function view([held, dead, failed], { accounts }) {
   const troubled = accounts.filter((account) => account.is_down || account.state === "paused");
@@ -33,7 +41,7 @@ export function view([held, dead, failed], { accounts }) {
         more: dead.next && href("events", { status: "dead" }),
         all: retryAll("inbox", total(accounts, "dead"), "dead letter"),
       }),
-    group("Failed sends", "The platform refused them, or their time ran out.",
+    group("Failed sends", "The platform refused them, or their time ran out. Those of broadcasts come last.",
       failed.items.map(messageCase),
       {
         size: total(accounts, "failed"),
@@ -55,7 +63,7 @@ function group(heading, explanation, cases, { size = cases.length, more, all } =
       h("div", h("h2.row", heading, h("span.badge.plain", count(size))), h("p.muted", explanation)),
       cases.length > 1 && all),
     h("ul", cases),
-    more && h("footer", h("span.muted", `These are the newest ${SHOWN}.`), h("a.button", { href: more }, "See all")));
+    more && h("footer", h("span.muted", `Only ${SHOWN} are shown.`), h("a.button", { href: more }, "See all")));
 }
 
 const oneCase = (key, heading, body, actions) =>
