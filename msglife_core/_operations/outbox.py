@@ -229,7 +229,9 @@ class OutboxOperator:
         if (key := where.get("key")) is not None:
             rows = rows.with_key(key)
         if (in_broadcast := where.get("in_broadcast")) is not None:
-            rows = rows.where("audience + 0 IS NOT NULL" if in_broadcast else "audience IS NULL")
+            # As part of each set, so that a few such rows are found among many in its index.
+            test = "audience + 0 IS NOT NULL" if in_broadcast else "audience IS NULL"
+            rows = evolve(rows, sets=[f"{each} AND {test}" for each in sets])
         rows = of_age(rows, "created_at", where, self._clock)
         return await self._context.narrow(rows, where.get("to"))
 
