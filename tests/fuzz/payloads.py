@@ -52,6 +52,8 @@ _DISCORD_MESSAGE = {
 _DISCORD_CLICK = {
     "id": "1300000000000000009",
     "type": 3,
+    "application_id": "42",
+    "token": "an-interaction-token",
     "channel_id": "1",
     "member": {"user": {"id": "1001"}, "nick": "Ann"},
     "data": {"custom_id": "yes"},
