@@ -184,6 +184,17 @@ async def test_an_edit_that_lands_late_does_not_undo_a_later_wording(start_host,
         assert chat.texts() == ["done"]
 
 
+async def test_a_late_edit_that_cannot_be_corrected_is_logged(start_host, chat, clock, caplog):
+    chat.faults.inject(Fault.LAND_LATE, operation=Operation.EDIT, seconds=50)
+    async with start_host(chat) as host:
+        for text in ("1%", "2%", "done"):
+            await clock.run(host.upsert(chat.address, text, key="job", timeout=10))
+        chat.faults.inject(Fault.PERMISSION, operation=Operation.EDIT)
+        await clock.advance(180)
+    assert chat.texts() == ["2%"]
+    assert f"An upsert in {chat.address} may show an older wording" in caplog.text
+
+
 @pytest.mark.parametrize(("edits", "calls"), [([], 3), (["by hand"], 5)])
 async def test_only_the_last_edit_is_repeated_and_only_if_it_differs(
     start_host, chat, clock, edits, calls

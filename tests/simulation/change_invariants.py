@@ -84,7 +84,8 @@ def _the_last_wording_wins(outcome):
         is_shown = any(post.text == text and not post.is_removed_by_bot for post in posts)
         # An earlier wording may have taken these words, and been reported with them.
         ids = {result.id, *(i.id for i in outcome.wordings if i.parts[0].text.text == text)}
-        if not (is_shown or upsert.last_may_be_cancelled or ids & outcome.world.reported):
+        is_told = ids & outcome.world.reported or result.to in outcome.world.uncorrected
+        if not (is_shown or upsert.last_may_be_cancelled or is_told):
             yield f"{text} is not shown, but {sorted({post.text for post in posts})}"
 
 

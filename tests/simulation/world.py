@@ -87,6 +87,8 @@ class World:
         """The message ids that `after_commit` was told of."""
         self.reported = set()
         """The intents that `message_undelivered` was told of."""
+        self.uncorrected = set()
+        """The addresses at which, says the log, an upsert may show an older wording."""
         self.preview_keys = {}
         self.faults = Counter()
         self.findings = []
@@ -350,6 +352,8 @@ def _logs_to(world):
         if process and process.is_dead:
             return
         world.note(f"{process} logs: {message % arguments}")
+        if "may show an older wording" in message:
+            world.uncorrected.add(arguments[0])
         error = exc_info if isinstance(exc_info, BaseException) else exc_info and sys.exception()
         is_timeout = isinstance(error, TimeoutError) and "observer" in message
         expected = (*mischief.ERRORS, invariants.EXPECTED_IN_A_HANDLER)
