@@ -123,7 +123,7 @@ class OwnedAccount:
         if self.identity.is_needed:
             self.lifecycle.want()
         self.tasks.keep(self.connection.run())
-        self.outbox.start(found.in_doubt)
+        self.outbox.start(found.in_doubt, found.last_intent)
         self._catching_up = self.tasks.keep(self._catch_up(list(self.outbox.previews.keys())))
 
     async def serve(self, serving: Serving, until: asyncio.Event) -> None:

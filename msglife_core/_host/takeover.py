@@ -31,6 +31,8 @@ class TakeoverState:
     state: list[Row]
     in_doubt: list[tuple[str, Priority]]
     """The conversations whose first intent may have been posted."""
+    last_intent: int
+    """The highest id of any intent."""
     has_work: bool
 
 
@@ -54,6 +56,7 @@ def take_over(tx: Transaction, account: Account, now: float) -> TakeoverState:
         accounts.get(tx, name),
         state.load(tx, name),
         intents.conversations_in_doubt(tx, name),
+        intents.last_id(tx),
         intents.has_queued(tx, name),
     )
 

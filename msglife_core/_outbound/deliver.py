@@ -45,6 +45,8 @@ class Delivery:
         self._unstored = unstored
         self.never_called: dict[str, Call] = {}
         """By token. A commit in doubt may have stored these as begun, but no call was made."""
+        self.last_inherited = 0
+        """A draft up to this id is from before this owner, and its writer may be dead."""
         self._channel = channel
         self._store = store
         self._limits = limits
@@ -144,7 +146,8 @@ class Delivery:
                 self._permit(conversation, bound.part.operation, spare=is_draft) if bound else None
             )
             is_in_the_way = isinstance(permit, Blocker) or conversation.behind is not None
-            if bound is None or (is_draft and is_in_the_way):
+            is_inherited = intent.id is not None and intent.id <= self.last_inherited
+            if bound is None or (is_draft and (is_in_the_way or is_inherited)):
                 unneeded = outcomes.cancel(intent.progress, self._clock.now(), "not needed")
                 await self._recorder.record(intent, unneeded)
                 return None

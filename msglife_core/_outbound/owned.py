@@ -132,8 +132,9 @@ class OwnedOutbox:
         """A call, or a hook that follows one, is in progress."""
         return bool(self.limits.calls_in_flight) or self.followups.is_running
 
-    def start(self, in_doubt: list[tuple[str, Priority]]) -> None:
+    def start(self, in_doubt: list[tuple[str, Priority]], last_intent: int) -> None:
         """Take up what the store has queued, beginning with what may have a window to catch."""
+        self._delivery.last_inherited = last_intent
         for conversation, priority in in_doubt:
             self._scheduler.wake(conversation, priority, is_pinned=True)
         self._scheduler.wake_all()

@@ -109,6 +109,10 @@ def conversations_waiting(
     return [(name, id) for name, id in tx.execute(_WAITING, (after, *where, limit, *where))]
 
 
+def last_id(tx: Transaction) -> int:
+    return int(tx.execute("SELECT coalesce(max(id), 0) FROM msglife_intents")[0][0])
+
+
 def conversations_in_doubt(tx: Transaction, account: str) -> list[tuple[str, Priority]]:
     rows = tx.execute(
         f"""SELECT conversation, priority FROM msglife_intents

@@ -1,11 +1,14 @@
 import itertools
 import math
+from unittest.mock import AsyncMock
 
+import anyio
 import pytest
 
-from msglife_core import InvalidMessage, Markdown, Message, StoreError, hookimpl
+from msglife_core import Host, InvalidMessage, Markdown, Message, StoreError, hookimpl
+from msglife_core._outbound.previewing import PreviewOutbox
 from msglife_core.sdk import DUPLICATE_MARK, Event, Operation, Sender, accept_webhook
-from msglife_core.testing import FakeChannel, FakeChat, Fault
+from msglife_core.testing import FakeChannel, FakeChat, Fault, crash
 
 WORDS = ["one ", "two ", "three ", "four ", "five"]
 WHOLE = "".join(WORDS)
@@ -356,3 +359,26 @@ async def test_a_previews_removal_takes_the_route_of_its_turn(start_host, clock,
         await host.handle_webhook("bot", b"", {})
         await clock.until(lambda: routes, within=10)
     assert routes == ["eu"]
+
+
+async def test_a_new_owner_posts_no_draft_that_a_dead_stream_left(
+    start_host, chat, clock, monkeypatch
+):
+    async def stalls():
+        yield "Half an"
+        await anyio.sleep_forever()
+
+    # As if an owner had been there to take the draft, and had died with the stream.
+    monkeypatch.setattr(PreviewOutbox, "takes_draft", AsyncMock(return_value=True))
+    store = start_host.store.connect(lambda: host._halt())
+    host = Host(store, {"bot": chat.account()}, worker=False, clock=clock)
+    async with anyio.create_task_group() as tasks, host:
+        await host.enqueue(chat.address, "Hello")
+        tasks.start_soon(host.enqueue, chat.address, stalls())
+        await clock.advance(1)
+        await crash(host)
+        tasks.cancel_scope.cancel()
+
+    async with start_host(chat) as host:
+        await chat.idle(host)
+    assert chat.texts() == ["Hello"]
