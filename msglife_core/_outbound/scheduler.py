@@ -319,14 +319,20 @@ class Scheduler:
         while priorities := self._priorities_with_room():
             for priority in priorities:
                 if priority is Priority.BULK and self._feed.has_more:
-                    sweep = partial(self._backlog.add, priority)
-                    self._take_in(await self._feed.next_page(_REFILL_BELOW, on_doubt=sweep))
+                    page = await self._feed.next_page(_REFILL_BELOW, self._look_for_recipients)
+                    self._take_in(page)
                 if priority in self._backlog:
                     for name in await self._backlog.next_page(priority, _REFILL_BELOW):
                         known = self._conversations.get(name)
                         if known is None or priority < known.priority:
                             self.wake(name, priority)
         self._is_refilling = False
+
+    def _look_for_recipients(self) -> None:
+        """A page of them may have been stored unseen, in any conversation."""
+        for conversation in self._conversations.values():
+            conversation.note_behind(Priority.BULK)
+        self._backlog.add(Priority.BULK)
 
     def _take_in(self, recipients: list[tuple[Intent, bool]]) -> None:
         """An intent that is alone in its conversation need not be read back."""
