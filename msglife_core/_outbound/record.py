@@ -6,11 +6,9 @@ from contextlib import suppress
 from contextvars import copy_context
 
 from .._model.errors import StoreError
-from .._model.failure import FailureKind
 from .._model.intent import UNSETTLED, Intent, Progress, Role, State
 from .._model.log import log
 from .._model.part import Part
-from .._model.receipt import Status
 from .._plugins.announcer import Announcer
 from .._previews.book import PreviewBook
 from .._runtime.clock import Clock
@@ -171,8 +169,7 @@ def _warn_of(intent: Intent) -> None:
     elif is_lost_preview(intent, intent.progress):
         log.warning("An unfinished preview may stand in %s: %s.", result.to, result.failure)
     elif intent.is_correction:
-        failure = result.failure if result.status is Status.FAILED else None
-        if failure and failure.kind is not FailureKind.NOT_FOUND:
-            log.warning("An upsert in %s may show an older wording: %s.", result.to, failure)
+        if intent.progress.state is State.FAILED:
+            log.warning("An upsert in %s may show an older wording: %s.", result.to, result.failure)
     elif intent.role is Role.CLEANUP and result.failure:
         log.warning("A preview in %s could not be removed: %s.", result.to, result.failure)
