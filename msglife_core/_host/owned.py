@@ -42,9 +42,6 @@ if TYPE_CHECKING:
 
 _SECONDS_BETWEEN_CHECKS = 0.005
 _LONGEST_WAIT_FOR_CALLS = 60
-# A preview that has not changed for this long is removed. Outside a turn, nothing else shows that
-# the process which wrote it was killed.
-_ORPHANED_AFTER = 15 * 60
 
 
 class OwnedAccount:
@@ -201,7 +198,7 @@ class OwnedAccount:
         self.outbox.limits.forget_expired()
         if removals or self.store.cache.unsaved:
             self.store.write(state.save(removals))
-        if old := list(self.outbox.previews.unchanged_since(self._clock.now() - _ORPHANED_AFTER)):
+        if old := list(self.outbox.previews.maybe_orphaned(self._clock.now())):
             self.tasks.keep(self._remove_orphans(old))
 
     async def wind_down(self, drain: float) -> None:

@@ -94,8 +94,7 @@ class PreviewOutbox:
         try:
             await self._submit(removal)
         except StoreError:
-            # If another process owns the account, it later finds the preview orphaned and removes
-            # it.
+            # An owner in another process later finds the preview orphaned, and removes it.
             if owned := self._owned.value:
                 owned.tasks.keep(owned.store_eventually(removal))
 

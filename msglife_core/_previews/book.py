@@ -17,6 +17,11 @@ from .._store import state
 from .._store.state import Kind
 from .._store.state_cache import Namespace
 from .._store.work import Transaction
+from .keys import turn_of_preview
+
+# A turn's row says whether its preview is still wanted. Outside a turn, only a long silence shows
+# that the writer was killed.
+_IDLE_IN_A_TURN, _IDLE_OUTSIDE_A_TURN = 30, 15 * 60
 
 
 @frozen
@@ -58,10 +63,12 @@ class PreviewBook:
             for key in previews:
                 yield conversation, key
 
-    def unchanged_since(self, moment: float) -> Iterator[tuple[str, str]]:
+    def maybe_orphaned(self, now: float) -> Iterator[tuple[str, str]]:
+        """Those that have not changed for so long that their writers may have left them."""
         for conversation, key in self.keys():
             preview = self.get(conversation, key)
-            if preview and preview.drafted_at and preview.drafted_at < moment:
+            patience = _IDLE_OUTSIDE_A_TURN if turn_of_preview(key) is None else _IDLE_IN_A_TURN
+            if preview and preview.drafted_at and preview.drafted_at < now - patience:
                 yield conversation, key
 
     def message_ids(self, conversation: str) -> set[str]:

@@ -58,8 +58,9 @@ def breaches(disk):
     return disk.tx.execute("SELECT promise, detail FROM breaches")
 
 
-def has_another_senders_preview(disk):
-    """One stands that a process other than the owner wrote, outside any turn."""
+def seconds_to_remove_orphans(disk):
+    """How long the owner may take to find a preview that another process wrote and left."""
     sql = """SELECT preview FROM drafts_of_others, msglife_state
              WHERE space = 'preview' AND instr(value, preview)"""
-    return any(turn_of_preview(key) is None for (key,) in disk.tx.execute(sql))
+    minutes = (16 if turn_of_preview(key) is None else 2 for (key,) in disk.tx.execute(sql))
+    return 60 * max(minutes, default=0)

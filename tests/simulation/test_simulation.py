@@ -18,7 +18,13 @@ def test_every_promise_holds(first):
         assert not findings, f"{findings[0]}\nIn tests/, run: python -m simulation --replay {seed}"
 
 
-@pytest.mark.parametrize("seed", [700161, 1006202, 1007844, 1045684, 1060349, 1091870, 7009523])
+RARE = (
+    *(700161, 1006202, 1007844, 1045684, 1060349, 1091870, 7009523),
+    *(2006280, 2019658, 2022299, 2026039, 2059061, 2066474, 2077151),
+)
+
+
+@pytest.mark.parametrize("seed", RARE)
 def test_a_schedule_with_a_rare_race(seed):
     assert not World(seed).run().findings
 

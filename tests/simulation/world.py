@@ -34,8 +34,6 @@ _ACK_POLICIES = (
 _STEPS_PER_ACTION = 22
 # Twice the longest backoff, which is that of a breaker or a durable hook.
 _SECONDS_TO_SETTLE = 600
-# Nothing tells an owner that another process has ended in a stream outside a turn.
-_SECONDS_TO_REMOVE_A_SENDERS_PREVIEW = 16 * 60
 
 
 @frozen
@@ -208,9 +206,9 @@ class World:
         if unfinished:
             self.find("everything settles", ", ".join(unfinished))
         else:
-            if holding.has_another_senders_preview(self.disk):
+            if seconds := holding.seconds_to_remove_orphans(self.disk):
                 clock_setback = self._seconds_to_settle - _SECONDS_TO_SETTLE
-                await asyncio.sleep(_SECONDS_TO_REMOVE_A_SENDERS_PREVIEW + clock_setback)
+                await asyncio.sleep(seconds + clock_setback)
             await self.changer.read_broadcasts()
             self._check(invariants.PROMISES | change_invariants.PROMISES, invariants.Outcome(self))
             self._check(sharing.PROMISES if self.is_sound else {}, self)
