@@ -231,8 +231,9 @@ class TurnRunner:
             await self._submitter.let_call_finish(run.claim.thread.conversation)
             result = await self._store_end(partial(self._reply, replies, reply, end), on_storing)
         else:
-            await self._store_end(partial(self._move, end), on_storing)
+            # In this order, since a turn that has ended has no rerun to remove its preview.
             await replies.preview.abort()
+            await self._store_end(partial(self._move, end), on_storing)
 
         has_returned = state is TurnState.DONE and not is_interrupted
         await self._acks.note_end(run, result, has_returned=has_returned)
