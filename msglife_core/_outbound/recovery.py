@@ -14,7 +14,9 @@ from .._plugins.context import Context
 from .._plugins.guard import HookFailed
 from .._previews.book import PreviewBook
 from .._rules import ladder, outcomes
+from .._rules.clock_steps import note_step_during_call
 from .._rules.transitions import Step
+from .._runtime.moments import moment_on
 from .._store import intents
 from .._store.owned import OwnedStore
 from .._store.work import Transaction
@@ -55,17 +57,17 @@ class Recovery:
 
     async def doubt(self, intent: Intent) -> None:
         """Take on an attempt whose outcome was never stored."""
-        now, caller_may_live = self._clock.now(), self._store.lease.predecessor_may_live
+        at, caller_may_live = moment_on(self._clock), self._store.lease.predecessor_may_live
         ended_by = intent.progress.attempts.started_at + self._channel.profile.call_timeout
         progress = outcomes.interrupt(
             intent.progress,
             _CUT_SHORT,
-            now,
-            ended_at=now if caller_may_live else min(now, ended_by),
+            at.now,
+            ended_at=at.now if caller_may_live else min(at.now, ended_by),
             caller_may_live=caller_may_live,
         )
         self._previews.mark_not_last(intent.conversation, intent.part.thread, but=intent.preview)
-        await self._recorder.record(intent, progress)
+        await self._recorder.record(intent, note_step_during_call(progress, at))
 
     def note_confirmation(self, conversation: str, nonce: str, sent: Sent) -> None:
         self._confirmed[conversation, nonce] = sent

@@ -16,6 +16,8 @@ from .._plugins.context import Context
 from .._plugins.guard import HookFailed
 from .._previews.book import PreviewBook
 from .._rules import outcomes
+from .._rules.clock_steps import note_step_during_call
+from .._runtime.moments import moment_on
 from .echoes import EchoCache
 from .layout import can_mark, fall_back
 from .record import Recorder
@@ -65,7 +67,8 @@ class Settler:
 
     async def failed(self, intent: Intent, call: Call | None, failure: Failure) -> None:
         """`call` is None if the attempt ended before it was prepared."""
-        part, now = intent.part, self._clock.now()
+        at = moment_on(self._clock)
+        part, now = intent.part, at.now
         if part.only_for:
             # It may have gone to the person's direct chat, which says nothing of its address.
             failure = evolve(failure, recipient_gone=False)
@@ -86,7 +89,7 @@ class Settler:
                     intent, progress, _replacing(intent, replacement)
                 )
         progress = outcomes.fail(intent, failure, now, self._clock.jitter())
-        return await self._recorder.record(intent, progress)
+        return await self._recorder.record(intent, note_step_during_call(progress, at))
 
     def can_mark(self, part: Part, conversation: str) -> bool:
         try:

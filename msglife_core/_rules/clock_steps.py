@@ -4,7 +4,7 @@ import math
 
 from attrs import define, evolve
 
-from .._model.intent import Attempts, Progress
+from .._model.intent import Attempts, Progress, State
 
 LONGEST_SLEEP = 30
 """A wait for a time on the wall clock reads that clock again this often, since it can be set."""
@@ -53,6 +53,14 @@ def distrust_clock(progress: Progress, at: Moment) -> Progress:
         boot=at.boot,
     )
     return evolve(progress, attempts=attempts)
+
+
+def note_step_during_call(progress: Progress, at: Moment) -> Progress:
+    """The end of a call is dated by the stepped clock, which a step back again would hide."""
+    is_in_doubt = progress.state is State.UNKNOWN_AFTER_SEND
+    if is_in_doubt and has_clock_stepped(progress.attempts, at):
+        return distrust_clock(progress, at)
+    return progress
 
 
 def _is_same_boot(attempts: Attempts, at: Moment) -> bool:
