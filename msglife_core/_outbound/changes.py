@@ -69,7 +69,9 @@ def _cancel(tx: Transaction, intent: Intent | None, now: float) -> bool:
             _cancel(tx, _successor(tx, intent), now)
             return False
         successor = _successor(tx, intent)
-        return successor is None or _cancel(tx, successor, now)
+        is_in_time = successor is None or _cancel(tx, successor, now)
+        # A marked copy that has failed late says nothing of its original.
+        return is_in_time and not any(part.is_copy for part in intent.parts)
     return False
 
 

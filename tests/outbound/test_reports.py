@@ -199,6 +199,19 @@ async def test_a_fallback_is_marked_when_only_the_copy_has_failed(start_host, cl
     assert chat.texts("spare") == ["hello\n(may be a duplicate)"]
 
 
+async def test_a_cancel_is_too_late_when_only_the_copy_has_failed(start_host, clock):
+    chat = Platform(clock, on_unknown="resend")
+    chat.faults.inject(Fault.POST_THEN_HANG_UP)
+    async with start_host(chat) as host:
+        queued = await host.enqueue(chat.address, "hello", key="greeting")
+        await clock.advance(60)
+        await chat.fail_late(host, chat.messages()[1])
+        assert (await settled(host, clock, queued.id)).status == "failed"
+        for _ in range(2):
+            assert not await host.cancel(chat.address, key="greeting")
+    assert chat.texts() == ["hello"]
+
+
 async def test_a_failure_waits_for_the_doubt_about_a_later_part(start_host, chat, clock):
     chat.faults.inject(Fault.POST_THEN_HANG_UP, skip=1)
     async with start_host(chat) as host:
