@@ -101,6 +101,8 @@ class FakeClock(Clock):
         task = asyncio.ensure_future(awaitable)
         complaint = f"{_describe(awaitable)} had not finished"
         try:
+            # `within` counts from the task's first step, which a stalled event loop can delay.
+            await asyncio.sleep(0)
             await self._until(task.done, complaint, self.monotonic() + within, timeout)
         finally:
             if task.cancel():

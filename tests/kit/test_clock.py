@@ -27,6 +27,13 @@ async def test_advancing_wakes_sleepers_in_order_and_no_others(clock):
     assert clock.now() - time.time() == pytest.approx(5000, abs=60)
 
 
+async def test_advancing_ends_though_the_event_loop_stalls_as_it_begins(clock):
+    asyncio.get_running_loop().call_soon(time.sleep, 0.2)
+    began = clock.monotonic()
+    await clock.advance(3600)
+    assert clock.monotonic() - began >= 3600
+
+
 async def test_a_timeout_says_that_it_was_cut(clock):
     async def wait():
         scope = clock.timeout(DAY)
