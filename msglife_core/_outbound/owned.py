@@ -165,11 +165,6 @@ class OwnedOutbox:
         self._unstored.add(intent)
         self._scheduler.wake(intent.conversation, intent.priority, is_pinned=True)
 
-    async def store_eventually(self, intent: Intent) -> None:
-        """Store an intent that does no harm twice, however long the store is away."""
-        await self._store.write_until_committed(outbox.insert(NewIntent(intent)))
-        self.wake(intent.conversation, intent.priority)
-
     def wake(self, conversation: str, priority: Priority) -> None:
         """Somebody else has changed this conversation's intents."""
         self._scheduler.wake(conversation, priority)

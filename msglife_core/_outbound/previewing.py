@@ -1,7 +1,9 @@
 """What previews need of an account, whether or not this process owns it."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
+from itertools import count
 
 from .._model.errors import StoreError
 from .._model.intent import Intent, Role
@@ -15,9 +17,11 @@ from .._previews import book
 from .._previews.book import Preview
 from .._previews.native import Showing
 from .._runtime.clock import Clock
+from .._runtime.retrying import back_off
 from .._runtime.slot import Slot
 from .._runtime.tasks import Tasks
-from .._store import intents
+from .._store import intents, outbox
+from .._store.outbox import NewIntent
 from .._store.store import Store
 from .new_intents import new_intent, preview_removal
 from .owned import OwnedOutbox
@@ -94,9 +98,16 @@ class PreviewOutbox:
         try:
             await self._submit(removal)
         except StoreError:
-            # An owner in another process later finds the preview orphaned, and removes it.
-            if owned := self._owned.value:
-                owned.tasks.keep(owned.store_eventually(removal))
+            self._tasks.start(self._store_eventually(removal))
+
+    async def _store_eventually(self, removal: Intent) -> None:
+        """A removal does no harm twice, so it needs no lease, and outlasts a change of owner."""
+        for failures in count(1):
+            await back_off(self._clock, failures, first=0.1, longest=5)
+            with suppress(StoreError):
+                insert = outbox.insert(NewIntent(removal, signals_owner=True))
+                await self._store.write_for_owner(insert)
+                return
 
     async def _until_removed(self, draft: Intent, patience: float) -> None:
         """A draft that has settled leaves no row, and so no result."""
