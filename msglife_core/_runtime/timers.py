@@ -37,6 +37,7 @@ class Timers:
 
     def __init__(self) -> None:
         self._slots: dict[tuple[asyncio.AbstractEventLoop, int], _Slot] = {}
+        self._last_loop: asyncio.AbstractEventLoop | None = None
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
         loop = asyncio.get_running_loop()
@@ -44,9 +45,17 @@ class Timers:
             return loop.call_later(seconds, callback)
         key = loop, int((loop.time() + seconds) * _SLOTS_A_SECOND) + 1
         if (slot := self._slots.get(key)) is None:
+            if loop is not self._last_loop:
+                self._last_loop = loop
+                self._forget_closed_loops()
             slot = self._slots[key] = {}
             loop.call_at(key[1] / _SLOTS_A_SECOND, self._end_slot, key)
         return _SharedTimer(callback, slot)
+
+    def _forget_closed_loops(self) -> None:
+        for key in list(self._slots):
+            if key[0].is_closed():
+                self._slots.pop(key, None)
 
     def _end_slot(self, key: tuple[asyncio.AbstractEventLoop, int]) -> None:
         def call_unless_cancelled(timer: _SharedTimer) -> None:

@@ -1,10 +1,13 @@
 import asyncio
+import gc
 import math
 import time
+import weakref
 
 import anyio
 import pytest
 
+from msglife_core.sdk import Clock
 from msglife_core.testing import FakeClock, serving
 
 DAY = 24 * 3600
@@ -166,3 +169,15 @@ def test_skew_moves_only_the_wall_clock(clock):
 
 def test_jitter_follows_from_the_seed():
     assert FakeClock(1).jitter() == FakeClock(1).jitter() != FakeClock(2).jitter()
+
+
+def test_a_clock_keeps_no_event_loop_that_has_closed():
+    async def time_a_call():
+        clock.call_later(60, print).cancel()
+        loops.add(asyncio.get_running_loop())
+
+    clock, loops = Clock(), weakref.WeakSet()
+    for _ in range(10):
+        asyncio.run(time_a_call())
+    gc.collect()
+    assert len(loops) <= 1
