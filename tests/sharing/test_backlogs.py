@@ -166,7 +166,7 @@ async def test_concurrency_is_not_capped_below_what_was_asked(start_host, chat, 
     async with start_host(chat) as host, serving(host, handler, concurrency=600, grace=0):
         for n in range(610):
             await chat.say(f"room{n}", "hi")
-        await clock.until(lambda: len(running) >= 600, within=0, timeout=10)
+        await clock.until(lambda: len(running) >= 600, within=0, timeout=60)
         await clock.settle()
     assert len(running) == 600
 

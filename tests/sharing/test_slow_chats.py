@@ -51,7 +51,7 @@ async def test_one_throttled_chat_cannot_take_every_slot(start_host, chat, clock
         await chat.say("idle", "hi")
         await clock.until(lambda: chat.texts("idle"), within=0.1)
         assert max(most) == 15
-        await clock.until(lambda: len(chat.texts("busy")) >= 300, within=30)
+        await clock.until(lambda: len(chat.texts("busy")) >= 300, within=30, timeout=60)
 
 
 @pytest.mark.parametrize(

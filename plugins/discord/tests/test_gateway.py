@@ -75,7 +75,8 @@ async def test_a_flood_behind_a_slow_journal_waits_in_the_socket(
 
     gateway, receive, frames = simulator.gateway, WebSocket.receive, []
     journal, may_go_on = Dispatches.journal, anyio.Event()
-    gateway.heartbeat_interval = 0.3
+    # Heartbeats run on real time, and publishing the flood stalls the loop that answers them.
+    gateway.heartbeat_interval = 1
     async with serve():
         await simulator.say(channel, "before")
         await shows(channel, ["re: before"])
