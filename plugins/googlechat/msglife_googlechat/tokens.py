@@ -46,7 +46,7 @@ def _assertion(key: Key, scopes: list[str], now: int) -> str:
         "iat": now,
         "exp": now + _ASSERTION_LIFE,
     }
-    return jwt.encode(claims, key.private, "RS256", headers={"kid": key.id})
+    return jwt.encode(claims, jwt.Key.load(key.private, "RS256"), headers={"kid": key.id})
 
 
 def _refusal(response: Response, key: Key) -> PlatformError:

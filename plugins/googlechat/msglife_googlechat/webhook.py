@@ -63,8 +63,7 @@ class Verifier:
                 raise _Unproved(f"Its token is signed with an unknown key. {_CHECK_AUDIENCE}")
             return jwt.decode(
                 token,
-                key,
-                algorithms=["RS256"],
+                jwt.Key.load(key, "RS256"),
                 audience=settings.audience,
                 issuer=_GOOGLE if settings.has_url_audience else _CHAT,
                 # PyJWT would judge the times by the system's clock, and not by the host's.

@@ -4,6 +4,7 @@ import json
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
+from jwt import Key
 
 from msglife_core.sdk import WebhookRequest
 
@@ -65,8 +66,12 @@ async def test_a_token_that_google_did_not_sign_is_refused(google, bot, event):
     claims, header = jwt.decode(token, options={"verify_signature": False}), {"kid": "first"}
     odd_header = base64.urlsafe_b64encode(b'{"alg":"RS256","kid":[]}').decode().rstrip("=")
     forgeries = [
-        jwt.encode(claims, rsa.generate_private_key(65537, 2048), "RS256", header),
-        jwt.encode(claims, "a shared secret of thirty-two bytes", "HS256", header),
+        jwt.encode(
+            claims, Key.load(rsa.generate_private_key(65537, 2048), "RS256"), headers=header
+        ),
+        jwt.encode(
+            claims, Key.load("a shared secret of thirty-two bytes", "HS256"), headers=header
+        ),
         jwt.encode(claims, None, "none", header),
         ".".join([odd_header, *token.split(".")[1:]]),
         *(token[:-1] + last for last in "0BRhx"),

@@ -1,4 +1,4 @@
-"""Real processes under SIGKILL. `MSGLIFE_KILLS=50 pytest -s` gives the README's figures."""
+"""Real processes under SIGKILL. `MSGLIFE_KILLS=50 pytest -s` makes it long."""
 
 import pytest
 

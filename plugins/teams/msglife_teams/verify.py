@@ -65,7 +65,7 @@ class Verifier:
         try:
             return jwt.decode(
                 token,
-                jwt.PyJWK(key, "RS256").key,
+                jwt.PyJWK(key, "RS256"),
                 algorithms=["RS256"],
                 issuer=self._settings.issuer.rstrip("/"),
                 audience=[app_id, f"api://{app_id}", f"api://botid-{app_id}"],

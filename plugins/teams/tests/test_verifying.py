@@ -1,5 +1,6 @@
 import jwt
 import pytest
+from jwt import Key
 
 from msglife_core.sdk import WebhookRequest
 from msglife_teams.simulator import APP_ID, TENANT
@@ -59,11 +60,11 @@ async def test_only_microsofts_signature_counts(teams, activity, post, host, del
     true = teams.identity.sign(activity["serviceUrl"])
     claims, header = jwt.decode(true, options={"verify_signature": False}), {"kid": "first"}
     for token in [
-        jwt.encode(claims, private_key("second"), "RS256", header),
-        jwt.encode(claims, private_key("first"), "RS512", header),
-        jwt.encode(claims, "a guess of thirty-two characters", "HS256", header),
+        jwt.encode(claims, Key.load(private_key("second"), "RS256"), headers=header),
+        jwt.encode(claims, Key.load(private_key("first"), "RS512"), headers=header),
+        jwt.encode(claims, Key.load("a guess of thirty-two characters", "HS256"), headers=header),
         jwt.encode(claims, None, "none", header),
-        jwt.encode(claims, private_key("first"), "RS256"),
+        jwt.encode(claims, Key.load(private_key("first"), "RS256")),
         "a.b.c",
         "é\udc80",
         true * 100,

@@ -65,7 +65,8 @@ class SignIn:
         """A token as Google signs it, good for an hour unless `claims` say otherwise."""
         now = int(self._clock.now())
         claims = {"iat": now, "exp": now + _HOUR} | claims
-        return jwt.encode(claims, _rsa_key("google"), "RS256", {"kid": self.signing_key_id})
+        key = jwt.Key.load(_rsa_key("google"), "RS256")
+        return jwt.encode(claims, key, headers={"kid": self.signing_key_id})
 
     def refusal(self, request: web.Request, scope: str) -> web.Response | None:
         """The answer to a request whose token does not allow it."""
@@ -87,8 +88,7 @@ class SignIn:
         try:
             claims = jwt.decode(
                 str(form.get("assertion")),
-                _rsa_key("app").public_key(),
-                algorithms=["RS256"],
+                jwt.Key.load(_rsa_key("app").public_key(), "RS256"),
                 audience="https://oauth2.googleapis.com/token",
                 issuer=_EMAIL,
                 options={"verify_exp": False, "verify_iat": False},

@@ -52,7 +52,7 @@ class Identity:
         usual = {"iss": ISSUER, "aud": APP_ID, "nbf": now, "exp": now + 3600}
         payload = usual | {"serviceurl": service_url} | claims
         payload = {name: value for name, value in payload.items() if value is not None}
-        return jwt.encode(payload, private_key(key), "RS256", headers={"kid": key})
+        return jwt.encode(payload, jwt.Key.load(private_key(key), "RS256"), headers={"kid": key})
 
     def admits(self, request: web.Request) -> bool:
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")
