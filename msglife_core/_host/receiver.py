@@ -54,9 +54,14 @@ class Receiver:
     async def _receive_while_open(self, parent: Tasks) -> asyncio.Task[None] | None:
         """Return the hook's task if it has ended, and None if the channel closed first."""
         lifecycle = self._lifecycle
+
+        def on_end(source: asyncio.Task[None]) -> None:
+            # The receiver may be stopped before it reads the failure, which asyncio would then log.
+            failure_of(source)
+            lifecycle.changed.notify()
+
         async with Tasks(parent) as tasks:
-            receiving = self._channel.receive(self._intake, self._context)
-            source = tasks.start(receiving, then=lambda _: lifecycle.changed.notify())
+            source = tasks.start(self._channel.receive(self._intake, self._context), then=on_end)
             await lifecycle.changed.until(lambda: source.done() or not lifecycle.is_open)
             return source if source.done() else None
 
