@@ -90,7 +90,9 @@ def server_url(cluster):
 @pytest.fixture
 def msglife_store(cluster):
     with throwaway_store(f"{cluster.url}?options={quote(EXPLAINING)}") as url:
-        yield url
+        # Filling the tables blocks the host. If its lease ran out, the account would start again,
+        # and a start reads what a live path may not.
+        yield f"{url}&lease=3600"
 
 
 def fill(sql, groups, first):
