@@ -263,7 +263,7 @@ async def test_a_listed_bot_stops_at_the_loop_budget(serve, mac, chat, bot, cloc
     async with serve(**options):
         for text in ("one", "two", "three"):
             await mac.say(chat, text)
-        await clock.until(lambda: bot.dropped)
+        await clock.until(lambda: len(bot.turns + bot.dropped) == 3)
     assert (bot.heard, bot.dropped) == (["one", "two"], [("three", "loop_budget")])
 
 
