@@ -14,14 +14,23 @@ def runs_on_the_loop(tx, items):
 
 
 @pytest.mark.parametrize(
-    ("recent_commits", "expected"),
-    [([], False), ([0.005] * 20, False), ([0.0002] * 20, True), ([0.0002] * 20 + [0.1], False)],
+    ("recent_commits", "rows", "expected"),
+    [
+        ([], 1, False),
+        ([0.002] * 20, 1, False),
+        ([0.002] * 20, 300, True),
+        ([0.005] * 20, 300, False),
+        ([0.0002] * 20, 1, True),
+        ([0.0002] * 20 + [0.1], 1, False),
+    ],
 )
-async def test_only_a_fast_disk_is_waited_for_on_the_loop(msglife_store, recent_commits, expected):
+async def test_only_a_fast_disk_is_waited_for_on_the_loop(
+    msglife_store, recent_commits, rows, expected
+):
     database = SqliteDatabase(msglife_store)
     async with database.running(lambda: None):
         for seconds in recent_commits:
-            database._writer.on_commit(seconds)
+            database._writer.on_commit(seconds, rows)
         assert await database.write(runs_on_the_loop(None)) == expected
 
 
@@ -29,7 +38,7 @@ async def test_another_process_is_never_waited_for_on_the_loop(msglife_store):
     database = SqliteDatabase(msglife_store)
     async with database.running(lambda: None):
         for _ in range(20):
-            database._writer.on_commit(0)
+            database._writer.on_commit(0, 1)
         other = apsw.Connection(str(msglife_store))
         other.execute("BEGIN IMMEDIATE")
         commit = database.write(runs_on_the_loop(None))

@@ -44,8 +44,8 @@ class Connection:
         self._sqlite: apsw.Connection | None = None
         self._log = f"{path}-wal"
         self._log_identity: object = None
-        self.on_commit: Callable[[float], None] = lambda seconds: None
-        """Told how long each commit took that had something to sync."""
+        self.on_commit: Callable[[float, int], None] = lambda seconds, rows: None
+        """Told how long each commit took that changed rows, and how many."""
         self.leaves_log = False
         """Closing must not copy the write-ahead log into the file."""
         self.in_use = threading.RLock()
@@ -115,8 +115,8 @@ class Connection:
                 except apsw.IOError as error:
                     # The log may hold the whole commit although syncing it failed.
                     raise self._explain(error, maybe_stored=True) from None
-                if sqlite.total_changes() != changes:
-                    self.on_commit(time.perf_counter() - began)
+                if rows := sqlite.total_changes() - changes:
+                    self.on_commit(time.perf_counter() - began, rows)
             finally:
                 if sqlite.in_transaction:
                     sqlite.execute("ROLLBACK")

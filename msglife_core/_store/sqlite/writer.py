@@ -14,10 +14,12 @@ from .locks import FileLease
 _MOST_AT_ONCE = 256
 _COMMITS_CONSIDERED = 9
 _FAST_COMMIT, _STALL = 0.001, 0.02
+# Copying a row into the log takes about this long, however fast the disk is.
+_SECONDS_A_ROW = 5e-6
 
 
 class Writer(GroupCommit):
-    """Where a commit takes under a millisecond, waking a thread costs more than the commit does.
+    """Where the disk syncs in under a millisecond, waking a thread costs more than the commit does.
 
     So a small batch of batched queries then runs on the event loop. Anything else, and any batch
     that would have to wait for another process, goes to the thread.
@@ -61,5 +63,8 @@ class Writer(GroupCommit):
                         commit.error = lost if commit.lease is lease else commit.error
             yield tx
 
-    def _note_commit(self, seconds: float) -> None:
-        self._recent.extend([seconds] * (_COMMITS_CONSIDERED if seconds > _STALL else 1))
+    def _note_commit(self, seconds: float, rows: int) -> None:
+        if seconds > _STALL:
+            self._recent.extend([seconds] * _COMMITS_CONSIDERED)
+        else:
+            self._recent.append(seconds - rows * _SECONDS_A_ROW)
