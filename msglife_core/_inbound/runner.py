@@ -228,7 +228,7 @@ class TurnRunner:
         result = None
         if reply.parts:
             await replies.preview.finish()
-            await self._submitter.let_call_finish(run.claim.thread.conversation)
+            await self._submitter.let_calls_finish(run.claim.thread.conversation)
             result = await self._store_end(partial(self._reply, replies, reply, end), on_storing)
         else:
             # In this order, since a turn that has ended has no rerun to remove its preview.

@@ -44,8 +44,8 @@ class Conversation:
     """The head's call, if the commit that stored the head also stored its attempt."""
     context: Context | None = None
     """The context variables of whoever sent the head."""
-    on_step_end: Wakeup | None = None
-    """Notified when its present task has ended."""
+    on_stop: Wakeup | None = None
+    """Notified when its task ends, unless another starts at once."""
 
     def note_behind(self, priority: Priority | None) -> None:
         if priority is not None and (self.behind is None or priority < self.behind):

@@ -114,7 +114,7 @@ class OwnedOutbox:
             tasks,
             most_tasks=channel.profile.calls_in_flight,
         )
-        self.when_free = self._scheduler.when_free
+        self.when_stopped = self._scheduler.when_stopped
         self._deadlines: Deadlines = Deadlines(store, recorder, self._scheduler.wake, clock)
         self.reports = Reports(
             store, limits, self._scheduler, recovery, recorder, clock, channel.profile.call_timeout

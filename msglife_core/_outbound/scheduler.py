@@ -72,13 +72,11 @@ class Scheduler:
         """Whether the conversation has nothing to send, and a task could start at once."""
         return self._free_tasks > 0 and name not in self._conversations
 
-    def when_free(self, name: str) -> Wakeup | None:
-        """If the call in flight is all that the conversation has to do, what its end notifies."""
-        conversation = self._conversations.get(name)
-        if not (conversation and conversation.permit) or conversation.behind is not None:
-            return None
-        conversation.on_step_end = conversation.on_step_end or Wakeup()
-        return conversation.on_step_end
+    def when_stopped(self, name: str) -> Wakeup | None:
+        """If the conversation is running, what is notified once it is free or has to wait."""
+        if conversation := self._running(name):
+            conversation.on_stop = conversation.on_stop or Wakeup()
+        return conversation.on_stop if conversation else None
 
     def wake(self, name: str, priority: Priority, *, is_pinned: bool = False) -> None:
         """Look at a conversation, whose queue has gained or changed something of this priority."""
@@ -202,8 +200,14 @@ class Scheduler:
             conversation.permit = None
             self._limits.release(permit)
         self._place_again(conversation, blocker)
-        if conversation.on_step_end:
-            conversation.on_step_end.notify()
+        if conversation.on_stop and not self._running(conversation.name):
+            conversation.on_stop.notify()
+
+    def _running(self, name: str) -> Conversation | None:
+        conversation = self._conversations.get(name)
+        return (
+            conversation if conversation and not (conversation.line or conversation.timer) else None
+        )
 
     def _place_again(self, conversation: Conversation, blocker: Blocker | None) -> None:
         behind = conversation.behind

@@ -38,7 +38,7 @@ T = TypeVar("T")
 
 # About half a minute. The transaction that holds the row could be the caller's own.
 _TRIES_FOR_A_HELD_ROW = 24
-_LONGEST_WAIT_FOR_A_CALL = 0.05
+_LONGEST_WAIT_FOR_CALLS = 0.05
 
 
 class Submitter:
@@ -106,14 +106,14 @@ class Submitter:
             await self.clock.sleep(backoff(failures, self.clock.jitter(), first=0.1, longest=2))
         return await self._store.write_for_owner(work, self._lease)
 
-    async def let_call_finish(self, conversation: str) -> None:
-        """Wait a moment for the conversation's call in flight, which a new intent must follow.
+    async def let_calls_finish(self, conversation: str) -> None:
+        """Wait a moment for what the conversation is sending, which a new intent must follow.
 
         In a free conversation, one commit both stores an intent and begins it. Behind another
-        intent, that takes three.
+        intent that takes three, so a queue would never empty while its chat kept adding to it.
         """
-        if (owned := self.owned.value) and (ended := owned.when_free(conversation)):
-            await ended.wait_at_most(self.clock, _LONGEST_WAIT_FOR_A_CALL)
+        if (owned := self.owned.value) and (stopped := owned.when_stopped(conversation)):
+            await stopped.wait_at_most(self.clock, _LONGEST_WAIT_FOR_CALLS)
 
     async def successor_of(self, result: Result) -> Intent | None:
         """The intent that has taken an undelivered message to its next address."""
