@@ -30,6 +30,8 @@ _CELL = re.compile(
 )
 # Before a digit or a sign, `>` compares or is an eye: >5, >=, >_<, >:(
 _QUOTE = re.compile(r""">++(?:\s|\Z|[^\W\d_]|[*"“「\[`])""")
+_TILDES_WITHOUT_LANGUAGE = re.compile(r"~{3,}+(?!\w[^~]*+\Z)")
+_BARE_TILDES = re.compile(r"(?<!~)~{3,}+[ \t]*+$", re.MULTILINE)
 _PROMPT = re.compile(r">{3,}+ ")
 _CRON_SCHEDULE = re.compile(r"\*(?: [\d*][\d*/,-]*){4}(?= +[^*\s])")
 
@@ -89,7 +91,7 @@ def _no_list(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """A code block that goes on past the end of a block nested in it."""
-    if not rules_block.fence(state, start, end, silent):
+    if _is_ornament(state, start) or not rules_block.fence(state, start, end, silent):
         return False
     if not silent and (token := state.tokens[-1]).markup in token.content:
         last = end_of_nested(_later_fences(state, start + 1, end, token.markup))
@@ -97,6 +99,17 @@ def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
             token.content = state.getLines(start + 1, last, state.sCount[start], True)
             state.line = last + 1
     return True
+
+
+def _is_ornament(state: StateBlock, line: int) -> bool:
+    """Tildes around a title, or as a border that nothing closes. The rest is not code."""
+    first, end = state.bMarks[line] + state.tShift[line], state.eMarks[line]
+    if not (tildes := _TILDES_WITHOUT_LANGUAGE.match(state.src, first, end)):
+        return False
+    if "last_tildes" not in state.env:
+        places = (each.start() for each in _BARE_TILDES.finditer(state.src))
+        state.env["last_tildes"] = max(places, default=0)
+    return state.env["last_tildes"] < end or "~" in state.src[tildes.end() : end]
 
 
 def _later_fences(state: StateBlock, start: int, end: int, marks: str) -> Iterator[tuple[int, str]]:
@@ -131,11 +144,11 @@ def _formula(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _underlined(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A heading over a line of `=` or `-`. One alone on its line is a sign."""
+    """A heading over a line of `=` or `-`. One is a sign, and `--` begins a signature."""
     tokens = len(state.tokens)
     if not rules_block.lheading(state, start, end, silent):
         return False
-    if len(_line(state, state.line - 1).rstrip()) > 1:
+    if len(_line(state, state.line - 1).rstrip()) > 2:
         return True
     del state.tokens[tokens:]
     state.line = start

@@ -30,8 +30,8 @@ _WORD = re.compile(r"[^\s=，。、：；]{0,40}")
 # Thai, Lao, Burmese, Khmer and CJK put no space around a word, or none before its particle.
 # Their characters count neither as letters nor as punctuation, so bold may stand beside one.
 _UNSPACED = r"\u0e00-\u109f\u1780-\u17ff\u2e80-\ud7ff\uf900-\uffdc\U00020000-\U0003ffff"
-_LETTER = re.compile(rf"[^\W_{_UNSPACED}]")
-_OPERAND = re.compile(rf"{_LETTER.pattern}|[(\[]|[-+.]\d|-[a-z]\b")
+LETTER = re.compile(rf"[^\W_{_UNSPACED}]")
+_OPERAND = re.compile(rf"{LETTER.pattern}|[(\[]|[-+.]\d|-[a-z]\b")
 # Before one of their letters `*` may still be "times", and `~~` a drawl: 单价*数量, 好的~~谢谢.
 _AMID_UNSPACED = re.compile(
     rf"""(?<![A-Za-z*_~`".!?”」』。！？，、：；]) (?:\*|~~) (?=[\w（]) (?=[{_UNSPACED}])""",
@@ -130,7 +130,7 @@ def _can_open(source: str, start: int, end: int, marks: str) -> _Can:
     if marks not in _MAY_SPLIT_WORDS:
         is_word = not _STARTS_NO_WORD.match(source, end) and _starts_word(source, start, marks)
         return _Can.YES if is_word else _Can.NO
-    if (before in ")]}" or _LETTER.match(before)) and _OPERAND.match(source, end):
+    if (before in ")]}" or LETTER.match(before)) and _OPERAND.match(source, end):
         return _Can.MAYBE
     is_amid = before.isalpha() and _AMID_UNSPACED.match(source, start)
     return _Can.MAYBE if after == "/" or is_amid else _Can.YES
@@ -142,7 +142,7 @@ def _starts_word(source: str, start: int, marks: str) -> bool:
     before = leading.rstrip("*_~|\"'")[-1:] or " "
     if _BEFORE_WORD.match(before) or leading.endswith(f"{marks}/"):
         return True
-    return marks == "||" and not (before.isascii() or _LETTER.match(before))
+    return marks == "||" and not (before.isascii() or LETTER.match(before))
 
 
 def _can_close(source: str, start: int, end: int, marks: str) -> _Can:
@@ -151,9 +151,9 @@ def _can_close(source: str, start: int, end: int, marks: str) -> _Can:
         return _Can.NO
     if marks not in _MAY_SPLIT_WORDS and _ENDS_NO_WORD.match(source, end):
         return _Can.NO
-    if marks[0] == "_" and (after == "(" or _LETTER.match(after) or (before + after).isalnum()):
+    if marks[0] == "_" and (after == "(" or LETTER.match(after) or (before + after).isalnum()):
         return _Can.NO
-    may_be_operator = marks == "*" or before.isascii() or _LETTER.match(before)
+    may_be_operator = marks == "*" or before.isascii() or LETTER.match(before)
     if may_be_operator and _OPERAND.match(source, end):
         return _Can.NO if before.isalnum() and marks == "||" else _Can.MAYBE
     ends_path = before in "/\\" and marks != "||"

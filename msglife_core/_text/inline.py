@@ -18,7 +18,7 @@ from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
 from .backslashes import escapes_everything, literal_backslashes
-from .emphasis import Markers, pair, read_markers
+from .emphasis import LETTER, Markers, pair, read_markers
 from .maths import end_of_formula
 from .urls import end_of_url
 
@@ -44,6 +44,8 @@ _SCHEME = re.compile(r"(?<![A-Za-z0-9])[A-Za-z][A-Za-z0-9+]*\Z")
 _HOST = re.compile(r"[A-Za-z0-9]\.(?:[a-z]{2,12}|\d+\.\d+\.\d+)(?::\d+)?\Z|localhost(?::\d+)?\Z")
 _ASCII_WORD = re.compile(r"[!-~]{1,256}")
 _URL_TAIL = "*_~.,:;!?'"
+# Inside a word, people type a backtick for an apostrophe: don`t, l`eau.
+_APOSTROPHE = re.compile(rf"(?<={LETTER.pattern})`{LETTER.pattern}")
 _LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _LABELLED_URL = re.compile(r"<((?:https?://|mailto:)[^\s<>|]+)\|([^<>\n]+)>", re.IGNORECASE)
 _FILE_TARGET = re.compile(
@@ -155,6 +157,10 @@ def _backslash(state: _State, markup: re.Match[str]) -> bool:
     return state.pos not in state.literal_backslashes and rules_inline.escape(state, False)
 
 
+def _backtick(state: _State, _: re.Match[str]) -> bool:
+    return not _APOSTROPHE.match(state.src, state.pos) and rules_inline.backtick(state, False)
+
+
 def _colon(state: _State, markup: re.Match[str]) -> bool:
     source, start = state.src, state.pos
     if markup[0] != "://":
@@ -234,7 +240,7 @@ _RULES: dict[str, Callable[[_State, re.Match[str]], bool]] = {
     ":": _colon,
     "/": _slash,
     "<": _angle_bracket,
-    "`": lambda state, _: rules_inline.backtick(state, False),
+    "`": _backtick,
     "&": lambda state, _: rules_inline.entity(state, False),
     "\n": lambda state, _: rules_inline.newline(state, False),
 }

@@ -64,6 +64,9 @@ AS_WRITTEN = r"""
     example.org/a_b_/_c_, example.org/a-_b_-c, a.org/x/**y**/z?q=(*a*)&copy; and localhost:80/a-_b_
     src/a_b_/_c_ and find -name '*foo*', LIKE '_b%' OR LIKE 'd_'
     DOMAIN\_svc, echo \$PATH \"hi\", grep 'a\|b' '\<c\>' \(d\), and \\ or \. or \{1,2\}
+    I`m sure it`s l`eau, сім`я and the 90`s
+    ~~~ Welcome ~~~
+    ~~~ hello
     one<br>two
     >= 5 items
     >5 items
@@ -107,6 +110,14 @@ def test_what_only_looks_like_markup_stays(source):
         ),
         ("**1) Tea** (*a* or **b (c)**)", "<b>1) Tea</b> (<i>a</i> or <b>b (c)</b>)"),
         ("*see https://a.example/b* f(T* x)", "<i>see https://a.example/b</i> f(T* x)"),
+        ("I`m on `a`, the `b`s and 用`c`来", "I`m on <c>a</c>, the <c>b</c>s and 用<c>c</c>来"),
+        ("~~~ Menu ~~~\n**Tea**\n~~~~~", "~~~ Menu ~~~\n<b>Tea</b>\n~~~~~"),
+        ("Menu\n~~~~~\n\n**Tea**", "Menu\n~~~~~\n\n<b>Tea</b>"),
+        (
+            "~~~\n**a**\n~~~\n~~~py\nb",
+            "<code_block>**a**</code_block>\n\n<code_block>b</code_block>",
+        ),
+        ("Thanks,\n--\nThe shop", "Thanks,\n--\nThe shop"),
         ("原价~~100~~元", "原价<s>100</s>元"),
         ("*a.org/b* Vue.js/React的**优点**", "<i>a.org/b</i> Vue.js/React的<b>优点</b>"),
         ("1\\) a\n\\- b\n\\> c \\# MAX\\_SIZE", "1) a\n- b\n> c # MAX_SIZE"),
