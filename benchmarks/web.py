@@ -104,7 +104,7 @@ def _pages(rows: int, *, has_events: bool) -> dict[str, list[str]]:
         "trace_account": [f"trace?limit=24&address=bot&around={noon}"],
         "trace_key": ["trace?limit=24&key=key-777", "messages?key=key-777&limit=1"],
         "broadcasts": ["broadcasts"],
-        "broadcast": ["broadcasts/sale", "broadcasts/sale/undelivered"],
+        "broadcast": ["broadcasts/sale", "undelivered-recipients/sale"],
     }
     if has_events:
         console["event"] = ["events/777", f"trace?limit=8&address=bot:777&around={noon}"]

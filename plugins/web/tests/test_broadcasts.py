@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from msglife_core.testing import Fault
 
 KEY = {"Idempotency-Key": "sales/12"}
@@ -68,11 +70,20 @@ async def test_the_undelivered_are_paged_across_every_reason(api, host, chat):
     await start(api, *"defg")
     await api.post("/v1/broadcasts/sales/12/cancel")
 
-    pages = await every_page(api, "/v1/broadcasts/sales/12/undelivered", "to")
+    pages = await every_page(api, "/v1/undelivered-recipients/sales/12", "to")
 
     assert [len(page) for page in pages] == [2, 2, 2, 1]
     assert sorted(to for page in pages for to in page) == [f"bot:{room}" for room in "abcdefg"]
     assert (await api.post("/v1/broadcasts/sales/12/resume")).status_code == 409
+
+
+@pytest.mark.parametrize("key", ["sale/undelivered", "sale/pause", "sale/cancel"])
+async def test_a_key_may_end_in_any_word(api, host, key):
+    await host.broadcast(["bot:a"], "Sale", key="sale")
+    await host.broadcast(["bot:a", "bot:b"], "Sale", key=key)
+
+    assert (await api.get(f"/v1/broadcasts/{key}")).json()["key"] == key
+    assert (await api.post(f"/v1/broadcasts/{key}/pause")).json()["key"] == key
 
 
 async def test_broadcasts_are_paged_newest_first(api, host):
@@ -80,5 +91,5 @@ async def test_broadcasts_are_paged_newest_first(api, host):
         await host.broadcast(["bot:room"], "Sale", key=key)
 
     assert await every_page(api, "/v1/broadcasts", "key") == [["c", "b"], ["a"]]
-    for path in ("/v1/broadcasts", "/v1/broadcasts/a/undelivered"):
+    for path in ("/v1/broadcasts", "/v1/undelivered-recipients/a"):
         assert (await api.get(f"{path}?cursor=x")).json()["fields"] == ["cursor"]

@@ -71,9 +71,10 @@ async def list_broadcasts(paging: _Paging, host: TheHost) -> Page[Broadcast]:
     return Page[Broadcast].model_validate(await _page_of(found, paging.limit))
 
 
-@router.get("/v1/broadcasts/{key:path}/undelivered", responses=_UNKNOWN)
+# A key may have slashes, so a word after it could be taken for the end of another key.
+@router.get("/v1/undelivered-recipients/{key:path}", responses=_UNKNOWN)
 async def list_undelivered(stored: _Stored, paging: _Paging) -> Page[Result]:
-    """The recipients who have failed, are held or were cancelled."""
+    """Those of a broadcast's recipients who have failed, are held or were cancelled."""
     found = stored.undelivered_after(paging.cursor)
     return Page[Result].model_validate(await _page_of(found, paging.limit))
 
@@ -98,7 +99,6 @@ async def cancel_broadcast(stored: _Stored) -> Broadcast:
     return Broadcast.model_validate(await stored.cancel())
 
 
-# This route comes last, because a key may have slashes, and so its path matches all those above.
 @router.get("/v1/broadcasts/{key:path}", responses=_UNKNOWN)
 async def get_broadcast(stored: _Stored) -> Broadcast:
     """Its progress."""

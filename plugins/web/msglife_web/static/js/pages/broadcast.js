@@ -17,7 +17,7 @@ const COLUMNS = [
 
 export const name = "Broadcast";
 export const load = ({ id, query }) =>
-  Promise.all([get(`v1/broadcasts/${id}`), get(`v1/broadcasts/${id}/undelivered`, query)]);
+  Promise.all([get(`v1/broadcasts/${id}`), get(`v1/undelivered-recipients/${id}`, query)]);
 
 export function view([broadcast, { items, next }]) {
   const { key, total, created_at } = broadcast;
