@@ -133,8 +133,9 @@ def store(account: str, plan: Plan, now: float, tx: Transaction) -> list[int] | 
     inbox.sort(tx, plan.events)
     for deletion in plan.deletions:
         inbox.take_back(tx, account, deletion)
+    details = {event.detail for event in plan.events}
     for reason in inbox.FROM_STRANGERS:
-        if any(event.detail == reason for event in plan.events):
+        if reason in details:
             inbox.forget_older_strangers(tx, account, reason)
     turns.save_new(tx, plan.turns.values(), now)
     turns.promote(tx, dict.fromkeys(turn.thread for turn in plan.turns.values()), now)

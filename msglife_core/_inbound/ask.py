@@ -21,11 +21,12 @@ from .._outbound.outgoing import Outgoing
 from .._outbound.render import source_of
 from .._runtime.clock import Clock
 from .._runtime.wakeup import Wakeup
-from .._store import questions, turns
+from .._store import claims, questions
+from .._store.claims import Move
 from .._store.holding import HolderStore
 from .._store.questions import Asked, Choice, Question, Reply, tag_of
 from .._store.threads import Thread
-from .._store.turns import Move, TurnState
+from .._store.turns import TurnState
 from .answers import buttons_for
 from .questions import LONGEST_WAIT_TO_POST, QuestionBoard
 from .received_file import ReceivedFile
@@ -183,7 +184,7 @@ class Asker:
         asking = Move(run.claim, TurnState.ASKING, now, now + left, awaits=[asked.tag])
         try:
             async with run.waiting_for_a_person():
-                await self._store.write_until_committed(turns.move(asking))
+                await self._store.write_until_committed(claims.move(asking))
                 if not self._store.is_owner:
                     # An answer that came before this was stored did not show in the turn's row.
                     self._store.changed.notify()
@@ -198,4 +199,4 @@ class Asker:
 
     async def _resume(self) -> None:
         running = Move(self._run.claim, TurnState.RUNNING, self._clock.now())
-        await self._store.write_until_committed(turns.move(running))
+        await self._store.write_until_committed(claims.move(running))

@@ -9,11 +9,11 @@ from .._runtime.clock import Clock
 from .._runtime.slot import Slot
 from .._runtime.tasks import Tasks
 from .._runtime.wakeup import Wakeup, poll_until
-from .._store import turns
+from .._store import claims, turns
+from .._store.claims import Claim, Claimant
 from .._store.commits import Commit
 from .._store.holding import HolderStore
 from .._store.questions import Asked
-from .._store.turns import Claim, Claimant
 from .handler_limit import HandlerLimit
 from .options import ServeOptions
 from .questions import QuestionBoard
@@ -134,26 +134,26 @@ class Executor:
         claimant = Claimant(
             self._account, self.store.holder, slots, room_for_busy, busy, self.is_admitting
         )
-        commit = self.store.write(turns.claim(claimant))
+        commit = self.store.write(claims.claim(claimant))
         commit.then(partial(self._on_claimed, commit, claimant, self._looks))
 
     def _on_claimed(self, commit: Commit[list[Claim]], claimant: Claimant, looks: int) -> None:
         self._claims_in_flight -= 1
-        claims, slots = [] if commit.error else commit.value, claimant.room
+        claimed, slots = [] if commit.error else commit.value, claimant.room
         if commit.error:
             self._recover_lost_claims()
         if self._is_stopping:
             # The holder puts these turns back when it leaves.
-            claims = []
-        if len(claims) == slots:
+            claimed = []
+        if len(claimed) == slots:
             self.look_for_turns()
         elif looks == self._looks:
             self._limit.withdraw(self._account)
-        if claimant.room_for_busy <= len(claims) < slots:
+        if claimant.room_for_busy <= len(claimed) < slots:
             self._limit.tell_when_busy_chats_fit(self._account, self.look_for_turns)
-        for claim in claims:
+        for claim in claimed:
             self._begin(Run(claim, self._options, self._limit, self._pass_slot_on, self._clock))
-        self._limit.give_back(self._account, slots - len(claims))
+        self._limit.give_back(self._account, slots - len(claimed))
 
     def _begin(self, run: Run) -> None:
         self._runs[run.claim.id] = run

@@ -25,7 +25,7 @@ from .._outbound.render import Envelope, source_of
 from .._outbound.submit import Submitter
 from .._previews.keys import preview_of_turn
 from .._previews.stream import Phase
-from .._store.turns import Move
+from .._store.claims import Move
 from .run import Run
 from .steps import enclosing_step
 

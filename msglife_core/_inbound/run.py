@@ -13,7 +13,7 @@ from .._runtime.cancelling import Interruption, is_stopped
 from .._runtime.clock import Clock
 from .._runtime.timers import Timer
 from .._store import inbox
-from .._store.turns import Claim
+from .._store.claims import Claim
 from .handler_limit import HandlerLimit
 from .options import ServeOptions
 

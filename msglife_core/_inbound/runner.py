@@ -10,7 +10,7 @@ from attrs import define
 
 from .._model.errors import RetryLater, StoreError
 from .._model.event import DropReason, EventKind, Media
-from .._model.log import log
+from .._model.log import RareWarning, log
 from .._model.profile import Capability
 from .._model.receipt import Result
 from .._model.requests import ShowToast
@@ -23,10 +23,11 @@ from .._rules.backoff import wait_after_failed_run
 from .._runtime.clock import Clock
 from .._runtime.retrying import back_off
 from .._runtime.tasks import Tasks, failure_of
-from .._store import turns
+from .._store import claims, turns
+from .._store.claims import Move
 from .._store.holding import HolderStore
 from .._store.threads import ThreadChange
-from .._store.turns import Move, TurnState
+from .._store.turns import TurnState
 from . import history
 from .arrivals import followable_thread
 from .ask import Asker
@@ -82,6 +83,7 @@ class TurnRunner:
         self._open_file = open_file
         self._announcer = announcer
         self._tasks = tasks
+        self._warn = RareWarning()
 
     def replies_for(self, run: Run) -> Replies:
         return Replies(
@@ -248,8 +250,7 @@ class TurnRunner:
             try:
                 return await write(self._clock.now())
             except StoreError as error:
-                if not failures:
-                    log.error("%s The end of a turn waits for it.", error)
+                self._warn("%s The end of a turn waits for it.", error)
             failures += 1
             await back_off(self._clock, failures, longest=5)
 
@@ -272,7 +273,7 @@ class TurnRunner:
 
     async def _drop(self, run: Run, on_storing: Callable[[], object]) -> None:
         def drop(now: float) -> Awaitable[None]:
-            work = partial(turns.drop, claim=run.claim, now=now)
+            work = partial(claims.drop, claim=run.claim, now=now)
             return self._store.change_turn(work, run.claim.thread)
 
         await self._store_end(drop, on_storing)

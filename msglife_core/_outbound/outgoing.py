@@ -19,7 +19,7 @@ from .._model.receipt import Result, Status
 from .._previews.editing import EditingPreviewer
 from .._previews.native import NativePreviewer
 from .._previews.stream import Phase, Previewer, PreviewStream
-from .._store.turns import Move
+from .._store.claims import Move
 from .compose import Composer, Rendered
 from .content import digest_of, messages_in, stream_in, whole_message
 from .destination import Destination

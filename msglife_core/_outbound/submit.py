@@ -19,12 +19,12 @@ from .._rules.backoff import backoff
 from .._runtime.clock import Clock
 from .._runtime.slot import Slot
 from .._runtime.tasks import Tasks
-from .._store import fallbacks, intents, outbox, signals, turns
+from .._store import claims, fallbacks, intents, outbox, signals, turns
+from .._store.claims import Move
 from .._store.database import InUse
 from .._store.lease import Lease, LeaseLost
 from .._store.outbox import Inserted, NewIntent, Update
 from .._store.store import Store
-from .._store.turns import Move
 from .._store.work import Together, Work
 from .changes import require_same_chat
 from .demand import Demand
@@ -190,8 +190,8 @@ class Submitter:
         reply = NewIntent(intent, only_if=lambda: end.took_effect)
         if owned := self.owned.value:
             with suppress(LeaseLost):
-                return await owned.accept(reply, turns.move(end))
-        ending = Together(signals.add(turns.signals_for(end.claim.thread)), turns.move(end))
+                return await owned.accept(reply, claims.move(end))
+        ending = Together(signals.add(turns.signals_for(end.claim.thread)), claims.move(end))
         reply = evolve(reply, begun=None, signals_owner=True)
         return await self.write(Together(ending, outbox.insert(reply)))
 

@@ -6,13 +6,14 @@ from typing import TypeVar
 
 from .._runtime.clock import Clock
 from .._runtime.slot import Slot
-from . import signals, turns
+from . import claims, signals, turns
+from .claims import Move
 from .lease import Lease, LeaseLost
 from .leased import LeasedStore
 from .owned import OwnedStore
 from .store import Store
 from .threads import Thread
-from .turns import Move, TurnState
+from .turns import TurnState
 from .work import Together, Work
 
 T = TypeVar("T")
@@ -40,7 +41,7 @@ class HolderStore(LeasedStore):
 
     def move(self, move: Move) -> Awaitable[bool]:
         waits = move.state in (TurnState.WAITING, TurnState.SUSPENDED)
-        return self.change_turn(turns.move(move), move.claim.thread, waits=waits)
+        return self.change_turn(claims.move(move), move.claim.thread, waits=waits)
 
     async def change_turn(self, work: Work[T], thread: Thread, *, waits: bool = False) -> T:
         """As the owner, or else with a signal to it."""

@@ -24,7 +24,19 @@ from .._model.part import File, Part
 from .._model.richtext import RichText
 from .._outbound.new_intents import new_intent
 from .._plugins.guard import first_cause
-from .._store import accounts, blobs, inbox, intents, outbox, retention, signals, state, turns
+from .._store import (
+    accounts,
+    blobs,
+    claims,
+    inbox,
+    intents,
+    outbox,
+    retention,
+    signals,
+    state,
+    turns,
+)
+from .._store.claims import Claimant, Move
 from .._store.codec import dump
 from .._store.database import Database
 from .._store.followups import FollowupKind
@@ -39,7 +51,7 @@ from .._store.state import Change, Kind
 from .._store.state_cache import StateCache
 from .._store.store import Store
 from .._store.threads import Thread
-from .._store.turns import Claimant, Move, NewTurn, TurnState
+from .._store.turns import NewTurn, TurnState
 from .._store.work import Transaction
 from ._clock import FakeClock
 from ._fake_chat import FakeChat
@@ -263,13 +275,13 @@ class StoreSuite:
             inbox.sort(tx, [inbox.Sorted(entry.id, entry.id)])
             turns.save_new(tx, [NewTurn(entry.id, thread)], 1)
             turns.promote(tx, [thread], 1)
-            [claim] = turns.claim(Claimant("bot", "me", 5, 5, set()))(tx)
-            assert turns.claim(Claimant("bot", "me", 5, 5, set()))(tx) == []
+            [claim] = claims.claim(Claimant("bot", "me", 5, 5, set()))(tx)
+            assert claims.claim(Claimant("bot", "me", 5, 5, set()))(tx) == []
             # An earlier run may repeat its last write in the very commit that ends this one.
             late = Move(evolve(claim, run=0), TurnState.WAITING, 2)
             end = Move(claim, TurnState.DEAD, 2, detail=_AWKWARD)
-            assert turns.move.run(tx, [late, end]) == [False, True]
-            assert not turns.move(Move(claim, TurnState.DONE, 3))(tx)
+            assert claims.move.run(tx, [late, end]) == [False, True]
+            assert not claims.move(Move(claim, TurnState.DONE, 3))(tx)
             inbox.forget_identities(tx, "bot")
             inbox.accept([row])(tx)
             assert inbox.has_unsorted(tx, "bot")

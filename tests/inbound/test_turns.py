@@ -195,6 +195,19 @@ async def test_a_reply_outlasts_a_store_failure_without_a_rerun(start_host, chat
     assert (chat.texts(), len(echo.turns)) == (["re: hi"], 1)
 
 
+async def test_an_outage_is_not_logged_for_each_turn(start_host, chat, clock, echo, caplog):
+    rooms = [f"room{number}" for number in range(20)]
+    async with start_host(chat, handler=echo):
+        start_host.store.fail_writes(containing="re: hi")
+        for room in rooms:
+            await chat.say(room, "hi")
+        await clock.until(lambda: len(echo.turns) == len(rooms))
+        await clock.advance(10)
+        start_host.store.heal()
+        await clock.until(lambda: all(chat.texts(room) for room in rooms))
+    assert caplog.text.count("The end of a turn waits") == 1
+
+
 async def test_a_rerun_repeats_nothing_that_was_posted_on_the_way(start_host, chat, clock):
     async def handler(turn):
         await turn.send("working")

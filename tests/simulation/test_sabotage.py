@@ -23,7 +23,7 @@ from msglife_core._outbound.scheduler import Scheduler
 from msglife_core._outbound.settle import Settler
 from msglife_core._plugins.guard import Guard
 from msglife_core._rules import delivery, fallbacks, ladder, outcomes
-from msglife_core._store import broadcasts, holders, intents, outbox, turns
+from msglife_core._store import broadcasts, claims, holders, intents, outbox, turns
 from msglife_core._store.holding import HolderStore
 from msglife_core._store.owned import OwnedStore
 from msglife_core._store.questions import Choice
@@ -70,7 +70,7 @@ def retry_a_maybe(patch):
 def store_the_reply_before_completing_its_event(patch):
     async def submit_in_two_commits(self, reply, move):
         result = await self.outgoing(self._final_policy, with_preview=True).submit(reply)
-        await self._submitter.write(turns.move(move))
+        await self._submitter.write(claims.move(move))
         return result
 
     patch(Replies, "submit_final", submit_in_two_commits)
