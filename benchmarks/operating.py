@@ -106,7 +106,7 @@ def _execute(store: str, statements: list[str]) -> None:
         import psycopg
 
         connection = psycopg.connect(server[:-1], autocommit=True)
-        connection.execute(f"SET search_path = {schema}")
+        connection.execute(f"SET search_path = {schema.partition('&')[0]}")
     else:
         connection = apsw.Connection(store)
         connection.set_busy_timeout(10_000)

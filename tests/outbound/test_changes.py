@@ -102,14 +102,16 @@ async def test_an_upsert_sends_and_then_edits_also_after_a_restart(start_host, c
 
 
 async def test_waiting_wordings_collapse_and_keep_their_place(start_host, clock, caplog):
-    chat = FakeChat(clock, rates=[Rate("{conversation}", 1, 1)])
+    # However slowly the wordings are stored, no call comes due meanwhile.
+    period = 600
+    chat = FakeChat(clock, rates=[Rate("{conversation}", 1, period)])
     async with start_host(chat, pace=True) as host:
         await host.send(chat.address, "before")
         await host.upsert(chat.address, "0%", key="job")
         await host.enqueue(chat.address, "between")
         for done in range(1, 451):
             last = await host.upsert(chat.address, f"{done}%", key="job")
-        await clock.run(host.send(chat.address, "after"), within=5)
+        await clock.run(host.send(chat.address, "after", timeout=5 * period), within=5 * period)
         assert (await host.result(last.id)).status == "sent"
     assert chat.texts() == ["before", "450%", "between", "after"]
     assert len(chat.faults.requests) <= 6
