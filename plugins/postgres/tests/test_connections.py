@@ -40,14 +40,14 @@ async def test_a_connection_that_died_while_idle_costs_no_write_or_read(database
 
 
 async def test_a_write_that_is_cut_before_its_commit_is_made_again(database, wire):
-    wire.drop_after = b"second"
+    wire.drop_after = (b"second",)
     await database.write(note("second"))
-    assert wire.drop_after is None
+    assert not wire.drop_after
     assert await database.read(names) == ["first", "second"]
 
 
 async def test_a_commit_that_is_cut_may_be_stored_and_is_not_repeated(database, wire):
-    wire.drop_after = b"COMMIT"
+    wire.drop_after = (b"second", b"COMMIT")
     with pytest.raises(StoreError) as failure:
         await database.write(note("second"))
     assert failure.value.maybe_stored
@@ -58,7 +58,7 @@ async def test_a_send_whose_commit_is_cut_goes_out_once_for_its_key(wire, host_o
     async with host_on(wire.url) as host:
         await host.send(chat.address, "first")
         await chat.idle(host)
-        wire.drop_after = b"COMMIT"
+        wire.drop_after = (b"booked", b"COMMIT")
         with pytest.raises(StoreError):
             await host.send(chat.address, "booked", key="k", durability="best_effort")
         again = await host.send(chat.address, "booked", key="k")

@@ -13,8 +13,8 @@ class Wire:
         self._is_up = asyncio.Event()
         self._is_up.set()
         self.refuses = False
-        self.drop_after = None
-        """Deliver the next request that holds these bytes, and hang up before its answer."""
+        self.drop_after = ()
+        """Once one connection has delivered each of these in turn, hang up before the answer."""
         self.connections = 0
 
     async def __aenter__(self):
@@ -64,12 +64,15 @@ class Wire:
         self._carrying.discard(asyncio.current_task())
 
     async def _carry(self, source, sink, hang_up=None):
+        seen = 0
         with suppress(OSError):
             while data := await source.read(65536):
                 await self._is_up.wait()
-                if hang_up and self.drop_after and self.drop_after in data:
-                    self.drop_after = None
-                    hang_up.transport.abort()
+                while hang_up and seen < len(self.drop_after) and self.drop_after[seen] in data:
+                    seen += 1
+                    if seen == len(self.drop_after):
+                        self.drop_after = ()
+                        hang_up.transport.abort()
                 if sink.is_closing():
                     break
                 sink.write(data)
