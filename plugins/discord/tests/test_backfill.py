@@ -191,8 +191,10 @@ async def test_a_live_message_waits_for_its_own_gap_and_no_other(
 
 
 async def test_recent_conversations_are_read_first_and_each_once_across_a_crash(
-    serve, simulator, clock, shows, meet, reads
+    serve, simulator, clock, shows, meet, reads, monkeypatch
 ):
+    # The crash must fall between two reads, since one that it cuts is made again.
+    monkeypatch.setattr("msglife_discord.backfill._BETWEEN_READS", 5)
     async with serve() as host:
         people = await meet(40)
         await clock.advance(10)
@@ -205,7 +207,7 @@ async def test_recent_conversations_are_read_first_and_each_once_across_a_crash(
     assert reads()[0] == simulator.channel(people[20]).id
     assert len(reads()) < 40
     async with serve():
-        await clock.advance(60)
+        await clock.advance(300)
     assert sorted(reads()) == sorted(simulator.channel(person).id for person in people)
 
 
