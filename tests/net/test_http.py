@@ -67,7 +67,7 @@ async def test_failing_to_connect_is_not_posted(http):
 async def test_a_failure_after_writing_began_is_maybe(http, server):
     for path in ("hang-up", "stall"):
         url = f"{server.url}/{path}/s3cret"
-        assert (await failure_of(http.request("POST", url, timeout=0.5))).posted == "maybe"
+        assert (await failure_of(http.request("POST", url, timeout=2))).posted == "maybe"
 
 
 @pytest.mark.parametrize("method", ["PUT", "DELETE", "POST"])

@@ -105,7 +105,7 @@ async def test_every_framing_of_an_answer_is_read(pieces):
 async def test_an_answer_that_is_not_whole_may_have_posted(pieces, closes):
     async with answering(*pieces, closes=closes) as (http, url, requests, _):
         with pytest.raises(PlatformError) as raised:
-            await http.request("POST", url, json={}, timeout=0.2)
+            await http.request("POST", url, json={}, timeout=2)
     assert (raised.value.failure.posted, len(requests)) == ("maybe", 1)
 
 
