@@ -91,7 +91,7 @@ class _Connection(HttpToolsProtocol):
             # out.
             min(cast(set[_Connection], self.connections), key=lambda other: other.cut_at).cut()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         super().data_received(data)
         is_body = self.cycle and self.cycle.scope is self.scope
         if self._head_bytes is not None and not is_body:

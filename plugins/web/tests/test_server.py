@@ -37,7 +37,9 @@ async def until_cut(reader):
 
 async def test_a_stranger_is_refused_before_the_body_is_read(connect):
     for path in (b"/v1/messages", b"/v1/outbox/cancel"):
-        reader = await connect(b"POST %s HTTP/1.1\r\nContent-Length: 1000\r\n\r\n" % path)
+        reader = await connect(
+            b"POST %s HTTP/1.1\r\nHost: bot\r\nContent-Length: 1000\r\n\r\n" % path
+        )
         assert await asyncio.wait_for(reader.readline(), 10) == b"HTTP/1.1 401 Unauthorized\r\n"
 
 
@@ -58,8 +60,9 @@ async def test_a_long_head_is_refused_even_if_it_comes_at_once(api):
 
 async def test_a_post_may_ask_first_or_follow_another_without_waiting(connect, tokens):
     body = b'{"to": "bot:room", "text": "hello"}'
-    head = b"POST /v1/messages HTTP/1.1\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n"
-    head %= (tokens["token"].encode(), len(body))
+    head = b"POST /v1/messages HTTP/1.1\r\nHost: bot\r\n"
+    head += b"Authorization: Bearer %s\r\n" % tokens["token"].encode()
+    head += b"Content-Length: %d\r\n" % len(body)
 
     asking = await connect(head + b"Expect: 100-continue\r\n\r\n")
     assert await asyncio.wait_for(asking.readline(), 10) == b"HTTP/1.1 100 Continue\r\n"
