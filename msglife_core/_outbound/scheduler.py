@@ -74,9 +74,11 @@ class Scheduler:
 
     def when_stopped(self, name: str) -> Wakeup | None:
         """If the conversation is running, what is notified once it is free or has to wait."""
-        if conversation := self._running(name):
-            conversation.on_stop = conversation.on_stop or Wakeup()
-        return conversation.on_stop if conversation else None
+        if not self._is_running(name):
+            return None
+        conversation = self._conversations[name]
+        conversation.on_stop = conversation.on_stop or Wakeup()
+        return conversation.on_stop
 
     def wake(self, name: str, priority: Priority, *, is_pinned: bool = False) -> None:
         """Look at a conversation, whose queue has gained or changed something of this priority."""
@@ -200,14 +202,12 @@ class Scheduler:
             conversation.permit = None
             self._limits.release(permit)
         self._place_again(conversation, blocker)
-        if conversation.on_stop and not self._running(conversation.name):
+        if conversation.on_stop and not self._is_running(conversation.name):
             conversation.on_stop.notify()
 
-    def _running(self, name: str) -> Conversation | None:
+    def _is_running(self, name: str) -> bool:
         conversation = self._conversations.get(name)
-        return (
-            conversation if conversation and not (conversation.line or conversation.timer) else None
-        )
+        return conversation is not None and not (conversation.line or conversation.timer)
 
     def _place_again(self, conversation: Conversation, blocker: Blocker | None) -> None:
         behind = conversation.behind
