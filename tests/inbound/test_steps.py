@@ -199,9 +199,15 @@ async def test_a_finished_stream_is_replayed_and_a_cut_one_runs_again(start_host
         finished.append(turn.attempt)
         await clock.sleep(3600 * (turn.attempt < 3))
 
+    async def has_stored_preview():
+        """A kill before the preview's receipt would leave it in the chat."""
+        if is_shown := chat.texts():
+            await clock.settle()
+        return is_shown
+
     streams, finished = [], []
     await chat.say("room", "hi")
-    await run_until_killed(start_host(chat), clock, handler, chat.texts)
+    await run_until_killed(start_host(chat), clock, handler, has_stored_preview)
     await run_until_killed(start_host(chat), clock, handler, lambda: finished)
     async with start_host(chat, handler=handler) as host:
         await chat.idle(host)
