@@ -176,8 +176,10 @@ async def _post_from_elsewhere(rig: Rig, doubts: Sequence[_Doubt], *, posted: bo
                 posts.append(evolve(message, thread=None, reply_to=None, quote=None))
             if posted and doubt is doubts[0]:
                 posts += [Message(f"crowd {n}") for n in range(rig.simulator.page_size)]
-            result = await rig.finish(host.send(rig.to, posts, timeout=rig.forever))
-            doubt.others.extend(result.receipt.platform_message_ids)
+            # One at a time, since a real server may take longer for a page than one wait allows.
+            for post in posts:
+                result = await rig.finish(host.send(rig.to, post, timeout=rig.forever))
+                doubt.others.extend(result.receipt.platform_message_ids)
     if posted and rig.account.channel.receives:
         for number in range(rig.simulator.page_size):
             await rig.simulator.say(doubts[0].trial.conversation, f"crowd {number}")
