@@ -12,7 +12,7 @@ from functools import cache
 from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 
-from .fences import end_of_nested
+from .fences import end_of_nested, is_ornament
 from .inline import LINK_HELPERS, InlineParser
 from .maths import DISPLAY_OPENING, end_of_formula
 
@@ -30,8 +30,6 @@ _CELL = re.compile(
 )
 # Before a digit or a sign, `>` compares or is an eye: >5, >=, >_<, >:(
 _QUOTE = re.compile(r""">++(?:\s|\Z|[^\W\d_]|[*"“「\[`])""")
-_TILDES_WITHOUT_LANGUAGE = re.compile(r"~{3,}+(?!\w[^~]*+\Z)")
-_BARE_TILDES = re.compile(r"(?<!~)~{3,}+[ \t]*+$", re.MULTILINE)
 _PROMPT = re.compile(r">{3,}+ ")
 _CRON_SCHEDULE = re.compile(r"\*(?: [\d*][\d*/,-]*){4}(?= +[^*\s])")
 
@@ -91,7 +89,9 @@ def _no_list(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """A code block that goes on past the end of a block nested in it."""
-    if _is_ornament(state, start) or not rules_block.fence(state, start, end, silent):
+    if is_ornament(state.src, state.bMarks[start] + state.tShift[start], state.env):
+        return False
+    if not rules_block.fence(state, start, end, silent):
         return False
     if not silent and (token := state.tokens[-1]).markup in token.content:
         last = end_of_nested(_later_fences(state, start + 1, end, token.markup))
@@ -99,17 +99,6 @@ def _fence(state: StateBlock, start: int, end: int, silent: bool) -> bool:
             token.content = state.getLines(start + 1, last, state.sCount[start], True)
             state.line = last + 1
     return True
-
-
-def _is_ornament(state: StateBlock, line: int) -> bool:
-    """Tildes around a title, or as a border that nothing closes. The rest is not code."""
-    first, end = state.bMarks[line] + state.tShift[line], state.eMarks[line]
-    if not (tildes := _TILDES_WITHOUT_LANGUAGE.match(state.src, first, end)):
-        return False
-    if "last_tildes" not in state.env:
-        places = (each.start() for each in _BARE_TILDES.finditer(state.src))
-        state.env["last_tildes"] = max(places, default=0)
-    return state.env["last_tildes"] < end or "~" in state.src[tildes.end() : end]
 
 
 def _later_fences(state: StateBlock, start: int, end: int, marks: str) -> Iterator[tuple[int, str]]:

@@ -1,9 +1,26 @@
-"""Code blocks inside code blocks, as in a Markdown sample whose fences are all of one length."""
+"""Where people's code fences differ from CommonMark's: they nest, or are only ornament."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, MutableMapping
 from itertools import takewhile
+from typing import Any
 
 _MAX_DEPTH = 4
+_TILDES_WITHOUT_LANGUAGE = re.compile(r"~{3,}+(?!\w[^~\n]*+$)(.*)", re.MULTILINE)
+_BARE_TILDES = re.compile(r"(?<!~)~{3,}+[ \t]*+$", re.MULTILINE)
+
+
+def is_ornament(source: str, position: int, memo: MutableMapping[str, Any]) -> bool:
+    """Whether tildes begin here that frame a title, or are a border that nothing closes.
+
+    `memo` is shared by the calls for one source, which is then searched only once.
+    """
+    if not (line := _TILDES_WITHOUT_LANGUAGE.match(source, position)):
+        return False
+    if "last_tildes" not in memo:
+        places = (each.start() for each in _BARE_TILDES.finditer(source))
+        memo["last_tildes"] = max(places, default=0)
+    return memo["last_tildes"] < line.end() or "~" in line[1]
 
 
 def end_of_nested(fences: Iterator[tuple[int, str]]) -> int | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from .fences import end_of_nested
+from .fences import end_of_nested, is_ornament
 from .graphemes import boundary
 
 _LIST_MARKER = r"(?:[-+*]|\d{1,9}[.)]) +"
@@ -45,10 +45,12 @@ def _start_near(source: str, position: int, reach: int) -> int:
 def _open_fences(source: str, position: int) -> list[re.Match[str]]:
     """The openings of the code blocks that `position` is in, the outer one first."""
     openings: list[re.Match[str]] = []
+    memo: dict[str, object] = {}
     nests = False
     for fence in _FENCE.finditer(source, 0, position):
         if not openings:
-            if not (fence[2][0] == "`" and "`" in fence[3]):
+            is_inline_code = fence[2][0] == "`" and "`" in fence[3]
+            if not (is_inline_code or is_ornament(source, fence.start(2), memo)):
                 openings = [fence]
                 nests = end_of_nested(_later_fences(source, fence)) is not None
         elif _could_close(fence, openings[0]):

@@ -49,6 +49,16 @@ def test_closed_fence_stays_closed(opening):
     assert code_blocks(opening + LINES) == []
 
 
+@pytest.mark.parametrize("ornament", ["~~~ Menu ~~~\n", "Menu\n\n~~~~~\n\n"])
+def test_an_ornament_is_not_repeated(ornament):
+    assert LINES.endswith(tail(ornament + LINES, 200, markdown=True))
+
+
+def test_a_fence_below_an_ornament_is_reopened():
+    [(language, _)] = code_blocks("~~~ Menu ~~~\n```py\n" + LINES)
+    assert language == "py"
+
+
 def test_fence_in_a_nested_list_is_reopened_and_still_closes():
     source = "- a\n  - ```py\n" + "    x = 1\n" * 100 + "    ```\n\nAfter"
     [(language, code)] = code_blocks(source)
