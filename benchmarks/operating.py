@@ -17,6 +17,7 @@ from pathlib import Path
 
 import anyio
 import apsw
+from yarl import URL
 
 from msglife_core import Host
 from msglife_core.operations import Operator
@@ -102,11 +103,11 @@ async def fill(store: str, shape: str, rows: int) -> None:
 
 def _execute(store: str, statements: list[str]) -> None:
     if "://" in store:
-        server, _, schema = store.rpartition("schema=")
         import psycopg
 
-        connection = psycopg.connect(server[:-1], autocommit=True)
-        connection.execute(f"SET search_path = {schema.partition('&')[0]}")
+        url = URL(store)
+        connection = psycopg.connect(str(url.without_query_params("schema")), autocommit=True)
+        connection.execute(f"SET search_path = {url.query['schema']}")
     else:
         connection = apsw.Connection(store)
         connection.set_busy_timeout(10_000)
