@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from attrs import define
 
-from .._model.errors import RetryLater, StoreError
+from .._model.errors import RetryLater
 from .._model.event import DropReason, EventKind, Media
-from .._model.log import RareWarning, log
+from .._model.log import log
 from .._model.profile import Capability
 from .._model.receipt import Result
 from .._model.requests import ShowToast
@@ -21,7 +21,6 @@ from .._plugins.announcer import Announcer
 from .._plugins.guard import original_error
 from .._rules.backoff import wait_after_failed_run
 from .._runtime.clock import Clock
-from .._runtime.retrying import back_off
 from .._runtime.tasks import Tasks, failure_of
 from .._store import claims, turns
 from .._store.claims import Move
@@ -83,7 +82,6 @@ class TurnRunner:
         self._open_file = open_file
         self._announcer = announcer
         self._tasks = tasks
-        self._warn = RareWarning()
 
     def replies_for(self, run: Run) -> Replies:
         return Replies(
@@ -240,19 +238,16 @@ class TurnRunner:
         has_returned = state is TurnState.DONE and not is_interrupted
         await self._acks.note_end(run, result, has_returned=has_returned)
 
-    async def _store_end(
+    def _store_end(
         self, write: Callable[[float], Awaitable[T]], on_storing: Callable[[], object]
-    ) -> T:
+    ) -> Awaitable[T]:
         """Retry `write` until it is stored. It takes the time, to tell if the next turn is due."""
-        failures = 0
-        while True:
+
+        def attempt() -> Awaitable[T]:
             on_storing()
-            try:
-                return await write(self._clock.now())
-            except StoreError as error:
-                self._warn("%s The end of a turn waits for it.", error)
-            failures += 1
-            await back_off(self._clock, failures, longest=5)
+            return write(self._clock.now())
+
+        return self._store.until_committed(attempt)
 
     def _move(self, move: Move, now: float) -> Awaitable[bool]:
         move.now = now

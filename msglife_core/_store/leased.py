@@ -1,9 +1,10 @@
 """The store as a process writes to it for one account, under a lease."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from .._model.errors import StoreError
 from .._model.log import log
@@ -16,6 +17,7 @@ from .store import Store
 from .work import Work
 
 T = TypeVar("T")
+_Meanwhile = Callable[[], AbstractContextManager[object]]
 
 
 class LeasedStore:
@@ -33,29 +35,38 @@ class LeasedStore:
     def write(self, work: Work[T]) -> Commit[T]:
         return self._store.write(work, self.lease)
 
-    async def write_until_committed(
-        self, work: Work[T], meanwhile: Callable[[], AbstractContextManager[object]] = nullcontext
+    def write_until_committed(
+        self, work: Work[T], meanwhile: _Meanwhile = nullcontext
+    ) -> Coroutine[Any, Any, T]:
+        """Raises only `InUse`. `work` must be safe to repeat."""
+        return self.until_committed(partial(self.write, work), meanwhile, unless=InUse)
+
+    async def until_committed(
+        self,
+        write: Callable[[], Awaitable[T]],
+        meanwhile: _Meanwhile = nullcontext,
+        *,
+        unless: type[StoreError] | tuple[()] = (),
     ) -> T:
-        """`work` must be safe to repeat. `meanwhile` is entered from the first failure on."""
+        """Repeat `write` while the store fails. `meanwhile` is entered from the first failure."""
         try:
-            return await self.write(work)
-        except InUse:
+            return await write()
+        except unless:
             raise
         except StoreError as error:
             self._begin_waiting(error)
         with meanwhile():
             for failures in count(1):
                 await back_off(self._clock, failures, first=0.1, longest=5)
-                commit = self.write(work)
                 try:
-                    await commit
-                except InUse:
+                    answer = await write()
+                    break
+                except unless:
                     raise
                 except StoreError:
                     continue
-                break
         self._is_waiting = False
-        return commit.value
+        return answer
 
     def _begin_waiting(self, error: StoreError) -> None:
         if self._is_waiting:

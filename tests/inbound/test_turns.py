@@ -205,7 +205,9 @@ async def test_an_outage_is_not_logged_for_each_turn(start_host, chat, clock, ec
         await clock.advance(10)
         start_host.store.heal()
         await clock.until(lambda: all(chat.texts(room) for room in rooms))
-    assert caplog.text.count("The end of a turn waits") == 1
+    assert [each.levelname for each in caplog.records if "waits for it" in each.message] == [
+        "ERROR"
+    ]
 
 
 async def test_a_rerun_repeats_nothing_that_was_posted_on_the_way(start_host, chat, clock):
