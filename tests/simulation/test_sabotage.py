@@ -33,6 +33,8 @@ from .store import Database
 from .world import World, has_changes, has_several_hosts
 
 MOST_SCHEDULES = 1000
+# A rare fault takes most of those schedules to find, which on a busy machine takes minutes.
+pytestmark = pytest.mark.timeout(900)
 
 
 def call_before_storing(patch):
