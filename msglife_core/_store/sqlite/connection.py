@@ -44,6 +44,7 @@ class Connection:
         self._sqlite: apsw.Connection | None = None
         self._log = f"{path}-wal"
         self._log_identity: object = None
+        self._announcements = 0
         self.on_commit: Callable[[float, int], None] = lambda seconds, rows: None
         """Told how long each commit took that changed rows, and how many."""
         self.leaves_log = False
@@ -68,9 +69,21 @@ class Connection:
                 )
 
     def version(self) -> object:
-        """Differs after any other connection has committed. None if it cannot be told now."""
-        with suppress(StoreError), self.raw() as sqlite:
-            return id(sqlite), sqlite.execute("PRAGMA data_version").get
+        """Differs after another connection's commit, or an announcement on this one.
+
+        It never waits, and is None if it cannot be told now.
+        """
+        if self.in_use.acquire(blocking=False):
+            try:
+                with suppress(StoreError), self.raw() as sqlite:
+                    sqlite.set_busy_timeout(0)
+                    return (
+                        id(sqlite),
+                        sqlite.execute("PRAGMA data_version").get,
+                        self._announcements,
+                    )
+            finally:
+                self.in_use.release()
         return None
 
     def has_lost_log(self) -> bool:
@@ -108,7 +121,8 @@ class Connection:
             changes = sqlite.total_changes()
             self._log_identity = self._log_identity or identity_of(self._log)
             try:
-                yield _Transaction(sqlite)
+                yield (tx := _Transaction(sqlite))
+                self._announcements += tx.announces
                 began = time.perf_counter()
                 try:
                     sqlite.execute("COMMIT")
@@ -133,6 +147,7 @@ class _Transaction:
     def __init__(self, sqlite: apsw.Connection) -> None:
         self._sqlite = sqlite
         self._cursor = sqlite.cursor()
+        self.announces = False
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Row]:
         return self._cursor.execute(sql, parameters).fetchall()
@@ -147,7 +162,8 @@ class _Transaction:
         return range(last - count + 1, last + 1)
 
     def announce(self) -> None:
-        """Every process notices every commit."""
+        """For this process's sake. The others notice every commit."""
+        self.announces = True
 
 
 # A child that inherits an open connection believes that it holds the parent's locks, which

@@ -49,7 +49,7 @@ class SqliteDatabase:
         self._locks = self.path.with_name(f"{self.path.name}.locks")
         self._writer = Connection(self.path)
         self._reader = Connection(self.path)
-        self._watcher = Connection(self.path, patience=0)
+        self._checker = Connection(self.path, patience=0)
         self._commits = Writer(self._writer, self._require_file)
         self._leases: WeakValueDictionary[str, FileLease] = WeakValueDictionary()
         self._file: FileCheck | None = None
@@ -165,7 +165,7 @@ class SqliteDatabase:
             # On a disk that has become read-only, the store can still be looked at.
             if not self._is_up_to_date():
                 raise self._cannot_open(error) from None
-        self._file = FileCheck(self.path, [self._watcher, self._reader, self._writer])
+        self._file = FileCheck(self.path, [self._checker, self._reader, self._writer])
 
     def _is_up_to_date(self) -> bool:
         """Found without writing, so that `status` works on a full disk and beside a long write."""
@@ -196,15 +196,15 @@ class SqliteDatabase:
         if self._file:
             with suppress(StoreError):
                 self._file.require()
-        for connection in (self._watcher, self._reader, self._writer):
+        for connection in (self._checker, self._reader, self._writer):
             connection.close()
 
     async def _watch_commits(self, on_change: Callable[[], None]) -> None:
         seen, pause = None, _SHORTEST_LOOK
         while True:
-            version = self._watcher.version()
+            version = self._writer.version()
             if version is None or version != seen:
-                # Our own commits change it too, and are no reason to look again soon.
+                # A commit of our own may be in the way, which is no reason to look again soon.
                 seen = version
                 pause = _LONGEST_LOOK / 2 if self._commits.is_busy else _SHORTEST_LOOK
                 on_change()
