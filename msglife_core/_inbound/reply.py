@@ -1,7 +1,7 @@
 """What a turn says: its messages on the way, its preview, and its final reply."""
 
 from collections import defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Sequence
 from contextlib import aclosing
 from inspect import isasyncgen, isawaitable
 from typing import Never
@@ -24,7 +24,7 @@ from .._outbound.outgoing import Outgoing, new_preview
 from .._outbound.render import Envelope, source_of
 from .._outbound.submit import Submitter
 from .._previews.keys import preview_of_turn
-from .._previews.stream import Phase
+from .._previews.stream import Phase, PreviewStream
 from .._store.claims import Move
 from .run import Run
 from .steps import enclosing_step
@@ -49,16 +49,8 @@ class Replies:
             callback=event.id if event.has_callback else None,
             prefix=prefix,
         )
-        self.preview = new_preview(
-            submitter,
-            composer,
-            event.conversation,
-            preview_of_turn(run.claim.id),
-            self.envelope,
-            Priority.URGENT,
-            turn=run.claim.id,
-            is_rerun=run.claim.run > 1,
-        )
+        self.shown: PreviewStream | None = None
+        """Its `preview`, if this run or an earlier one may have shown any."""
         self.has_spoken = False
         self._run = run
         self._submitter = submitter
@@ -69,6 +61,22 @@ class Replies:
         if run.claim.run > 1:
             self._keep_preview_last()
 
+    @property
+    def preview(self) -> PreviewStream:
+        if self.shown is None:
+            claim = self._run.claim
+            self.shown = new_preview(
+                self._submitter,
+                self._composer,
+                self._run.events[-1].conversation,
+                preview_of_turn(claim.id),
+                self.envelope,
+                Priority.URGENT,
+                turn=claim.id,
+                is_rerun=claim.run > 1,
+            )
+        return self.shown
+
     async def send(self, content: Content, wait: float, options: SendOptions) -> Result:
         """A message on the way. Its key is what keeps a rerun from posting it again."""
         policy, messages = self.policy(options), messages_in(content)
@@ -76,7 +84,7 @@ class Replies:
         if policy.durability is not Durability.DISABLED and (policy.key or not streams):
             policy = evolve(policy, key=self.key_for(policy.key, messages))
         has_preview = streams and policy.allows_preview and not self._run.is_over
-        outgoing = self.outgoing(policy, wait=wait, with_preview=has_preview)
+        outgoing = self.outgoing(policy, wait=wait, preview=self.preview if has_preview else None)
         self.has_spoken = True
         try:
             if policy.key or policy.durability is Durability.DISABLED:
@@ -116,19 +124,19 @@ class Replies:
     async def render_toast(self, text: str) -> str:
         return await self._composer.toast(self._run.claim.thread.conversation, text)
 
-    async def submit_final(self, reply: Rendered, move: Move) -> Result:
-        outgoing = self.outgoing(self._final_policy, with_preview=True)
-        return await outgoing.submit(reply, ends_turn=move)
+    def submit_final(self, reply: Rendered, move: Move) -> Awaitable[Result]:
+        return self.outgoing(self._final_policy, preview=self.shown).submit(reply, ends_turn=move)
 
     def stop_preview(self) -> None:
-        self.preview.stop(Phase.FINALIZING)
+        if self.shown:
+            self.shown.stop(Phase.FINALIZING)
 
     def outgoing(
         self,
         policy: Policy,
         *,
         wait: float | None = None,
-        with_preview: bool = False,
+        preview: PreviewStream | None = None,
         envelope: Envelope | None = None,
     ) -> Outgoing:
         claim = self._run.claim
@@ -139,7 +147,7 @@ class Replies:
             policy,
             wait=wait,
             envelope=envelope or self.envelope,
-            preview=self.preview if with_preview else None,
+            preview=preview,
             turn=claim.id,
             fallbacks=[self._route(address) for address in policy.fallback],
         )
@@ -176,8 +184,9 @@ class Replies:
         if content is None or isinstance(content, Result):
             return NO_REPLY
         try:
-            outgoing = self.outgoing(self._final_policy, with_preview=True)
-            return await outgoing.render(messages_in(content))
+            messages = messages_in(content)
+            preview = self.preview if any(map(stream_in, messages)) else None
+            return await self.outgoing(self._final_policy, preview=preview).render(messages)
         except EmptyMessage:
             log.warning("The handler's reply in %s is empty, so none is sent.", self._run.address)
             return NO_REPLY

@@ -227,12 +227,14 @@ class TurnRunner:
         )
         result = None
         if reply.parts:
-            await replies.preview.finish()
+            if replies.shown:
+                await replies.shown.finish()
             await self._submitter.let_calls_finish(run.claim.thread.conversation)
             result = await self._store_end(partial(self._reply, replies, reply, end), on_storing)
         else:
             # In this order, since a turn that has ended has no rerun to remove its preview.
-            await replies.preview.abort()
+            if replies.shown:
+                await replies.shown.abort()
             await self._store_end(partial(self._move, end), on_storing)
 
         has_returned = state is TurnState.DONE and not is_interrupted

@@ -56,7 +56,7 @@ class Steps:
         self._run = run
         self._store = store
         self._clock = clock
-        self._uses = defaultdict[str, int](int)
+        self._uses: defaultdict[str, int] = defaultdict(int)
         self._count = 0
         self._stored: dict[_Key, str | None] | None = {} if run.claim.run == 1 else None
         self._in_progress: set[str] = set()
