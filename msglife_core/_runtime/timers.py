@@ -1,12 +1,13 @@
-"""Callbacks for later. The long ones share the event loop's timers."""
+"""Callbacks for later. Those that are due together share one of the event loop's timers."""
 
 import asyncio
 from collections.abc import Callable
 from typing import Protocol
 
 # Each send sets several timeouts that never fire, and a timer of the loop costs five times these.
-_SHORTEST_SHARED, _LONGEST_SHARED = 5, 3600
-_SLOTS_A_SECOND = 4
+_SHORTEST_SHARED, _LONGEST_SHARED = 0.05, 3600
+_LONG = 5
+_SHORT_SLOT, _LONG_SLOT = 1 / 1024, 1 / 4
 
 
 class Timer(Protocol):
@@ -33,23 +34,24 @@ _Slot = dict[_SharedTimer, None]
 
 
 class Timers:
-    """A wait of five seconds or more may end up to a quarter of a second late."""
+    """A wait of five seconds or more may end a quarter of a second late, others a millisecond."""
 
     def __init__(self) -> None:
-        self._slots: dict[tuple[asyncio.AbstractEventLoop, int], _Slot] = {}
+        self._slots: dict[tuple[asyncio.AbstractEventLoop, float], _Slot] = {}
         self._last_loop: asyncio.AbstractEventLoop | None = None
 
     def call_later(self, seconds: float, callback: Callable[[], object]) -> Timer:
         loop = asyncio.get_running_loop()
         if not _SHORTEST_SHARED <= seconds <= _LONGEST_SHARED:
             return loop.call_later(seconds, callback)
-        key = loop, int((loop.time() + seconds) * _SLOTS_A_SECOND) + 1
+        width = _SHORT_SLOT if seconds < _LONG else _LONG_SLOT
+        key = loop, ((loop.time() + seconds) // width + 1) * width
         if (slot := self._slots.get(key)) is None:
             if loop is not self._last_loop:
                 self._last_loop = loop
                 self._forget_closed_loops()
             slot = self._slots[key] = {}
-            loop.call_at(key[1] / _SLOTS_A_SECOND, self._end_slot, key)
+            loop.call_at(key[1], self._end_slot, key)
         return _SharedTimer(callback, slot)
 
     def _forget_closed_loops(self) -> None:
@@ -57,7 +59,7 @@ class Timers:
             if key[0].is_closed():
                 self._slots.pop(key, None)
 
-    def _end_slot(self, key: tuple[asyncio.AbstractEventLoop, int]) -> None:
+    def _end_slot(self, key: tuple[asyncio.AbstractEventLoop, float]) -> None:
         def call_unless_cancelled(timer: _SharedTimer) -> None:
             if timer in timer.slot:
                 timer.cancel()
