@@ -19,6 +19,21 @@ _Headers = tuple[tuple[str, str], ...]
 _SWITCHING_PROTOCOLS, _FIRST_FINAL_STATUS = 101, 200
 
 
+class _Cut:
+    """Ends a request that is late."""
+
+    __slots__ = ("_transport", "is_made")
+
+    def __init__(self, transport: asyncio.Transport | None) -> None:
+        self._transport = transport
+        self.is_made = False
+
+    def __call__(self) -> None:
+        self.is_made = True
+        if self._transport:
+            self._transport.abort()
+
+
 class JsonRequests:
     """It raises what a session would."""
 
@@ -34,16 +49,11 @@ class JsonRequests:
         """Return the answer's status, headers and body."""
         request, origin, head = self._head_for(method, url, headers)
         connection = self._just_used.take(origin) or await self._connect(request, timeout)
-        protocol, transport, is_late = connection.protocol, connection.transport, False
+        protocol = connection.protocol
         assert protocol is not None
         assert timeout.total
-
-        def cut() -> None:
-            nonlocal is_late
-            is_late = True
-            if transport:
-                transport.abort()
-
+        transport = protocol.transport
+        cut = _Cut(transport)
         timer = self._timers.call_later(timeout.total, cut)
         try:
             if transport is None or transport.is_closing():
@@ -53,11 +63,11 @@ class JsonRequests:
             while answer.code < _FIRST_FINAL_STATUS and answer.code != _SWITCHING_PROTOCOLS:
                 answer, payload = await protocol.read()
             content = payload.read_nowait() if payload.is_eof() else await payload.read()
-            if is_late:
+            if cut.is_made:
                 raise TimeoutError
         except BaseException as error:
             connection.close()
-            if is_late and isinstance(error, Exception):
+            if cut.is_made and isinstance(error, Exception):
                 raise TimeoutError from None
             if isinstance(error, aiohttp.http.HttpProcessingError):
                 raise aiohttp.ClientPayloadError(error.message) from None

@@ -74,6 +74,10 @@ class Delivery:
     async def _deliver(self, conversation: Conversation, intent: Intent) -> Blocker | None:
         blocker = None
         try:
+            if call := conversation.begun:
+                assert conversation.permit
+                conversation.begun, blocker = None, NEXT_TURN
+                await self._attempts.make(intent, call, conversation.permit)
             while intent.progress.state in UNSETTLED and not blocker:
                 blocker = await self._take_step(conversation, intent)
         except Superseded:
@@ -100,7 +104,6 @@ class Delivery:
             intent,
             at,
             self._channel.profile,
-            is_begun_here=conversation.begun is not None,
             is_confirmed=is_in_doubt and self._recovery.confirmation_of(intent) is not None,
             can_reconcile=is_in_doubt and self._can_reconcile(intent),
         )
@@ -132,35 +135,29 @@ class Delivery:
         return None
 
     async def _call(self, conversation: Conversation, intent: Intent) -> Blocker | None:
-        call, conversation.begun = conversation.begun, None
-        if call is None:
-            # Only now is it known whether a final edits its preview, or is sent afresh.
-            if intent.is_correction:
-                bound = await self._wordings.bind_correction(intent)
-            elif not intent.upsert_key:
-                bound = self._previews.bind(intent)
-            elif (bound := await self._wordings.bind(intent)) is None:
-                return None
-            is_draft = intent.role is Role.DRAFT and intent.progress.state is State.PENDING
-            permit = (
-                self._permit(conversation, bound.part.operation, spare=is_draft) if bound else None
-            )
-            is_in_the_way = isinstance(permit, Blocker) or conversation.behind is not None
-            is_inherited = intent.id is not None and intent.id <= self.last_inherited
-            if bound is None or (is_draft and (is_in_the_way or is_inherited)):
-                unneeded = outcomes.cancel(intent.progress, self._clock.now(), "not needed")
-                await self._recorder.record(intent, unneeded)
-                return None
-            if not isinstance(permit, Permit):
-                return permit
-            if self._limits.needs_probe(permit):
-                has_answered = await self._recovery.probe() is None
-                self._limits.breaker.note_probe(succeeded=has_answered)
-                return None if has_answered else NEXT_TURN
-            call = await self._attempts.begin(intent, bound, permit)
-        if call:
-            assert conversation.permit
-            await self._attempts.make(intent, call, conversation.permit)
+        # Only now is it known whether a final edits its preview, or is sent afresh.
+        if intent.is_correction:
+            bound = await self._wordings.bind_correction(intent)
+        elif not intent.upsert_key:
+            bound = self._previews.bind(intent)
+        elif (bound := await self._wordings.bind(intent)) is None:
+            return None
+        is_draft = intent.role is Role.DRAFT and intent.progress.state is State.PENDING
+        permit = self._permit(conversation, bound.part.operation, spare=is_draft) if bound else None
+        is_in_the_way = isinstance(permit, Blocker) or conversation.behind is not None
+        is_inherited = intent.id is not None and intent.id <= self.last_inherited
+        if bound is None or (is_draft and (is_in_the_way or is_inherited)):
+            unneeded = outcomes.cancel(intent.progress, self._clock.now(), "not needed")
+            await self._recorder.record(intent, unneeded)
+            return None
+        if not isinstance(permit, Permit):
+            return permit
+        if self._limits.needs_probe(permit):
+            has_answered = await self._recovery.probe() is None
+            self._limits.breaker.note_probe(succeeded=has_answered)
+            return None if has_answered else NEXT_TURN
+        if call := await self._attempts.begin(intent, bound, permit):
+            await self._attempts.make(intent, call, permit)
         return NEXT_TURN
 
     def _permit(

@@ -22,7 +22,7 @@ class Waiter:
     def __init__(self, intent: Intent) -> None:
         self.intent = intent
         self.context = copy_context()
-        self.done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self.done: asyncio.Future[None] = asyncio.Future()
         self.result: Result | None = None
 
     def wake(self) -> None:

@@ -15,7 +15,7 @@ class Action(Enum):
     """A step of delivery. Each ends by storing the intent's new progress."""
 
     CALL = auto()
-    """Store that an attempt begins, unless that is stored already, and call the platform."""
+    """Store that an attempt begins, and call the platform."""
     EXPIRE = auto()
     DOUBT = auto()
     """An attempt began, and nobody stored how it ended."""
@@ -41,14 +41,13 @@ def next_action(
     at: Moment,
     profile: Profile,
     *,
-    is_begun_here: bool = False,
     is_confirmed: bool = False,
     can_reconcile: bool = False,
 ) -> Action | Wait:
-    """For an intent that is first in its conversation, and not settled."""
+    """For an intent that is first in its conversation, not settled, and in no call of ours."""
     progress, now = intent.progress, at.now
     if progress.state is State.SENDING:
-        return Action.CALL if is_begun_here else Action.DOUBT
+        return Action.DOUBT
     if is_confirmed:
         return Action.CONFIRM
 

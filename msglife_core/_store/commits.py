@@ -33,7 +33,7 @@ class Commit(Generic[T]):
         self.is_done = False
         self.pieces = _batched_pieces(work)
         """Its items for the statements that it shares. None if it runs alone."""
-        self._callbacks: list[Callable[[], object] | asyncio.Future[None]] = []
+        self._callbacks: list[Callable[[], object] | asyncio.Future[T]] = []
 
     @classmethod
     def refused(cls, work: Work[T], why: str) -> Commit[T]:
@@ -55,20 +55,25 @@ class Commit(Generic[T]):
                 if callable(callback):
                     callback()
                 elif not callback.cancelled():
-                    callback.set_result(None)
+                    self._answer(callback)
             except Exception as error:
                 report = {"message": "A commit's callback failed", "exception": error}
                 asyncio.get_running_loop().call_exception_handler(report)
         self._callbacks.clear()
 
     def __await__(self) -> Generator[Any, None, T]:
-        if not self.is_done:
-            done = asyncio.get_running_loop().create_future()
+        done: asyncio.Future[T] = asyncio.Future()
+        if self.is_done:
+            self._answer(done)
+        else:
             self._callbacks.append(done)
-            yield from done
+        return done.__await__()
+
+    def _answer(self, done: asyncio.Future[T]) -> None:
         if self.error:
-            raise self.error
-        return self.value
+            done.set_exception(self.error)
+        else:
+            done.set_result(self.value)
 
 
 Batch: TypeAlias = list[Commit[Any]]
