@@ -24,9 +24,12 @@ _MOVING_STICKERS = {
     "is_animated": (MediaKind.FILE, "sticker.tgs", "application/x-tgsticker"),
 }
 _WITH_FILES_INSIDE = ("rich_message", "poll", "paid_media")
+_HOLDING_FILES = frozenset((*_FILES, *_WITH_FILES_INSIDE))
 
 
 def media_of(message: Json) -> tuple[Media, ...]:
+    if _HOLDING_FILES.isdisjoint(message):
+        return ()
     inside = rich.nodes([message[field] for field in _WITH_FILES_INSIDE if field in message])
     return tuple(media for holder in (message, *inside) for media in _files_in(holder))
 

@@ -6,6 +6,8 @@ from msglife_core.sdk import Identity, Json, words
 
 
 def in_words(text: str, entities: Sequence[Json]) -> str:
+    if not entities:
+        return text
     links = _of_type(entities, "text_link")
     quotations = _of_type(entities, "blockquote", "expandable_blockquote")
     if not (links or quotations):
