@@ -1,5 +1,7 @@
 """Calling the handler for a claimed turn, and storing how that run ended."""
 
+from __future__ import annotations
+
 import asyncio
 import math
 from collections.abc import Awaitable, Callable

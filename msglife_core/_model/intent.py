@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from enum import StrEnum
 
-from attrs import define, frozen
+from attrs import define
 
 from .failure import Failure
 from .options import OnUnknown, Priority
 from .part import Operation, Part, Prepared
 from .receipt import PartReceipt, Receipt, Result, Status
+from .value import value
 
 
 class State(StrEnum):
@@ -29,6 +30,9 @@ class State(StrEnum):
 
 
 UNSETTLED = frozenset({State.SCHEDULED, State.PENDING, State.SENDING, State.UNKNOWN_AFTER_SEND})
+WAITING = frozenset({State.SCHEDULED, State.PENDING})
+UNDELIVERED = frozenset({State.FAILED, State.HELD})
+"""Those of which `message_undelivered` is told, and which go on to a fallback."""
 
 
 class Role(StrEnum):
@@ -41,7 +45,7 @@ class Role(StrEnum):
     """The removal of a live preview, or the correction of an upsert."""
 
 
-@frozen
+@value
 class Attempts:
     """What has been tried for the current part."""
 
@@ -68,7 +72,7 @@ class Attempts:
     """These two let any owner tell whether the clock has been stepped since."""
 
 
-@frozen
+@value
 class HistoryEntry:
     """Something that happened to an intent. Repeats are counted in one entry."""
 
@@ -78,7 +82,7 @@ class HistoryEntry:
     times: int = 1
 
 
-@frozen
+@value
 class Progress:
     """All of an intent that changes after it is accepted."""
 
@@ -96,8 +100,7 @@ class Progress:
     @property
     def is_recallable(self) -> bool:
         """It waits, and nothing of it can have been posted."""
-        is_waiting = self.state in (State.SCHEDULED, State.PENDING)
-        return is_waiting and not self.receipts and self.attempts.first_maybe_at is None
+        return self.state in WAITING and not self.receipts and self.attempts.first_maybe_at is None
 
     @property
     def status(self) -> Status:
@@ -112,7 +115,10 @@ class Progress:
         return Status.FAILED if self.state is State.FAILED else Status.SUPPRESSED
 
 
-@frozen
+DUE_NOW = Progress()
+
+
+@value
 class Fallback:
     """The same message, rendered for another address, in case it is not delivered."""
 
@@ -156,7 +162,7 @@ class Intent:
     """These two say which broadcast it is part of."""
     fallbacks: tuple[Fallback, ...] = ()
     """They are stored beside it, and not read back with it."""
-    progress: Progress = Progress()
+    progress: Progress = DUE_NOW
     id: int | None = None
     """None while it lives only in memory."""
     revision: int = 0
@@ -172,8 +178,8 @@ class Intent:
     def says_something(self) -> bool:
         """Whether the current part puts new words in the chat, as a final does that edits."""
         operation = self.part.operation
-        if operation is Operation.EDIT:
-            return self.role is Role.MESSAGE and self.progress.replaces is not None
+        if self.progress.replaces is not None and operation is Operation.EDIT:
+            return self.role is Role.MESSAGE
         return operation is Operation.SEND
 
     @property

@@ -50,7 +50,7 @@ class Receipt:
     @property
     def platform_message_ids(self) -> tuple[str, ...]:
         """The ids of all the parts, in order."""
-        return tuple(id for part in self.parts for id in part.platform_message_ids)
+        return tuple([id for part in self.parts for id in part.platform_message_ids])
 
     @property
     def primary_id(self) -> str | None:
@@ -87,10 +87,9 @@ class Result:
 
     def raise_for_status(self) -> Result:
         """Raise `Undelivered` unless this is sent, or suppressed by an observer or a dry run."""
-        is_cancelled = self.status is Status.SUPPRESSED and self.durable
-        if is_cancelled or self.status not in (Status.SENT, Status.SUPPRESSED):
-            raise Undelivered(self)
-        return self
+        if self.status is Status.SENT or (self.status is Status.SUPPRESSED and not self.durable):
+            return self
+        raise Undelivered(self)
 
     def __str__(self) -> str:
         name = "The message" if self.id is None else f"Message {self.id}"

@@ -6,13 +6,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import anyio
-from attrs import evolve, field, frozen
+from attrs import evolve, field
 
 from .._model.errors import InvalidMessage
 from .._model.message import Attachment, Markdown, Message
 from .._model.options import OnUnknown
 from .._model.part import File, Part
 from .._model.richtext import Span, Style
+from .._model.value import value
 from .._plugins.account import Account
 from .._plugins.context import Context
 from .._plugins.hookspecs import Suppress
@@ -35,7 +36,7 @@ _PREVIEWED_CHARACTERS = 8000
 _SECONDS_FILES_ARE_RESERVED = 2 * 24 * 60 * 60
 
 
-@frozen
+@value
 class Rendered:
     """Content that has passed the observers and is split into parts. If suppressed, it has none."""
 

@@ -1,5 +1,7 @@
 """Dividing what is to be said into parts, one for each platform call."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import partial
 

@@ -125,9 +125,10 @@ class CallLimiter:
             return _CLOSED
         # Without pacing, rates matter only as the scopes of cooldowns.
         rates: Sequence[Rate] = ()
-        if operation and (self._is_paced or self._cooldowns):
+        has_cooldowns = bool(self._cooldowns)
+        if operation and (self._is_paced or has_cooldowns):
             rates = self._channel.rates(operation, conversation)
-        if self._cooldowns and (blocker := self._cooling(operation, conversation, rates)):
+        if has_cooldowns and (blocker := self._cooling(operation, conversation, rates)):
             return blocker
         trial = self.breaker.trial_for(conversation, is_newcomer=is_newcomer) if operation else None
         if trial is Trial.QUEUED:

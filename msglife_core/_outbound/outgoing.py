@@ -10,7 +10,7 @@ import anyio
 from attrs import evolve
 
 from .._model.errors import InvalidMessage
-from .._model.intent import Intent, Progress, State
+from .._model.intent import DUE_NOW, Intent, Progress, State
 from .._model.message import Content, Markdown, Message
 from .._model.options import Priority
 from .._model.part import Operation, Part
@@ -28,8 +28,6 @@ from .new_intents import new_token
 from .options import Policy
 from .render import NO_ENVELOPE, Envelope, require
 from .submit import Submitter
-
-_DUE_NOW = Progress()
 
 
 def new_preview(
@@ -250,7 +248,7 @@ class Outgoing:
             key=policy.key,
             digest=digest_of(rendered.messages) if policy.key and rendered.messages else None,
             preview=preview,
-            progress=Progress(State.SCHEDULED, due_at) if due_at > now else _DUE_NOW,
+            progress=Progress(State.SCHEDULED, due_at) if due_at > now else DUE_NOW,
         )
 
 

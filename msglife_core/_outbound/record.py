@@ -6,7 +6,7 @@ from contextlib import suppress
 from contextvars import copy_context
 
 from .._model.errors import StoreError
-from .._model.intent import UNSETTLED, Intent, Progress, Role, State
+from .._model.intent import UNSETTLED, WAITING, Intent, Progress, Role, State
 from .._model.log import log
 from .._model.part import Part
 from .._plugins.announcer import Announcer
@@ -135,7 +135,7 @@ class Recorder:
             intent.parts = tuple(update.parts)
         if update.expires_at:
             intent.expires_at = update.expires_at
-        if state is State.PENDING or state is State.SCHEDULED:
+        if state in WAITING:
             self._on_pending(intent)
         if intent.audience and state is not State.SENDING:
             self._on_recipient(intent)

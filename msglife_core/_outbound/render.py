@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from .._model.errors import EmptyMessage, InvalidMessage
 from .._model.jsontype import Json
@@ -14,6 +14,7 @@ from .._model.profile import Capability
 from .._model.richtext import RichText
 from .._model.sender import Sender
 from .._model.storable import DEEPEST_NESTING, check_depth
+from .._model.value import value
 from .._plugins.account import Account
 from .._rules.capabilities import in_words, needs
 from .._text.clean import clean, is_blank
@@ -22,7 +23,7 @@ from .._text.mentions import opens_with_block, with_mentions
 from .layout import PARAGRAPH_BREAK, lay_out, quoting
 
 
-@frozen
+@value
 class Envelope:
     """Where a reply goes, as its event said, and what the reply pipeline adds."""
 
@@ -108,11 +109,11 @@ def _whole(
         return None
     if isinstance(message.mentions, tuple):
         text = _mentioning(account, conversation, message.mentions, text)
-    if text and is_first and envelope.prefix:
+    if envelope.prefix and is_first and text:
         text = _prefixed(envelope.prefix, text)
 
     reply_to = message.reply_to or (envelope.reply_to if is_first else None)
-    if Capability.REPLY_TO in degraded:
+    if reply_to and Capability.REPLY_TO in degraded:
         reply_to = None
     quote = clean(message.quote) if message.quote else None
     if quote and (Capability.NATIVE_QUOTE in degraded or not reply_to):
@@ -121,7 +122,7 @@ def _whole(
     if poll and Capability.POLL in degraded:
         text, poll = _followed_by(text, poll.question, *_numbered(poll.options)), None
     buttons = _clean_buttons(message.buttons) if message.buttons else ()
-    if Capability.BUTTONS in degraded:
+    if buttons and Capability.BUTTONS in degraded:
         labels = [f"{b.label}: {b.url}" if b.url else b.label for row in buttons for b in row]
         text, buttons = _followed_by(text, *_numbered(labels)), ()
 
@@ -201,10 +202,10 @@ def _storable(native: Mapping[str, Json]) -> dict[str, Json]:
     return plain
 
 
-def _as_json(value: Any) -> Json:
+def _as_json(given: Any) -> Json:
     """A bot framework's own keyboard or embed, as the framework would send it."""
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", exclude_none=True, by_alias=True)
-    if hasattr(value, "to_dict"):
-        return value.to_dict()
-    raise TypeError(f"{type(value).__name__} is not")
+    if hasattr(given, "model_dump"):
+        return given.model_dump(mode="json", exclude_none=True, by_alias=True)
+    if hasattr(given, "to_dict"):
+        return given.to_dict()
+    raise TypeError(f"{type(given).__name__} is not")

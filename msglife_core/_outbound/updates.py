@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from .._model.intent import UNSETTLED, Attempts, Intent, Progress, Role, State
+from .._model.intent import UNDELIVERED, UNSETTLED, Attempts, Intent, Progress, Role, State
 from .._model.part import Operation, Part
 from .._store.followups import FollowupKind
 from .._store.outbox import NewIntent, Update
@@ -78,7 +78,7 @@ def _owed_for_message(
     if has_after_commit and progress.receipts:
         says_something = intent.parts[0].operation is Operation.SEND or progress.replaces
         owed += [FollowupKind.AFTER_COMMIT] if says_something else []
-    if progress.state in (State.FAILED, State.HELD):
+    if progress.state in UNDELIVERED:
         owed.append(FollowupKind.UNDELIVERED)
     return owed
 

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import cattrs
 import orjson
+from cattrs.fns import identity
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
 from .._model.event import Event, Media
@@ -20,7 +21,7 @@ _decode = json.JSONDecoder().raw_decode
 
 _ONLY_JSON = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_DATETIME
 
-_AS_IT_IS = override(unstruct_hook=lambda value: value, struct_hook=lambda value, _: value)
+_AS_IT_IS = override(unstruct_hook=identity, struct_hook=lambda value, _: value)
 _OVERRIDES: dict[type, dict[str, Any]] = {
     Event: {"callback": override(omit=True), "raw": _AS_IT_IS, "route": _AS_IT_IS},
     Media: {"ref": _AS_IT_IS},
@@ -37,6 +38,12 @@ _converter.register_unstructure_hook_factory(
 _converter.register_structure_hook_factory(
     lambda kind: kind in _OVERRIDES,
     lambda kind: make_dict_structure_fn(kind, _converter, **_OVERRIDES[kind]),
+)
+# cattrs makes several calls for each of these, and most fields are one.
+_converter.register_unstructure_hook(str | None, identity)
+_converter.register_structure_hook(str | None, lambda text, _: None if text is None else str(text))
+_converter.register_unstructure_hook_func(
+    lambda kind: kind is tuple, lambda items: list(map(_converter.unstructure, items))
 )
 # What a subclass of `File` adds is not stored.
 _converter.register_unstructure_hook(

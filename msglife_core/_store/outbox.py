@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from attrs import define
 
-from .._model.intent import UNSETTLED, Intent, Progress, State
+from .._model.intent import UNDELIVERED, UNSETTLED, Intent, Progress, State
 from .._model.part import Part
 from .._rules.fallbacks import successor_of
 from . import blobs, broadcasts, codec, fallbacks, followups, intents, signals
@@ -193,7 +193,7 @@ def _store_consequences(tx: Transaction, updates: list[Update]) -> None:
         if update.then:
             news.append(update.then)
         state = update.progress.state
-        if state is State.FAILED or state is State.HELD:
+        if state in UNDELIVERED:
             undelivered.append(update)
         elif intent.audience and state is State.PENDING and intent.progress.state in _BEGUN:
             deferred.append(intent.audience)

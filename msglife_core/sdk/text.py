@@ -77,7 +77,7 @@ def with_links(text: RichText, *, only_run_on: bool = False) -> RichText:
 
 def with_spoilers(text: RichText) -> RichText:
     """Lay a `SPOILER` span over each spoiler of Markdown, and take its bars out of the text."""
-    spoilers = [hint for hint in text.hints if hint.style is Style.SPOILER]
+    spoilers = text.hints and [hint for hint in text.hints if hint.style is Style.SPOILER]
     if not spoilers:
         return text
     source = text.text
