@@ -20,33 +20,28 @@ from .common import CONVERSATIONS, TEXT, Figures, host_for, rate
 from .operating import Instant, fill
 
 _TOKEN = "benchmark-0123456789"
+_TURNS, _SECONDS_A_TURN = 8, 0.5
 
 
 async def api_send(url: str) -> Figures:
-    """`POST /v1/messages` beside `host.send`, on one host. The clients are another process."""
+    """`POST /v1/messages` beside `host.send`, on one host. The clients are another process.
+
+    The two take turns, so that a change in the machine's speed affects both.
+    """
 
     async def directly(chat: int) -> None:
-        nonlocal sent
         (await host.send(f"telegram:{chat}", TEXT)).raise_for_status()
-        sent += 1
 
-    sent, loop = 0, asyncio.get_running_loop()
+    direct, over_http, loop = [], [], asyncio.get_running_loop()
     with ProcessPoolExecutor(1, get_context("spawn")) as clients:
-        await loop.run_in_executor(clients, _post_for, "", 0)
         async with (
             host_for(url) as host,
             listening(create_app(host, token=_TOKEN), "127.0.0.1:0") as api,
         ):
-            began = time.process_time()
-            direct_rate = await rate(directly)
-            between = time.process_time()
-            http_rate, posted = await loop.run_in_executor(clients, _post_for, api, 3)
-            return {
-                "direct_rate": direct_rate,
-                "rate": http_rate,
-                "direct_cpu_us": (between - began) / sent * 1e6,
-                "cpu_us": (time.process_time() - between) / posted * 1e6,
-            }
+            for _ in range(_TURNS):
+                direct.append(await rate(directly, _SECONDS_A_TURN))
+                over_http.append(await loop.run_in_executor(clients, _post_for, api))
+    return {"direct_rate": statistics.mean(direct), "rate": statistics.mean(over_http)}
 
 
 async def api_send_tuned(url: str) -> Figures:
@@ -122,11 +117,10 @@ async def _load(client: aiohttp.ClientSession, paths: list[str]) -> tuple[float,
     return (time.perf_counter() - began) * 1000, (time.process_time() - cpu) * 1000
 
 
-def _post_for(api: str, seconds: float) -> tuple[float, int]:
-    """The rate, and how many were sent. It is the least client, so that the server is timed."""
+def _post_for(api: str) -> float:
+    """The rate for one turn. It is the least client, so that the server is timed."""
 
     async def post(chat: int) -> None:
-        nonlocal posted
         reader, writer = connections[chat - 1]
         body = json.dumps({"to": f"telegram:{chat}", "text": TEXT})
         writer.write(
@@ -137,12 +131,15 @@ def _post_for(api: str, seconds: float) -> tuple[float, int]:
         head = await reader.readuntil(b"\r\n\r\n")
         length = int(head.partition(b"content-length: ")[2].partition(b"\r")[0])
         assert b'"status":"sent"' in await reader.readexactly(length)
-        posted += 1
 
     async def run() -> float:
         for _ in range(CONVERSATIONS):
             connections.append(await asyncio.open_connection(place.hostname, place.port))
-        return await rate(post, seconds)
+        try:
+            return await rate(post, _SECONDS_A_TURN)
+        finally:
+            for _, writer in connections:
+                writer.close()
 
-    place, posted, connections = urlsplit(api), 0, []
-    return (asyncio.run(run()) if seconds else 0), posted
+    place, connections = urlsplit(api), []
+    return asyncio.run(run())
