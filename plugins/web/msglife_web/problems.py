@@ -74,15 +74,18 @@ def answer_errors(app: FastAPI) -> None:
 
 
 async def answer_error(request: Request, error: Exception) -> Response:
-    refusal = _refusal_for(error)
-    fields = refusal.fields if isinstance(refusal, Refusal) else ()
-    # Escaped to ASCII, since what is quoted may be half of a surrogate pair.
-    body = json.dumps({"detail": refusal.detail, "fields": fields})
-    response = Response(body, refusal.status_code, refusal.headers, "application/json")
-    if refusal.status_code == 405 and (methods := _methods_at(request)):
+    response = response_to(_refusal_for(error))
+    if response.status_code == 405 and (methods := _methods_at(request)):
         # FastAPI names only those of the path's first route.
         response.headers["Allow"] = ", ".join(methods).upper()
     return response
+
+
+def response_to(refusal: HTTPException) -> Response:
+    fields = refusal.fields if isinstance(refusal, Refusal) else ()
+    # Escaped to ASCII, since what is quoted may be half of a surrogate pair.
+    body = json.dumps({"detail": refusal.detail, "fields": fields})
+    return Response(body, refusal.status_code, refusal.headers, "application/json")
 
 
 def _methods_at(request: Request) -> list[str]:

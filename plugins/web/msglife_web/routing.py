@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request, Response, Security
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
-from starlette.types import Message
+from starlette.types import Message, Receive
 
 from msglife_core import Host
 from msglife_core.operations import Operator
@@ -48,14 +48,17 @@ def router_for(roles: frozenset[Role], tag: str, *, takes_files: bool = False) -
 
 def guard(handle: Handler, roles: frozenset[Role], *, takes_files: bool) -> Handler:
     async def guarded(request: Request) -> Response:
+        body = _CountedBody(request.receive)
+        request = Request(request.scope, body)
         _admit(request, roles)
         # An action that ignored a filter in its URL would act on everything.
         if request.scope["query_string"] and request.method == "POST":
             detail = "A POST takes its fields in the body, and none in the URL."
             raise Refusal(422, detail, *request.query_params)
-        has_files = takes_files and is_upload(request)
-        limit = limits.UPLOAD_BYTES if has_files else limits.JSON_BYTES
-        response = await handle(_limited(request, limit))
+        if takes_files and is_upload(request):
+            body.limit = limits.UPLOAD_BYTES
+        body.check(int(request.headers.get("content-length", 0)))
+        response = await handle(request)
         response.raw_headers.append((b"cache-control", b"no-store"))
         return response
 
@@ -88,19 +91,24 @@ def _admit(request: Request, roles: frozenset[Role]) -> None:
         raise Refusal(403, f"This needs the operator's token, not {role.value}.", "Authorization")
 
 
-def _limited(request: Request, limit: int) -> Request:
-    received = 0
+class _CountedBody:
+    """Stands for a request's `receive`, and refuses a body that passes the limit."""
 
-    def check(size: int) -> None:
-        if size > limit:
-            raise Refusal(413, f"The body is larger than the limit of {limit:,} bytes.", "body")
+    __slots__ = ("_receive", "_received", "limit")
 
-    async def receive() -> Message:
-        nonlocal received
-        message = await request.receive()
-        received += len(message.get("body", b""))
-        check(received)
+    def __init__(self, receive: Receive) -> None:
+        self.limit = limits.JSON_BYTES
+        self._receive = receive
+        self._received = 0
+
+    async def __call__(self) -> Message:
+        message = await self._receive()
+        self._received += len(message.get("body", b""))
+        self.check(self._received)
         return message
 
-    check(int(request.headers.get("content-length", 0)))
-    return Request(request.scope, receive)
+    def check(self, size: int) -> None:
+        if size > self.limit:
+            raise Refusal(
+                413, f"The body is larger than the limit of {self.limit:,} bytes.", "body"
+            )

@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from itertools import chain
@@ -11,14 +11,13 @@ from typing import cast
 
 import anyio
 import uvicorn
-from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from msglife_core import ConfigError
 
 from . import limits
-from .problems import Refusal, answer_error
+from .problems import Refusal, response_to
 
 _SECONDS_TO_FINISH = 3
 _TICKS_A_SECOND = 10
@@ -53,13 +52,15 @@ async def running(app: ASGIApp, address: str) -> AsyncIterator[str]:
                 await serving
 
 
-async def _refusing_long_heads(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+def _refusing_long_heads(
+    app: ASGIApp, scope: Scope, receive: Receive, send: Send
+) -> Awaitable[None]:
     """Refuse a long request head that came in one read. `_Connection` cuts the slower ones."""
     pieces = chain((scope["raw_path"], scope["query_string"]), *scope["headers"])
     if sum(map(len, pieces)) > limits.HEAD_BYTES:
         detail = f"The URL and the headers are larger than {limits.HEAD_BYTES:,} bytes."
-        app = await answer_error(Request(scope), Refusal(431, detail))
-    await app(scope, receive, send)
+        app = response_to(Refusal(431, detail))
+    return app(scope, receive, send)
 
 
 def _bind(address: str) -> socket.socket:

@@ -1,12 +1,13 @@
 """Holding a request open until its message settles."""
 
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import anyio
 from attrs import evolve
 
-from msglife_core import Host, Result, Status
+from msglife_core import Host, Message, Result, Status
 
 from . import limits
 from .problems import Refusal
@@ -14,7 +15,7 @@ from .problems import Refusal
 # Most sends settle within this. Until it has passed, there is no id to answer with.
 _FIRST_WAIT_SECONDS = 1
 
-_Send = Callable[[float], Awaitable[Result]]
+_Options = Mapping[str, Any]
 
 
 class _Slots:
@@ -43,19 +44,22 @@ class Waiting:
         self._slots = _Slots()
         self._scopes: set[anyio.CancelScope] = set()
 
-    async def send(self, send: _Send, wait: float) -> Result:
-        """Call `send` with a short timeout, and then wait by id for what is left of `wait`."""
+    async def send(self, to: str, message: Message, options: _Options, wait: float) -> Result:
+        """Send with a short timeout, and then wait by id for what is left of `wait`."""
         with self._slots as has_slot:
-            result = await send(min(wait, _FIRST_WAIT_SECONDS) if has_slot else 0)
+            timeout = min(wait, _FIRST_WAIT_SECONDS) if has_slot else 0
+            result = await self._host.send(to, message, timeout=timeout, **options)
         if result.status is not Status.QUEUED or result.id is None:
             return result
         later = await self.settled(result.id, wait - _FIRST_WAIT_SECONDS)
         return evolve(later, duplicate=result.duplicate) if later else result
 
-    async def send_with_fallbacks(self, send: _Send, wait: float) -> Result:
-        """Only `send` itself waits for a message's next address, so it does all the waiting."""
+    async def send_with_fallbacks(
+        self, to: str, message: Message, options: _Options, wait: float
+    ) -> Result:
+        """Only `Host.send` waits for a message's next address, so it does all the waiting."""
         with self._slots as has_slot, self._until_server_stops():
-            return await send(wait if has_slot else 0)
+            return await self._host.send(to, message, timeout=wait if has_slot else 0, **options)
         raise Refusal(503, "The server is stopping. The message may have been stored.")
 
     async def settled(self, id: int, wait: float) -> Result | None:

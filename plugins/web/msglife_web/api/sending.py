@@ -1,7 +1,5 @@
 """Sending a message."""
 
-from functools import partial
-
 from fastapi import Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -10,7 +8,7 @@ import msglife_core as core
 from ..problems import EXPECTED, answer_error
 from ..routing import SENDERS, guard, router_for
 from . import bodies
-from .blame import blaming_message
+from .blame import REFUSED_MESSAGE, blame
 from .given import NewMessage
 from .shown import Result
 
@@ -34,18 +32,18 @@ QUEUED: dict[int | str, dict[str, object]] = {
 )
 async def send_message(request: Request) -> Response:
     """Store a message, and wait for it to be delivered."""
-    state, key = request.app.state, bodies.key_of(request)
-    host, waiting = state.host, state.waiting
+    waiting, key = request.app.state.waiting, bodies.key_of(request)
     given, files = await bodies.read(request, NewMessage)
     # Core has a quicker way for a send with no options.
     options = {name: getattr(given, name) for name in _OPTIONS & given.model_fields_set}
     if key:
         options["key"] = key
-    with blaming_message(given, files, key):
-        send = partial(host.send, given.to, given.message(files), **options)
-        wait_for = waiting.send_with_fallbacks if given.fallback else waiting.send
-        result = await wait_for(lambda wait: send(timeout=wait), 0 if given.send_at else given.wait)
-    return answer(result)
+    send = waiting.send_with_fallbacks if given.fallback else waiting.send
+    wait = 0 if given.send_at else given.wait
+    try:
+        return answer(await send(given.to, given.message(files), options, wait))
+    except REFUSED_MESSAGE as error:
+        raise blame(error, given, files, key) from None
 
 
 class DirectSendMiddleware:
