@@ -67,7 +67,7 @@ def abandonable(answer: Any) -> Generator[Any, Any, Any]:
     """
     if not hasattr(answer, "__await__"):
         return answer
-    steps = answer.__await__()
+    steps = answer if isinstance(answer, types.CoroutineType) else answer.__await__()
     resume, received = steps.send, None
     while True:
         try:
