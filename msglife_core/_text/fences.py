@@ -7,7 +7,7 @@ from typing import Any
 
 _MAX_DEPTH = 4
 _TILDES_WITHOUT_LANGUAGE = re.compile(r"~{3,}+(?!\w[^~\n]*+$)(.*)", re.MULTILINE)
-_BARE_TILDES = re.compile(r"(?<!~)~{3,}+[ \t]*+$", re.MULTILINE)
+_BARE_TILDES = re.compile(r"(?<!~)~{3,}+[ \t\r]*+$", re.MULTILINE)
 
 
 def is_ornament(source: str, position: int, memo: MutableMapping[str, Any]) -> bool:

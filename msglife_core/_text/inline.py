@@ -44,8 +44,10 @@ _SCHEME = re.compile(r"(?<![A-Za-z0-9])[A-Za-z][A-Za-z0-9+]*\Z")
 _HOST = re.compile(r"[A-Za-z0-9]\.(?:[a-z]{2,12}|\d+\.\d+\.\d+)(?::\d+)?\Z|localhost(?::\d+)?\Z")
 _ASCII_WORD = re.compile(r"[!-~]{1,256}")
 _URL_TAIL = "*_~.,:;!?'"
-# Inside a word, people type a backtick for an apostrophe: don`t, l`eau.
-_APOSTROPHE = re.compile(rf"(?<={LETTER.pattern})`{LETTER.pattern}")
+# Inside a word, people type a backtick for an apostrophe: don`t, l`eau. But it opens code if
+# the next backtick ends a word, as in run`ls -l` now.
+_UP_TO_A_CLOSER = rf"""[^`]++(?<![\s(\[{{"'“])`(?!`|{LETTER.pattern})"""
+_APOSTROPHE = re.compile(rf"(?<={LETTER.pattern})`(?={LETTER.pattern})(?!{_UP_TO_A_CLOSER})")
 _LINE_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _LABELLED_URL = re.compile(r"<((?:https?://|mailto:)[^\s<>|]+)\|([^<>\n]+)>", re.IGNORECASE)
 _FILE_TARGET = re.compile(

@@ -111,6 +111,8 @@ def test_what_only_looks_like_markup_stays(source):
         ("**1) Tea** (*a* or **b (c)**)", "<b>1) Tea</b> (<i>a</i> or <b>b (c)</b>)"),
         ("*see https://a.example/b* f(T* x)", "<i>see https://a.example/b</i> f(T* x)"),
         ("I`m on `a`, the `b`s and 用`c`来", "I`m on <c>a</c>, the <c>b</c>s and 用<c>c</c>来"),
+        ("run`ls -l` then `pwd` now", "run<c>ls -l</c> then <c>pwd</c> now"),
+        ("it`s off (`--dry`), isn`t it", "it`s off (<c>--dry</c>), isn`t it"),
         ("~~~ Menu ~~~\n**Tea**\n~~~~~", "~~~ Menu ~~~\n<b>Tea</b>\n~~~~~"),
         ("Menu\n~~~~~\n\n**Tea**", "Menu\n~~~~~\n\n<b>Tea</b>"),
         (

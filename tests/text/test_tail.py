@@ -54,6 +54,10 @@ def test_an_ornament_is_not_repeated(ornament):
     assert LINES.endswith(tail(ornament + LINES, 200, markdown=True))
 
 
+def test_tildes_that_close_are_reopened_in_text_from_windows():
+    assert len(code_blocks(f"~~~\n{LINES}~~~\nAfter".replace("\n", "\r\n"))) == 1
+
+
 def test_a_fence_below_an_ornament_is_reopened():
     [(language, _)] = code_blocks("~~~ Menu ~~~\n```py\n" + LINES)
     assert language == "py"
