@@ -177,6 +177,15 @@ class StoreSuite:
                 assert await db.write(take) == [signal, signal]
                 assert await db.write(take) == []
 
+    async def test_a_process_hears_of_its_own_announcements(self, opened: Opener) -> None:
+        ring, changed = anyio.create_memory_object_stream[None](10_000)
+        with ring, changed:
+            async with opened(lambda: ring.send_nowait(None)) as db:
+                # More than the calls that starting up may cause.
+                for _ in range(5):
+                    await db.write(lambda tx: tx.announce())
+                    await changed.receive()
+
     async def test_an_account_has_one_owner_until_it_is_released(self, opened: Opener) -> None:
         async with opened() as one, opened() as other:
             assert not await other.is_owned("bot")

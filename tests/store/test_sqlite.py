@@ -7,6 +7,7 @@ import pytest
 
 from msglife_core import Host, Message, StoreError
 from msglife_core._store import retention
+from msglife_core._store.sqlite.connection import Connection
 from msglife_core._store.sqlite.database import SqliteDatabase
 from msglife_core._store.store import Store
 from msglife_core.testing import Fault
@@ -106,3 +107,14 @@ async def test_where_the_write_ahead_log_is_refused_it_says_so_and_stops(tmp_pat
     monkeypatch.setattr(apsw, "Connection", partial(apsw.Connection, vfs="unix-dotfile"))
     with pytest.raises(StoreError, match="keep it on a local disk"):
         await Host(tmp_path / "store.db").__aenter__()
+
+
+def test_a_commit_is_noticed_that_came_while_a_fork_had_the_connection_closed(tmp_path):
+    other = apsw.Connection(str(tmp_path / "bot.db"))
+    other.execute("PRAGMA journal_mode = wal; CREATE TABLE notes (note)").fetchall()
+    ours, versions = Connection(tmp_path / "bot.db"), []
+    for _ in range(10):
+        versions.append(ours.version())
+        ours.close()
+        other.execute("INSERT INTO notes VALUES (1)")
+    assert len(set(versions)) == len(versions)

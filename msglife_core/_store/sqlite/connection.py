@@ -44,7 +44,8 @@ class Connection:
         self._sqlite: apsw.Connection | None = None
         self._log = f"{path}-wal"
         self._log_identity: object = None
-        self._announcements = 0
+        self._unseen_changes = 0
+        """What `data_version` does not show: announcements, and its own fresh starts."""
         self.on_commit: Callable[[float, int], None] = lambda seconds, rows: None
         """Told how long each commit took that changed rows, and how many."""
         self.leaves_log = False
@@ -75,13 +76,8 @@ class Connection:
         """
         if self.in_use.acquire(blocking=False):
             try:
-                with suppress(StoreError), self.raw() as sqlite:
-                    sqlite.set_busy_timeout(0)
-                    return (
-                        id(sqlite),
-                        sqlite.execute("PRAGMA data_version").get,
-                        self._announcements,
-                    )
+                with suppress(StoreError), self.raw(may_wait=False) as sqlite:
+                    return sqlite.execute("PRAGMA data_version").get, self._unseen_changes
             finally:
                 self.in_use.release()
         return None
@@ -99,30 +95,33 @@ class Connection:
                 sqlite.close(force=True)
 
     @contextmanager
-    def raw(self) -> Iterator[apsw.Connection]:
+    def raw(self, *, may_wait: bool = True) -> Iterator[apsw.Connection]:
+        patience_ms = self._patience_ms if may_wait else 0
         with self.in_use:
             try:
-                yield self._sqlite or self._open()
+                sqlite = self._sqlite or self._open(patience_ms)
+                sqlite.set_busy_timeout(patience_ms)
+                yield sqlite
             except apsw.Error as error:
                 raise self._explain(error) from None
 
-    def _open(self) -> apsw.Connection:
+    def _open(self, patience_ms: int) -> apsw.Connection:
         sqlite = apsw.Connection(str(self._path), flags=apsw.SQLITE_OPEN_READWRITE)
-        sqlite.set_busy_timeout(self._patience_ms)
+        sqlite.set_busy_timeout(patience_ms)
         sqlite.execute(_SETTINGS).fetchall()
         self._sqlite = sqlite
+        self._unseen_changes += 1
         return sqlite
 
     @contextmanager
     def _transaction(self, begin: str, *, may_wait: bool = True) -> Iterator[Transaction]:
-        with self.raw() as sqlite:
-            sqlite.set_busy_timeout(self._patience_ms if may_wait else 0)
+        with self.raw(may_wait=may_wait) as sqlite:
             sqlite.execute(begin)
             changes = sqlite.total_changes()
             self._log_identity = self._log_identity or identity_of(self._log)
             try:
                 yield (tx := _Transaction(sqlite))
-                self._announcements += tx.announces
+                self._unseen_changes += tx.announces
                 began = time.perf_counter()
                 try:
                     sqlite.execute("COMMIT")

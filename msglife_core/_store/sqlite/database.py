@@ -204,7 +204,7 @@ class SqliteDatabase:
         while True:
             version = self._writer.version()
             if version is None or version != seen:
-                # A commit of our own may be in the way, which is no reason to look again soon.
+                # It is None during a commit of our own, which is no reason to look again soon.
                 seen = version
                 pause = _LONGEST_LOOK / 2 if self._commits.is_busy else _SHORTEST_LOOK
                 on_change()
