@@ -49,8 +49,8 @@ class Replies:
             callback=event.id if event.has_callback else None,
             prefix=prefix,
         )
-        self.shown: PreviewStream | None = None
-        """Its `preview`, if this run or an earlier one may have shown any."""
+        self.preview_if_made: PreviewStream | None = None
+        """Most turns never use `preview`, and then have none to finish or remove."""
         self.has_spoken = False
         self._run = run
         self._submitter = submitter
@@ -59,13 +59,14 @@ class Replies:
         self._final_policy = plain_policy(Durability.REQUIRED, account.on_unknown, Priority.URGENT)
         self._occurrences: defaultdict[str, int] = defaultdict(int)
         if run.claim.run > 1:
+            # This also makes `preview`, through which the final takes over an earlier run's.
             self._keep_preview_last()
 
     @property
     def preview(self) -> PreviewStream:
-        if self.shown is None:
+        if self.preview_if_made is None:
             claim = self._run.claim
-            self.shown = new_preview(
+            self.preview_if_made = new_preview(
                 self._submitter,
                 self._composer,
                 self._run.events[-1].conversation,
@@ -75,7 +76,7 @@ class Replies:
                 turn=claim.id,
                 is_rerun=claim.run > 1,
             )
-        return self.shown
+        return self.preview_if_made
 
     async def send(self, content: Content, wait: float, options: SendOptions) -> Result:
         """A message on the way. Its key is what keeps a rerun from posting it again."""
@@ -125,11 +126,13 @@ class Replies:
         return await self._composer.toast(self._run.claim.thread.conversation, text)
 
     def submit_final(self, reply: Rendered, move: Move) -> Awaitable[Result]:
-        return self.outgoing(self._final_policy, preview=self.shown).submit(reply, ends_turn=move)
+        return self.outgoing(self._final_policy, preview=self.preview_if_made).submit(
+            reply, ends_turn=move
+        )
 
     def stop_preview(self) -> None:
-        if self.shown:
-            self.shown.stop(Phase.FINALIZING)
+        if self.preview_if_made:
+            self.preview_if_made.stop(Phase.FINALIZING)
 
     def outgoing(
         self,

@@ -229,14 +229,14 @@ class TurnRunner:
         )
         result = None
         if reply.parts:
-            if replies.shown:
-                await replies.shown.finish()
+            if replies.preview_if_made:
+                await replies.preview_if_made.finish()
             await self._submitter.let_calls_finish(run.claim.thread.conversation)
             result = await self._store_end(partial(self._reply, replies, reply, end), on_storing)
         else:
             # In this order, since a turn that has ended has no rerun to remove its preview.
-            if replies.shown:
-                await replies.shown.abort()
+            if replies.preview_if_made:
+                await replies.preview_if_made.abort()
             await self._store_end(partial(self._move, end), on_storing)
 
         has_returned = state is TurnState.DONE and not is_interrupted

@@ -10,7 +10,7 @@ _SECONDS_BETWEEN_WARNINGS = 60
 
 
 class RareWarning:
-    """For what a stranger or an outage can cause over and over. It is logged once a minute.
+    """For what a stranger or an outage can cause over and over. It logs once a minute at most.
 
     Keep one for each kind of warning, and call it as you would `logging.warning`.
     """

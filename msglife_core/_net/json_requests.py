@@ -19,17 +19,17 @@ _Headers = tuple[tuple[str, str], ...]
 _SWITCHING_PROTOCOLS, _FIRST_FINAL_STATUS = 101, 200
 
 
-class _Cut:
-    """Ends a request that is late."""
+class _Deadline:
+    """Calling it ends the request."""
 
-    __slots__ = ("_transport", "is_made")
+    __slots__ = ("_transport", "has_passed")
 
     def __init__(self, transport: asyncio.Transport | None) -> None:
         self._transport = transport
-        self.is_made = False
+        self.has_passed = False
 
     def __call__(self) -> None:
-        self.is_made = True
+        self.has_passed = True
         if self._transport:
             self._transport.abort()
 
@@ -53,8 +53,8 @@ class JsonRequests:
         assert protocol is not None
         assert timeout.total
         transport = protocol.transport
-        cut = _Cut(transport)
-        timer = self._timers.call_later(timeout.total, cut)
+        deadline = _Deadline(transport)
+        timer = self._timers.call_later(timeout.total, deadline)
         try:
             if transport is None or transport.is_closing():
                 raise aiohttp.ClientConnectionResetError("the connection was closed")
@@ -63,11 +63,11 @@ class JsonRequests:
             while answer.code < _FIRST_FINAL_STATUS and answer.code != _SWITCHING_PROTOCOLS:
                 answer, payload = await protocol.read()
             content = payload.read_nowait() if payload.is_eof() else await payload.read()
-            if cut.is_made:
+            if deadline.has_passed:
                 raise TimeoutError
         except BaseException as error:
             connection.close()
-            if cut.is_made and isinstance(error, Exception):
+            if deadline.has_passed and isinstance(error, Exception):
                 raise TimeoutError from None
             if isinstance(error, aiohttp.http.HttpProcessingError):
                 raise aiohttp.ClientPayloadError(error.message) from None

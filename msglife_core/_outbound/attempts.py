@@ -121,7 +121,7 @@ class Attempts:
 
     def _begun(self, intent: Intent, call: Call, prepared: Prepared | None) -> Progress:
         call.prepared = prepared or call.prepared
-        if self._echoes.is_used and intent.says_something:
+        if intent.says_something:
             self._echoes.expect(call)
         return outcomes.begin(intent.progress, prepared, moment_on(self._clock))
 

@@ -32,7 +32,8 @@ class EchoCache:
         return [Echo(started, ended) for started, ended, _ in self._live(key).values()]
 
     def expect(self, call: Call) -> None:
-        self._remember(call, None)
+        if self.is_used:
+            self._remember(call, None)
 
     def withdraw(self, call: Call) -> None:
         if self.is_used:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 # Each send sets several timeouts that never fire, and a timer of the loop costs five times these.
 _SHORTEST_SHARED, _LONGEST_SHARED = 0.05, 3600
-_LONG = 5
+_SHORTEST_LONG_WAIT = 5
 _SHORT_SLOT, _LONG_SLOT = 1 / 1024, 1 / 4
 
 
@@ -44,7 +44,7 @@ class Timers:
         loop = asyncio.get_running_loop()
         if not _SHORTEST_SHARED <= seconds <= _LONGEST_SHARED:
             return loop.call_later(seconds, callback)
-        width = _SHORT_SLOT if seconds < _LONG else _LONG_SLOT
+        width = _SHORT_SLOT if seconds < _SHORTEST_LONG_WAIT else _LONG_SLOT
         key = loop, ((loop.time() + seconds) // width + 1) * width
         if (slot := self._slots.get(key)) is None:
             if loop is not self._last_loop:

@@ -3,7 +3,6 @@
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from itertools import count
 from typing import Any, TypeVar
 
 from .._model.errors import StoreError
@@ -38,7 +37,7 @@ class LeasedStore:
     def write_until_committed(
         self, work: Work[T], meanwhile: _Meanwhile = nullcontext
     ) -> Coroutine[Any, Any, T]:
-        """Raises only `InUse`. `work` must be safe to repeat."""
+        """`work` must be safe to repeat. `InUse` is raised, and not waited out."""
         return self.until_committed(partial(self.write, work), meanwhile, unless=InUse)
 
     async def until_committed(
@@ -48,25 +47,30 @@ class LeasedStore:
         *,
         unless: type[StoreError] | tuple[()] = (),
     ) -> T:
-        """Repeat `write` while the store fails. `meanwhile` is entered from the first failure."""
+        """Repeat `write` while the store fails, `unless` with that error.
+
+        `meanwhile` is entered from the first failure on.
+        """
         try:
             return await write()
         except unless:
             raise
         except StoreError as error:
             self._begin_waiting(error)
-        with meanwhile():
-            for failures in count(1):
-                await back_off(self._clock, failures, first=0.1, longest=5)
-                try:
-                    answer = await write()
-                    break
-                except unless:
-                    raise
-                except StoreError:
-                    continue
-        self._is_waiting = False
-        return answer
+        failures = 0
+        try:
+            with meanwhile():
+                while True:
+                    failures += 1
+                    await back_off(self._clock, failures, first=0.1, longest=5)
+                    try:
+                        return await write()
+                    except unless:
+                        raise
+                    except StoreError:
+                        continue
+        finally:
+            self._is_waiting = False
 
     def _begin_waiting(self, error: StoreError) -> None:
         if self._is_waiting:

@@ -71,7 +71,7 @@ def retry_a_maybe(patch):
 
 def store_the_reply_before_completing_its_event(patch):
     async def submit_in_two_commits(self, reply, move):
-        result = await self.outgoing(self._final_policy, preview=self.shown).submit(reply)
+        result = await self.outgoing(self._final_policy, preview=self.preview_if_made).submit(reply)
         await self._submitter.write(claims.move(move))
         return result
 
