@@ -174,8 +174,9 @@ def has_unfinished(tx: Transaction, account: str) -> bool:
 
 
 def coming_due(tx: Transaction, account: str, now: float, limit: int) -> list[Intent]:
+    """Without their parts."""
     clause = f"account = ? AND {SCHEDULED} AND due_at <= ? ORDER BY due_at, id LIMIT ?"
-    return select(tx, clause, account, now, limit)
+    return _select_without_parts(tx, clause, account, now, limit)
 
 
 def overdue(tx: Transaction, account: str, now: float, limit: int) -> list[Intent]:
@@ -215,10 +216,8 @@ def of_audience(
     tx: Transaction, audience: int, state: State, after: int, limit: int
 ) -> list[Intent]:
     """The next of a broadcast's that are in a state other than sent, without their parts."""
-    sql = f"""SELECT {_OWN_COLUMNS}, NULL, NULL, audience, NULL FROM msglife_intents i
-              WHERE audience = ? AND {broadcasts.UNSENT} AND state = ? AND id > ?
-              ORDER BY id LIMIT ?"""
-    return [_intent(row) for row in tx.execute(sql, (audience, state.value, after, limit))]
+    clause = f"audience = ? AND {broadcasts.UNSENT} AND state = ? AND id > ? ORDER BY id LIMIT ?"
+    return _select_without_parts(tx, clause, audience, state.value, after, limit)
 
 
 def last_wording(
@@ -277,6 +276,11 @@ def page_with(
     found = [id for id, text in rows if any(word in text for word in written)]
     left = range(ids.start, rows[-1][0]) if len(rows) == _SEARCHED_AT_ONCE else range(0)
     return by_ids(tx, found) if found else [], left
+
+
+def _select_without_parts(tx: Transaction, clause: str, *parameters: object) -> list[Intent]:
+    sql = f"SELECT {_OWN_COLUMNS}, NULL, NULL, audience, NULL FROM msglife_intents i WHERE {clause}"
+    return [_intent(row) for row in tx.execute(sql, parameters)]
 
 
 def _intent(row: Sequence[object]) -> Intent:
