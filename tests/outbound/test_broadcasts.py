@@ -158,7 +158,7 @@ async def test_a_reply_and_a_notice_go_among_the_next_five_calls(start_host, pac
 async def test_pausing_lasts_through_a_restart_and_loses_nobody(start_host, paced, clock):
     async with start_host(paced, pace=True) as host:
         sale = await host.broadcast(addresses(300), "Sale", key="sale")
-        await clock.advance(5)
+        await clock.until(lambda: len(reached(paced, 300)) > 40)
         await sale.pause()
         await clock.settle()
         so_far = reached(paced, 300)

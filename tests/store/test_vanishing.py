@@ -8,7 +8,7 @@ import apsw
 import pytest
 
 from msglife_core import Host, StoreError
-from msglife_core.testing import crash
+from msglife_core.testing import FakeChat, crash
 
 
 def replace(store):
@@ -80,18 +80,19 @@ async def test_a_store_that_shrinks_by_a_vacuum_goes_on(chat, msglife_store, shr
         assert await host.operator.outbox.count() == 4
 
 
-async def test_removed_locks_give_no_second_owner(start_host, chat, echo, msglife_store):
-    async def intruder(turn):
-        return "from a second owner"
-
+async def test_removed_locks_give_no_second_owner(start_host, chat, clock, echo, msglife_store):
+    # Any host may run a turn, but only an owner calls its platform.
+    elsewhere, rooms = FakeChat(clock), [f"room{number}" for number in range(10)]
     async with start_host(chat, handler=echo) as host:
         await chat.idle(host)
         shutil.rmtree(msglife_store.with_name(f"{msglife_store.name}.locks"))
-        async with start_host(chat, handler=intruder):
-            for number in range(10):
-                await chat.say(f"room{number}", "hi")
+        async with start_host(elsewhere, handler=echo):
+            for room in rooms:
+                await chat.say(room, "hi")
+            await clock.until(lambda: all(map(chat.texts, rooms)), within=0)
             await chat.idle(host)
-    assert [chat.texts(f"room{number}") for number in range(10)] == [["re: hi"]] * 10
+    assert [chat.texts(room) for room in rooms] == [["re: hi"]] * 10
+    assert not any(map(elsewhere.texts, rooms))
 
 
 async def test_status_still_counts_while_the_store_cannot_be_written(chat, msglife_store):

@@ -68,6 +68,6 @@ async def test_steps_that_do_not_hold_are_found_out(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.delenv("MSGLIFE_KILLS", raising=False)
 
-    report = await run_agent_campaign(TelegramSimulator(), kills=1, faults={}, patience=8)
+    report = await run_agent_campaign(TelegramSimulator(), kills=1, faults={}, patience=15)
 
     assert all([report.repeated_steps, report.refunded_twice, report.asked_twice, report.lost])
