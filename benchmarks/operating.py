@@ -106,7 +106,8 @@ def _execute(store: str, statements: list[str]) -> None:
         import psycopg
 
         url = URL(store)
-        connection = psycopg.connect(str(url.without_query_params("schema")), autocommit=True)
+        server = url.without_query_params("schema", "lease")
+        connection = psycopg.connect(str(server), autocommit=True)
         connection.execute(f"SET search_path = {url.query['schema']}")
     else:
         connection = apsw.Connection(store)
