@@ -17,7 +17,6 @@ from pathlib import Path
 
 import anyio
 import apsw
-from yarl import URL
 
 from msglife_core import Host
 from msglife_core.operations import Operator
@@ -103,12 +102,11 @@ async def fill(store: str, shape: str, rows: int) -> None:
 
 def _execute(store: str, statements: list[str]) -> None:
     if "://" in store:
+        server, _, schema = store.rpartition("schema=")
         import psycopg
 
-        url = URL(store)
-        server = url.without_query_params("schema", "lease")
-        connection = psycopg.connect(str(server), autocommit=True)
-        connection.execute(f"SET search_path = {url.query['schema']}")
+        connection = psycopg.connect(server[:-1], autocommit=True)
+        connection.execute(f"SET search_path = {schema.partition('&')[0]}")
     else:
         connection = apsw.Connection(store)
         connection.set_busy_timeout(10_000)
