@@ -11,7 +11,7 @@ import msglife_core as core
 from ..problems import blaming, described
 from ..routing import OPERATORS, SENDERS, TheHost, router_for
 from . import bodies
-from .blame import REFUSED_MESSAGE, blame
+from .blame import blaming_message
 from .given import NewBroadcast
 from .paging import Page, Paging
 from .shown import Result, Shown
@@ -59,10 +59,8 @@ async def start_broadcast(request: Request, host: TheHost) -> Broadcast:
     key = bodies.key_of(request)
     given, files = await bodies.read(request, NewBroadcast)
     options = given.model_dump(include={"ttl", "send_at", "on_unknown"})
-    try:
+    with blaming_message(given, files, key):
         broadcast = await host.broadcast(given.to, given.message(files), key=key, **options)
-    except REFUSED_MESSAGE as error:
-        raise blame(error, given, files, key) from None
     return Broadcast.model_validate(await broadcast.progress())
 
 

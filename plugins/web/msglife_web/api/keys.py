@@ -7,7 +7,7 @@ from msglife_core import InvalidMessage
 
 from ..problems import blaming
 from ..routing import OPERATORS, SENDERS, TheHost, router_for
-from .blame import REFUSED_MESSAGE, blame
+from .blame import blaming_message
 from .given import Address, Content, Given, Key, Moment
 from .sending import QUEUED, answer
 from .shown import Result
@@ -42,10 +42,8 @@ class Timely(BaseModel):
 @sending_router.post("/v1/keys/upsert", response_model=Result, responses=QUEUED)
 async def upsert(given: Wording, host: TheHost) -> Response:
     """Send the message that `key` names, or give it these words. The latest wording wins."""
-    try:
+    with blaming_message(given, (), given.key):
         return answer(await host.upsert(given.to, given.message(()), key=given.key))
-    except REFUSED_MESSAGE as error:
-        raise blame(error, given, (), given.key) from None
 
 
 @router.post("/v1/keys/cancel")

@@ -8,7 +8,7 @@ import msglife_core as core
 from ..problems import EXPECTED, answer_error
 from ..routing import SENDERS, guard, router_for
 from . import bodies
-from .blame import REFUSED_MESSAGE, blame
+from .blame import blaming_message
 from .given import NewMessage
 from .shown import Result
 
@@ -40,10 +40,9 @@ async def send_message(request: Request) -> Response:
         options["key"] = key
     send = waiting.send_with_fallbacks if given.fallback else waiting.send
     wait = 0 if given.send_at else given.wait
-    try:
-        return answer(await send(given.to, given.message(files), options, wait))
-    except REFUSED_MESSAGE as error:
-        raise blame(error, given, files, key) from None
+    with blaming_message(given, files, key):
+        result = await send(given.to, given.message(files), options, wait)
+    return answer(result)
 
 
 class DirectSendMiddleware:
