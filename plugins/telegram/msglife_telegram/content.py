@@ -15,7 +15,7 @@ COMMAND = re.compile(r"(?P<command>/\w+)(?P<bot>@\w+)?(?!\S)", re.ASCII)
 def text_of(message: Json, bot: Identity | None) -> str:
     """All that the message says, without the words that only address it to the bot."""
     text = _in_words(message)
-    if bot and (_entities(message) or _blocks(message)):
+    if bot:
         text = words.without_mention(text, *mentions_of(bot, message))
     if command := COMMAND.match(text):
         # In a group the command menu writes "/stop@the_bot".
@@ -26,8 +26,6 @@ def text_of(message: Json, bot: Identity | None) -> str:
 def quoted_by(message: Json) -> str:
     """The passage, task or option that the sender chose, or else all that they answer."""
     original = replied_to(message) or message.get("external_reply", {})
-    if not (original or "quote" in message or "reply_to_story" in message):
-        return ""
     chosen = []
     match message, original:
         case {"quote": passage}, _:
