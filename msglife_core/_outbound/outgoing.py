@@ -24,7 +24,7 @@ from .compose import Composer, Rendered
 from .content import digest_of, messages_in, stream_in, whole_message
 from .destination import Destination
 from .fallbacks import render_fallbacks, with_fallback
-from .new_intents import new_token
+from .new_intents import new_intent
 from .options import Policy
 from .render import NO_ENVELOPE, Envelope, require
 from .submit import Submitter
@@ -234,12 +234,11 @@ class Outgoing:
     def _intent(self, rendered: Rendered, preview: str | None) -> Intent:
         policy, now = self.policy, self._submitter.clock.now()
         due_at = max(policy.send_at or now, now)
-        return Intent(
-            token=new_token(),
-            account=self._submitter.account.name,
-            conversation=self._conversation,
-            parts=rendered.parts,
-            created_at=now,
+        return new_intent(
+            self._submitter.account.name,
+            self._conversation,
+            rendered.parts,
+            now,
             expires_at=due_at + policy.ttl,
             on_unknown=policy.on_unknown,
             priority=policy.priority,
