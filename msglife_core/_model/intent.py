@@ -96,11 +96,17 @@ class Progress:
     side_effect_failure: Failure | None = None
     ttl: float | None = None
     """Until the first attempt, from which it counts. A broadcast's wait is not held against it."""
+    started_over_in_doubt: bool = False
+    """A part that may have posted gave way to another, whose `attempts` do not show that."""
+
+    @property
+    def may_have_posted(self) -> bool:
+        is_in_doubt = self.attempts.first_maybe_at is not None
+        return bool(self.receipts) or is_in_doubt or self.started_over_in_doubt
 
     @property
     def is_recallable(self) -> bool:
-        """It waits, and nothing of it can have been posted."""
-        return self.state in WAITING and not self.receipts and self.attempts.first_maybe_at is None
+        return self.state in WAITING and not self.may_have_posted
 
     @property
     def status(self) -> Status:

@@ -70,8 +70,10 @@ def _cancel(tx: Transaction, intent: Intent | None, now: float) -> bool:
             return False
         successor = _successor(tx, intent)
         is_in_time = successor is None or _cancel(tx, successor, now)
-        # A marked copy that has failed late says nothing of its original.
-        return is_in_time and not any(part.is_copy for part in intent.parts)
+        # The failure of a marked copy, or of a part that took another's place, says nothing of
+        # its original.
+        has_original = progress.started_over_in_doubt or any(part.is_copy for part in intent.parts)
+        return is_in_time and not has_original
     return False
 
 

@@ -108,8 +108,12 @@ def may_be_shown(tx: Transaction, wording: Intent) -> bool:
     assert wording.upsert_key
     where = wording.account, wording.conversation, wording.upsert_key
     underway = State.PENDING, State.SENDING, State.UNKNOWN_AFTER_SEND
-    last = intents.last_wording(tx, *where, *underway, *_MAY_BE_SHOWN)
-    return bool(last and last.parts and _says(last.parts[0]) == _says(wording.parts[0]))
+    earlier = [intents.last_wording(tx, *where, *underway, *_MAY_BE_SHOWN)]
+    failed = intents.last_wording(tx, *where, State.FAILED)
+    if failed and failed.progress.started_over_in_doubt:
+        earlier.append(failed)
+    words = _says(wording.parts[0])
+    return any(each and each.parts and _says(each.parts[0]) == words for each in earlier)
 
 
 def _last_change(correction: Intent, tx: Transaction) -> Part | None:

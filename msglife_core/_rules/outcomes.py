@@ -67,6 +67,7 @@ def _with(
         history=progress.history,
         replaces=progress.replaces,
         side_effect_failure=progress.side_effect_failure,
+        started_over_in_doubt=progress.started_over_in_doubt,
     )
 
 
@@ -139,6 +140,8 @@ def interrupt(
 
 def start_over(progress: Progress, failure: Failure, now: float, how: str) -> Progress:
     """The refused part gives way to other parts, which have not been tried."""
+    if progress.attempts.first_maybe_at is not None:
+        progress = evolve(progress, started_over_in_doubt=True)
     note = f"not posted: {failure}; {how}"
     return move(progress, Step.DEFERRED, now, note, attempts=Attempts(failure=failure), due_at=0)
 

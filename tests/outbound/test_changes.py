@@ -234,6 +234,28 @@ async def test_cancel_is_too_late_for_words_that_an_earlier_wording_took(start_h
         await crash(host)
 
 
+@pytest.mark.parametrize("then", [Fault.RATE_LIMIT, Fault.PERMISSION])
+@pytest.mark.parametrize("wordings", [["2%"], ["2%", "3%"]])
+async def test_cancel_is_too_late_for_an_edit_in_doubt_that_is_to_be_sent_afresh(
+    start_host, chat, clock, wordings, then
+):
+    async with start_host(chat) as host:
+        await host.upsert(chat.address, "1%", key="job")
+        await chat.idle(host)
+        chat.faults.inject(Fault.RATE_LIMIT, operation=Operation.EDIT, seconds=30)
+        chat.faults.inject(Fault.POST_THEN_ERROR, operation=Operation.EDIT)
+        chat.faults.inject(Fault.NOT_FOUND, operation=Operation.EDIT)
+        chat.faults.inject(then, seconds=600)
+        chat.faults.inject(Fault.RATE_LIMIT, operation=Operation.EDIT, seconds=600)
+        for text in wordings:
+            await host.upsert(chat.address, text, key="job")
+            await clock.settle()
+        await clock.until(lambda: len(chat.faults.requests) >= 5, within=60)
+        await clock.settle()
+        assert (chat.texts(), await host.cancel(chat.address, key="job")) == ([text], False)
+        await crash(host)
+
+
 async def test_cancelling_an_upsert_drops_the_wordings_that_wait(start_host, chat, clock):
     chat.faults.inject(Fault.RATE_LIMIT, operation=Operation.EDIT, seconds=30)
     async with start_host(chat) as host:
