@@ -45,6 +45,7 @@ class HostedAccount:
         is_worker: bool,
     ) -> None:
         self.account = account
+        self.added_at = clock.now()
         self.wishes_changed = Wakeup()
         """Notified when there may be a new reason to take the account, or to give it up."""
         self.owned_store = Slot[OwnedStore]()

@@ -133,7 +133,7 @@ class OwnedAccount:
         self._is_starting_to_serve = hosted.submitter.was_used = True
         lifecycle.want()
         async with Tasks(self.tasks) as tasks:
-            opened = tasks.keep(self._open_for_serving())
+            opened = tasks.keep(self._open_for_serving(max(serving.since, hosted.added_at)))
             await asyncio.wait([opened, tasks.start(until.wait())], return_when="FIRST_COMPLETED")
         if not until.is_set():
             inbox = OwnedInbox(
@@ -218,8 +218,8 @@ class OwnedAccount:
             every=_SECONDS_BETWEEN_CHECKS,
         )
 
-    async def _open_for_serving(self) -> None:
-        note_serving, lifecycle = partial(self._note_serving, self._clock.now()), self.lifecycle
+    async def _open_for_serving(self, asked_at: float) -> None:
+        note_serving, lifecycle = partial(self._note_serving, asked_at), self.lifecycle
         await self.store.write_until_committed(note_serving)
         await lifecycle.changed.until(lambda: lifecycle.is_open)
         # Again, since the account may have turned out to be a new bot's.
@@ -256,8 +256,8 @@ class OwnedAccount:
         turns.promote_signalled(tx, received, now)
         return received
 
-    def _note_serving(self, now: float, tx: Transaction) -> float:
-        since = accounts.get(tx, self.store.account).serving_since or now
+    def _note_serving(self, asked_at: float, tx: Transaction) -> float:
+        since = accounts.get(tx, self.store.account).serving_since or asked_at
         accounts.update(tx, self.store.account, owner_serves=1, serving_since=since)
         return since
 
@@ -289,6 +289,8 @@ async def own(
                 owned.start(found)
                 yield owned
     owned.outbox.report_losses()
+    if executor := hosted.executor.value:
+        executor.note_account_moved()
     with suppress(StoreError):
         await owned_store.write(partial(takeover.hand_on, account=account.name))
     await hosted.intake.acks.nack_all(LeaseLost("This host no longer owns the account."))

@@ -113,6 +113,7 @@ class Runtime:
 
     async def serve(self, options: ServeOptions) -> None:
         """Returns when the host closes, or every source has ended and been answered."""
+        since = self._clock.now()
         # Imported late, since a process that only sends starts sooner without it.
         from .serving import Serving
 
@@ -120,6 +121,7 @@ class Runtime:
             raise RuntimeError("This host is already serving.")
         serving = Serving(
             options,
+            since,
             self.store,
             self._clock,
             self.announcer,

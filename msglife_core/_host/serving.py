@@ -34,6 +34,7 @@ class Serving:
     """Shared by the host's accounts, as are its handler slots and its lease.
 
     Args:
+        since: When `serve` was called. What people say from then on is never history.
         find: Gives any of the host's accounts by its name.
         on_source_end: Called when an account's `receive` hook has nothing more to give.
     """
@@ -41,6 +42,7 @@ class Serving:
     def __init__(
         self,
         options: ServeOptions,
+        since: float,
         store: Store,
         clock: Clock,
         announcer: Announcer,
@@ -49,6 +51,7 @@ class Serving:
         on_source_end: Callable[[], None],
     ) -> None:
         self.options = options
+        self.since = since
         self.peers = Peers(store, clock)
         self.on_source_end = on_source_end
         self.accounts_on_trial: set[str] = set()

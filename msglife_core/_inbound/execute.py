@@ -9,11 +9,12 @@ from .._runtime.clock import Clock
 from .._runtime.slot import Slot
 from .._runtime.tasks import Tasks
 from .._runtime.wakeup import Wakeup, poll_until
-from .._store import claims, turns
+from .._store import claims, signals, turns
 from .._store.claims import Claim, Claimant
 from .._store.commits import Commit
 from .._store.holding import HolderStore
 from .._store.questions import Asked
+from .._store.signals import Signal, Topic
 from .handler_limit import HandlerLimit
 from .options import ServeOptions
 from .questions import QuestionBoard
@@ -93,6 +94,11 @@ class Executor:
         """Somebody else may have interrupted one of these runs, or answered its question."""
         if self._runs or self._claims_in_flight:
             self._news.notify()
+
+    def note_account_moved(self) -> None:
+        """Have the next owner acknowledge what ran here before this process knew of the move."""
+        signal = signals.add([Signal(self._account, Topic.HOLDERS)])
+        self._tasks.start(self.store.write_until_committed(signal))
 
     def interrupt(self, turn: int) -> None:
         if run := self._runs.get(turn):

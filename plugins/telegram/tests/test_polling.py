@@ -3,7 +3,7 @@
 import anyio
 import pytest
 
-from msglife_core.testing import crash
+from msglife_core.testing import FakeChat, crash, serving
 from msglife_telegram.simulator import TelegramSimulator
 
 CONFLICT = "Conflict: terminated by other getUpdates request"
@@ -30,6 +30,26 @@ async def test_a_first_start_skips_history_and_a_later_one_does_not(
     await clock.advance(3600)
     async with start_host(telegram, handler=echo):
         await shows(chat, "re: new", "re: one", "re: two", "re: three")
+
+
+async def test_a_first_start_counts_from_the_call_of_serve(
+    telegram, chat, start_host, echo, clock, shows
+):
+    async with start_host(telegram) as host, serving(host, echo):
+        await telegram.say(chat, "before the account is open")
+        clock.jump(5)
+        await shows(chat, "re: before the account is open")
+
+
+async def test_an_account_that_is_added_later_skips_what_was_said_before(
+    telegram, chat, start_host, echo, clock, shows
+):
+    async with start_host(FakeChat(clock), handler=echo) as host:
+        await telegram.say(chat, "old")
+        await clock.advance(5)
+        await host.add_account("later", telegram.account() | {"allow_from": "*"})
+        await telegram.say(chat, "new")
+        await shows(chat, "re: new")
 
 
 async def test_a_first_start_that_never_connects_still_counts(
