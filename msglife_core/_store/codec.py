@@ -41,6 +41,8 @@ _converter.register_structure_hook_factory(
 )
 # cattrs makes several calls for each of these, and most fields are one.
 _converter.register_unstructure_hook(str | None, identity)
+_converter.register_unstructure_hook(float | None, identity)
+_converter.register_structure_hook(float | None, lambda n, _: None if n is None else float(n))
 _converter.register_structure_hook(str | None, lambda text, _: None if text is None else str(text))
 _converter.register_unstructure_hook_func(
     lambda kind: kind is tuple, lambda items: list(map(_converter.unstructure, items))

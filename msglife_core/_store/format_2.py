@@ -21,7 +21,7 @@ ALTER TABLE msglife_intents ADD COLUMN audience BIGINT;
 CREATE INDEX msglife_intents_backlog ON msglife_intents (account, priority, conversation, id)
     WHERE status = 'queued' AND state <> 'scheduled';
 CREATE INDEX msglife_intents_came_due ON msglife_intents (account, conversation, send_at, id)
-    WHERE state IN ('pending', 'sending', 'unknown_after_send') AND send_at IS NOT NULL;
+    WHERE send_at IS NOT NULL AND state IN ('pending', 'sending', 'unknown_after_send');
 CREATE INDEX msglife_intents_expiry ON msglife_intents (account, expires_at)
     WHERE state = 'pending';
 CREATE INDEX msglife_intents_history ON msglife_intents (account, conversation, id)
@@ -102,7 +102,8 @@ CREATE UNIQUE INDEX msglife_inbox_identity ON msglife_inbox (account, identity);
 CREATE INDEX msglife_inbox_new ON msglife_inbox (account, id) WHERE state = 'new';
 CREATE INDEX msglife_inbox_turn ON msglife_inbox (turn) WHERE turn IS NOT NULL;
 CREATE INDEX msglife_inbox_history ON msglife_inbox (account, conversation, id);
-CREATE INDEX msglife_inbox_message ON msglife_inbox (account, conversation, message, id)
+-- Most platforms' message ids grow, so that in this order a commit's new entries share a page.
+CREATE INDEX msglife_inbox_message ON msglife_inbox (account, message, conversation, id)
     WHERE message IS NOT NULL;
 CREATE INDEX msglife_inbox_dropped ON msglife_inbox (account, detail, id)
     WHERE state = 'dropped' AND detail <> 'echo';
@@ -112,7 +113,7 @@ CREATE INDEX msglife_inbox_strangers ON msglife_inbox (account, detail, id)
 
 -- A turn has the id of its first event.
 CREATE TABLE msglife_turns (
-    id BIGINT PRIMARY KEY,
+    id {integer} PRIMARY KEY,
     account TEXT NOT NULL,
     conversation TEXT NOT NULL,
     thread TEXT NOT NULL,

@@ -38,7 +38,8 @@ def migrate(
     """Bring the store up to date. The caller keeps other processes from doing so at once.
 
     Args:
-        column_types: Spells `serial`, an increasing primary key that is never reused, and `bytes`.
+        column_types: Spells `serial`, an increasing primary key that is never reused, `integer`,
+            of 64 bits, and `bytes`.
     """
 
     def run(script: str) -> None:

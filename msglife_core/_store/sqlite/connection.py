@@ -18,11 +18,13 @@ from ..database import Blocked
 from ..work import Row, Transaction
 from .locks import identity_of
 
+# Each commit rewrites a page or more for each busy chat. A longer log copies those less often.
 _SETTINGS = """
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA temp_store = MEMORY;
     PRAGMA foreign_keys = ON;
+    PRAGMA wal_autocheckpoint = 4000;
     PRAGMA journal_size_limit = 16777216;
 """
 _CAUSES: dict[type[apsw.Error], str] = {

@@ -28,7 +28,12 @@ from .writer import Writer
 
 T = TypeVar("T")
 
-COLUMN_TYPES = {"serial": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB"}
+COLUMN_TYPES = {
+    "serial": "INTEGER PRIMARY KEY AUTOINCREMENT",
+    # Only a key of this very type is the row's own id. Any other needs an index beside the table.
+    "integer": "INTEGER",
+    "bytes": "BLOB",
+}
 # SQLite cannot signal other processes, so they look: often after a change, less so when idle.
 _SHORTEST_LOOK, _LONGEST_LOOK = 0.01, 0.1
 _SECONDS_BETWEEN_FILE_CHECKS = 0.25
