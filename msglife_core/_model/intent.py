@@ -96,13 +96,17 @@ class Progress:
     side_effect_failure: Failure | None = None
     ttl: float | None = None
     """Until the first attempt, from which it counts. A broadcast's wait is not held against it."""
-    started_over_in_doubt: bool = False
-    """A part that may have posted gave way to another, whose `attempts` do not show that."""
+    doubted_part: int | None = None
+    """The index of a part that may have posted, and then gave way to one with new `attempts`."""
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether the current part may have posted, or the one whose place it took."""
+        return self.attempts.first_maybe_at is not None or self.doubted_part == len(self.receipts)
 
     @property
     def may_have_posted(self) -> bool:
-        is_in_doubt = self.attempts.first_maybe_at is not None
-        return bool(self.receipts) or is_in_doubt or self.started_over_in_doubt
+        return bool(self.receipts) or self.is_in_doubt
 
     @property
     def is_recallable(self) -> bool:

@@ -17,7 +17,6 @@ from .sender import Sender
 
 MAX_TEXT_LENGTH = 1024 * 1024
 """The most characters that a message can hold."""
-"""The most characters that one message may hold."""
 _MOST_MENTIONS = 100
 
 Deltas: TypeAlias = AsyncIterable[str | None]

@@ -43,6 +43,7 @@ def resolve_not_sent(tx: Transaction, intent: Intent, channel: Channel, now: flo
     _require_body(tx, intent)
     _require_running(tx, intent, now)
     progress = outcomes.retry(intent.progress, now, "an operator found that it was not sent")
+    progress = evolve(progress, doubted_part=None)
     index = len(progress.receipts)
     unmarked = (evolve(part, is_copy=False) for part in intent.parts[index:])
     _store(tx, intent, progress, (*intent.parts[:index], *unmarked), channel, now)

@@ -70,10 +70,10 @@ def _cancel(tx: Transaction, intent: Intent | None, now: float) -> bool:
             return False
         successor = _successor(tx, intent)
         is_in_time = successor is None or _cancel(tx, successor, now)
-        # The failure of a marked copy, or of a part that took another's place, says nothing of
-        # its original.
-        has_original = progress.started_over_in_doubt or any(part.is_copy for part in intent.parts)
-        return is_in_time and not has_original
+        # If a marked copy or a part that took another's place fails late, its original may stand.
+        # A wording is marked for another's sake, whose words `may_be_shown` compares.
+        is_copy = not intent.upsert_key and any(part.is_copy for part in intent.parts)
+        return is_in_time and not (is_copy or progress.is_in_doubt)
     return False
 
 

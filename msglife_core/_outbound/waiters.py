@@ -61,7 +61,7 @@ class Waiters:
     def tell_lost(self, intent: Intent) -> None:
         """An intent that lived only in memory will not be pursued."""
         attempts = intent.progress.attempts
-        maybe = intent.progress.state is State.SENDING or attempts.first_maybe_at is not None
+        maybe = intent.progress.state is State.SENDING or intent.progress.is_in_doubt
         state, posted = (State.ABANDONED, Posted.MAYBE) if maybe else (State.FAILED, Posted.NO)
         failure = Failure(FailureKind.CANCELLED, posted, "it was not stored, and its host stopped")
         progress = evolve(intent.progress, state=state, attempts=evolve(attempts, failure=failure))

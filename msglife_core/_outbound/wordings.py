@@ -12,6 +12,7 @@ from .._model.intent import Intent, State
 from .._model.part import Operation, Part, Sent
 from .._rules import outcomes
 from .._rules.clock_steps import has_clock_stepped
+from .._rules.late_failures import has_failed_late
 from .._runtime.clock import Clock
 from .._runtime.moments import moment_on
 from .._store import intents
@@ -40,7 +41,7 @@ class Wordings:
         # A part that stands in for a refused one has a new serial, and must stay as it is.
         if not intent.progress.is_recallable or intent.part.serial:
             return intent
-        newest, shown = await self._store.read(partial(_neighbours, intent))
+        newest, shown, failed = await self._store.read(partial(_neighbours, intent))
         assert intent.id
         if shown and shown.id and shown.id > intent.id:
             await self._recorder.record(
@@ -52,7 +53,7 @@ class Wordings:
         if newest.id != intent.id:
             await self._outdate_between(intent, newest)
         part = evolve(newest.parts[0], operation=Operation.SEND, target=None, is_copy=False)
-        if shown is None:
+        if shown is None or _has_removed(failed, shown):
             return evolve(intent, parts=(part,))
         if (id := _message_id(shown)) is None:
             progress = evolve(intent.progress, replaces=shown.progress.replaces)
@@ -109,9 +110,9 @@ def may_be_shown(tx: Transaction, wording: Intent) -> bool:
     where = wording.account, wording.conversation, wording.upsert_key
     underway = State.PENDING, State.SENDING, State.UNKNOWN_AFTER_SEND
     earlier = [intents.last_wording(tx, *where, *underway, *_MAY_BE_SHOWN)]
-    failed = intents.last_wording(tx, *where, State.FAILED)
-    if failed and failed.progress.started_over_in_doubt:
-        earlier.append(failed)
+    failed_late = intents.last_wording(tx, *where, State.FAILED)
+    if failed_late and failed_late.progress.is_in_doubt:
+        earlier.append(failed_late)
     words = _says(wording.parts[0])
     return any(each and each.parts and _says(each.parts[0]) == words for each in earlier)
 
@@ -131,8 +132,8 @@ def _last_change(correction: Intent, tx: Transaction) -> Part | None:
     return None
 
 
-def _neighbours(intent: Intent, tx: Transaction) -> tuple[Intent, Intent | None]:
-    """The newest wording that waits, and the newest that may be in the chat."""
+def _neighbours(intent: Intent, tx: Transaction) -> tuple[Intent, Intent | None, Intent | None]:
+    """The newest wording that waits, that may be in the chat, and that has failed."""
     assert intent.upsert_key
     where = intent.account, intent.conversation, intent.upsert_key
     newest = intents.last_wording(tx, *where, State.PENDING) or intent
@@ -141,7 +142,15 @@ def _neighbours(intent: Intent, tx: Transaction) -> tuple[Intent, Intent | None]
         sent = intents.by_key(tx, intent.account, intent.upsert_key)
         is_one_text = sent and [each.kind for each in sent.progress.receipts] == ["text"]
         shown = sent if sent and is_one_text and sent.conversation == intent.conversation else None
-    return newest, shown
+    return newest, shown, intents.last_wording(tx, *where, State.FAILED)
+
+
+def _has_removed(failed: Intent | None, shown: Intent) -> bool:
+    """A send that takes a message's place has it removed, even if that send then fails late."""
+    if not (failed and failed.parts and has_failed_late(failed.progress)):
+        return False
+    replaced = failed.progress.replaces if failed.parts[0].operation is Operation.SEND else None
+    return replaced is not None and replaced == _message_id(shown)
 
 
 def _message_id(shown: Intent) -> str | None:

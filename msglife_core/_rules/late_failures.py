@@ -60,6 +60,12 @@ def fail(
     return progress, None if parts == intent.parts else parts
 
 
+def has_failed_late(progress: Progress) -> bool:
+    """Only `fail` leaves an attempt that was counted and has no start."""
+    attempts = progress.attempts
+    return progress.state is State.FAILED and attempts.count > 0 and not attempts.started_at
+
+
 def _is_ambiguous(progress: Progress, index: int) -> bool:
     """Of an original and its copy, the other one may have arrived."""
     attempts = progress.attempts

@@ -67,7 +67,7 @@ def _with(
         history=progress.history,
         replaces=progress.replaces,
         side_effect_failure=progress.side_effect_failure,
-        started_over_in_doubt=progress.started_over_in_doubt,
+        doubted_part=progress.doubted_part,
     )
 
 
@@ -90,9 +90,10 @@ def fail(intent: Intent, failure: Failure, now: float, jitter: float) -> Progres
 
     if failure.posted is Posted.MAYBE or failure.kind is FailureKind.CONFLICT:
         return interrupt(progress, failure, now, due_at=due_at if attempts.count > 1 else now)
-    if attempts.first_maybe_at is None:
+    if not progress.is_in_doubt:
         step = Step.REFUSED if permanent or intent.role is Role.DRAFT else Step.DEFERRED
-    elif attempts.resends:
+    elif attempts.resends or attempts.first_maybe_at is None:
+        # What was refused is a copy, or has taken another part's place.
         step = Step.HOLD if permanent else Step.DEFERRED
     else:
         # This refusal of a repeat says nothing of the attempt before it.
@@ -140,8 +141,8 @@ def interrupt(
 
 def start_over(progress: Progress, failure: Failure, now: float, how: str) -> Progress:
     """The refused part gives way to other parts, which have not been tried."""
-    if progress.attempts.first_maybe_at is not None:
-        progress = evolve(progress, started_over_in_doubt=True)
+    if progress.is_in_doubt:
+        progress = evolve(progress, doubted_part=len(progress.receipts))
     note = f"not posted: {failure}; {how}"
     return move(progress, Step.DEFERRED, now, note, attempts=Attempts(failure=failure), due_at=0)
 
@@ -149,7 +150,7 @@ def start_over(progress: Progress, failure: Failure, now: float, how: str) -> Pr
 def expire(progress: Progress, now: float) -> Progress:
     last = progress.attempts.failure
     detail = "expired before it could be sent" + (f"; last failure: {last.detail}" if last else "")
-    maybe = progress.attempts.first_maybe_at is not None
+    maybe = progress.is_in_doubt
     failure = Failure(
         last.kind if last else FailureKind.TRANSIENT, Posted.MAYBE if maybe else Posted.NO, detail
     )
@@ -167,7 +168,7 @@ def reschedule(progress: Progress, now: float, due_at: float) -> Progress:
 
 
 def cancel(progress: Progress, now: float, note: str) -> Progress:
-    if progress.state is State.PENDING and progress.attempts.first_maybe_at is not None:
+    if progress.state is State.PENDING and progress.is_in_doubt:
         progress = move(progress, Step.HOLD, now, "its copy was not sent")
     return move(progress, Step.CANCELLED, now, note)
 

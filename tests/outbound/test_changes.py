@@ -14,9 +14,10 @@ from msglife_core import (
     Markdown,
     Message,
     Outbox,
+    Status,
     hookimpl,
 )
-from msglife_core.sdk import Operation, Rate
+from msglife_core.sdk import DUPLICATE_MARK, Operation, Rate
 from msglife_core.testing import FakeChat, Fault, crash
 
 MARK = "\n(may be a duplicate)"
@@ -234,6 +235,25 @@ async def test_cancel_is_too_late_for_words_that_an_earlier_wording_took(start_h
         await crash(host)
 
 
+@pytest.mark.parametrize("refusal", [Fault.NOT_FOUND, Fault.INVALID_PAYLOAD])
+@pytest.mark.parametrize("then", [Fault.RATE_LIMIT, Fault.PERMISSION])
+async def test_an_edit_in_doubt_stays_so_if_the_send_in_its_place_fails(
+    start_host, chat, clock, refusal, then
+):
+    async with start_host(chat) as host:
+        await host.upsert(chat.address, "up", key="job")
+        await chat.idle(host)
+        chat.faults.inject(Fault.POST_THEN_ERROR, operation=Operation.EDIT)
+        chat.faults.inject(refusal, operation=Operation.EDIT)
+        chat.faults.inject(then, operation=Operation.SEND, seconds=15)
+        down = await clock.run(host.upsert(chat.address, "down", key="job", timeout=20, ttl=10))
+        assert (down.status, chat.texts()) == (Status.UNKNOWN_AFTER_SEND, ["down"])
+
+        await clock.run(host.upsert(chat.address, "up", key="job"))
+        await clock.advance(400)
+        assert chat.texts() == [f"up\n{DUPLICATE_MARK}"]
+
+
 @pytest.mark.parametrize("then", [Fault.RATE_LIMIT, Fault.PERMISSION])
 @pytest.mark.parametrize("wordings", [["2%"], ["2%", "3%"]])
 async def test_cancel_is_too_late_for_an_edit_in_doubt_that_is_to_be_sent_afresh(
@@ -252,6 +272,8 @@ async def test_cancel_is_too_late_for_an_edit_in_doubt_that_is_to_be_sent_afresh
             await clock.settle()
         await clock.until(lambda: len(chat.faults.requests) >= 5, within=60)
         await clock.settle()
+        if then is Fault.PERMISSION and len(wordings) > 1:
+            text += f"\n{DUPLICATE_MARK}"  # The first is held, so the second goes as a copy.
         assert (chat.texts(), await host.cancel(chat.address, key="job")) == ([text], False)
         await crash(host)
 
