@@ -157,8 +157,9 @@ class Executor:
             self._limit.withdraw(self._account)
         if claimant.room_for_busy <= len(claimed) < slots:
             self._limit.tell_when_busy_chats_fit(self._account, self.look_for_turns)
+        pass_on = self._pass_slots_on
         for claim in claimed:
-            self._begin(Run(claim, self._options, self._limit, self._pass_slot_on, self._clock))
+            self._begin(Run(claim, self._options, self._limit, pass_on, self._clock))
         self._limit.give_back(self._account, slots - len(claimed))
 
     def _begin(self, run: Run) -> None:
@@ -194,21 +195,19 @@ class Executor:
     async def _record_end(
         self, run: Run, replies: Replies, handler: asyncio.Task[Outcome] | None
     ) -> None:
-        on_storing = partial(self._pass_slot_on, run)
-        due_at = await self._runner.record_end(run, replies, handler, on_storing)
+        due_at = await self._runner.record_end(run, replies, handler)
         if self._runs.get(run.claim.id) is run:
             del self._runs[run.claim.id]
         if due_at is not None and self._on_due.value:
             self._on_due.value(due_at)
 
-    def _pass_slot_on(self, run: Run) -> None:
-        # The slot is given back just after the write that frees the thread is queued, so that
+    def _pass_slots_on(self, count: int) -> None:
+        # A slot is given back just after the write that frees the thread is queued, so that
         # claiming the thread's next turn shares that commit.
         if self._slots_to_pass_on is None:
             self._slots_to_pass_on = 0
             asyncio.get_running_loop().call_soon(self._give_slots_back)
-        self._slots_to_pass_on += run.has_slot
-        run.has_slot = False
+        self._slots_to_pass_on += count
 
     def _give_slots_back(self) -> None:
         count, self._slots_to_pass_on = self._slots_to_pass_on or 0, None

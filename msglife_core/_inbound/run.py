@@ -27,14 +27,14 @@ class Ending(Enum):
 
 
 class Run:
-    """Holds one of the limit's slots, from its claim until it is given to `pass_slot_on`."""
+    """Holds one of the limit's slots, from its claim until `pass_slot_on`."""
 
     def __init__(
         self,
         claim: Claim,
         options: ServeOptions,
         limit: HandlerLimit,
-        pass_slot_on: Callable[[Run], None],
+        pass_slots_on: Callable[[int], None],
         clock: Clock,
     ) -> None:
         self.claim = claim
@@ -49,6 +49,7 @@ class Run:
         self.was_cut = False
         """The handler has ended because the host cancelled it."""
         self.has_asked = self.is_waiting_for_a_person = False
+        self.is_acked = False
         self.nack_error: BaseException | None = None
         """What the handler gave `Turn.nack`."""
         self.wakes_at = math.inf
@@ -62,7 +63,7 @@ class Run:
         self._grace = options.grace
         self._limit = limit
         self._clock = clock
-        self._pass_slot_on = pass_slot_on
+        self._pass_slots_on = pass_slots_on
         self._task: asyncio.Task[Any] | None = None
         self._timer: Timer | None = None
         self._deadline = -math.inf
@@ -82,6 +83,11 @@ class Run:
         callbacks, self.on_over, self._task, self.on_waiting = self.on_over, [], None, None
         for callback in callbacks:
             callback()
+
+    def pass_slot_on(self) -> None:
+        """Also if it holds none, since the write that comes next may make another turn ready."""
+        self._pass_slots_on(int(self.has_slot))
+        self.has_slot = False
 
     def cancel(self, ending: Ending) -> None:
         """An interrupt overrides any other ending, since the person wants no rerun."""
@@ -109,7 +115,7 @@ class Run:
             self.on_waiting = None
             on_waiting()
         self._stop_timeout()
-        self._pass_slot_on(self)
+        self.pass_slot_on()
         try:
             with self._clock.activity.waiting():
                 yield
@@ -121,7 +127,7 @@ class Run:
                         await self._limit.resume(self.claim.thread.account)
                     self.has_slot = True
                     if self.is_over:
-                        self._pass_slot_on(self)
+                        self.pass_slot_on()
                     else:
                         while self.on_resumed:
                             self.on_resumed.pop()()

@@ -14,7 +14,6 @@ from .._model.errors import RetryLater
 from .._model.event import DropReason, EventKind, Media
 from .._model.log import log
 from .._model.profile import Capability
-from .._model.receipt import Result
 from .._model.requests import ShowToast
 from .._outbound.compose import Composer, Rendered
 from .._outbound.relay import Relay
@@ -132,44 +131,40 @@ class TurnRunner:
         return outcome
 
     async def record_end(
-        self,
-        run: Run,
-        replies: Replies,
-        handler: asyncio.Task[Outcome] | None,
-        on_storing: Callable[[], object],
+        self, run: Run, replies: Replies, handler: asyncio.Task[Outcome] | None
     ) -> float | None:
-        """Return when the turn is due again, if it is. `on_storing` precedes the last write."""
+        """Return when the turn is due again, if it is."""
         claim, now = run.claim, self._clock.now()
         failure = failure_of(handler) if handler else None
         cause = original_error(failure) if failure else None
         if handler and not failure:
             try:
-                await self._finish(run, replies, handler.result(), TurnState.DONE, on_storing)
+                await self._finish(run, replies, handler.result(), TurnState.DONE)
             except Exception as unstorable:
                 cause = unstorable
             else:
                 return None
         if claim.refusal:
-            await self._drop(run, on_storing)
+            await self._drop(run)
         elif run.ending is Ending.INTERRUPTED:
-            await self._finish(run, replies, Outcome(), TurnState.DONE, on_storing)
+            await self._finish(run, replies, Outcome(), TurnState.DONE)
         elif run.ending is Ending.SUSPENDED:
             wait = Move(claim, TurnState.SUSPENDED, now, run.wakes_at, awaits=run.awaits)
-            return await self._put_off(run, replies, wait, on_storing)
+            return await self._put_off(run, replies, wait)
         elif (
             isinstance(cause, RetryLater)
             and now + cause.seconds - claim.opened_at < LONGEST_RETRY_LATER
         ):
             wait = Move(claim, TurnState.WAITING, now, now + cause.seconds, str(cause))
-            return await self._put_off(run, replies, wait, on_storing)
+            return await self._put_off(run, replies, wait)
         else:
             why = self._report_failure(run, cause) if cause else claim.detail
             if not self._has_no_attempt_left(run, 1):
                 due_at = now + wait_after_failed_run(claim.failures + 1, self._clock.jitter())
                 wait = Move(claim, TurnState.WAITING, now, due_at, why, is_failure=True)
-                return await self._put_off(run, replies, wait, on_storing)
+                return await self._put_off(run, replies, wait)
             notice = Outcome(await replies.render_notice(self._options.failure_notice))
-            await self._finish(run, replies, notice, TurnState.DEAD, on_storing, why)
+            await self._finish(run, replies, notice, TurnState.DEAD, why)
             log.warning(
                 "Event %s in %s is a dead letter: %s.",
                 claim.id,
@@ -194,11 +189,9 @@ class TurnRunner:
         )
         return self._account.channel.guard.explain(cause).detail
 
-    async def _put_off(
-        self, run: Run, replies: Replies, wait: Move, on_storing: Callable[[], object]
-    ) -> float:
+    async def _put_off(self, run: Run, replies: Replies, wait: Move) -> float:
         wait.thread_changes = self._thread_changes(run, None, has_spoken=replies.has_spoken)
-        await self._store_end(partial(self._move, wait), on_storing)
+        await self._store_end(run, wait, self._store.move)
         return wait.due_at
 
     async def _finish(
@@ -207,7 +200,6 @@ class TurnRunner:
         replies: Replies,
         outcome: Outcome,
         state: TurnState,
-        on_storing: Callable[[], object],
         detail: str | None = None,
     ) -> None:
         """Store the reply in the commit that ends the turn, however long the store is away."""
@@ -232,34 +224,27 @@ class TurnRunner:
             if replies.preview_if_made:
                 await replies.preview_if_made.finish()
             await self._submitter.let_calls_finish(run.claim.thread.conversation)
-            result = await self._store_end(partial(self._reply, replies, reply, end), on_storing)
+            result = await self._store_end(run, end, partial(replies.submit_final, reply))
         else:
             # In this order, since a turn that has ended has no rerun to remove its preview.
             if replies.preview_if_made:
                 await replies.preview_if_made.abort()
-            await self._store_end(partial(self._move, end), on_storing)
+            await self._store_end(run, end, self._store.move)
 
         has_returned = state is TurnState.DONE and not is_interrupted
         await self._acks.note_end(run, result, has_returned=has_returned)
 
     def _store_end(
-        self, write: Callable[[float], Awaitable[T]], on_storing: Callable[[], object]
+        self, run: Run, move: Move, write: Callable[[Move], Awaitable[T]]
     ) -> Awaitable[T]:
-        """Retry `write` until it is stored. It takes the time, to tell if the next turn is due."""
+        """Retry `write` until it is stored."""
+        return self._store.until_committed(partial(self._try_to_store, run, move, write))
 
-        def attempt() -> Awaitable[T]:
-            on_storing()
-            return write(self._clock.now())
-
-        return self._store.until_committed(attempt)
-
-    def _move(self, move: Move, now: float) -> Awaitable[bool]:
-        move.now = now
-        return self._store.move(move)
-
-    def _reply(self, replies: Replies, reply: Rendered, end: Move, now: float) -> Awaitable[Result]:
-        end.now = now
-        return replies.submit_final(reply, end)
+    def _try_to_store(self, run: Run, move: Move, write: Callable[[Move], T]) -> T:
+        run.pass_slot_on()
+        # The present time tells whether the thread's next turn is due.
+        move.now = self._clock.now()
+        return write(move)
 
     def _thread_changes(
         self, run: Run, state: str | None, *, has_spoken: bool
@@ -270,12 +255,13 @@ class TurnRunner:
             changes.append(ThreadChange(followed, answered_at=self._clock.now()))
         return changes
 
-    async def _drop(self, run: Run, on_storing: Callable[[], object]) -> None:
-        def drop(now: float) -> Awaitable[None]:
-            work = partial(claims.drop, claim=run.claim, now=now)
+    async def _drop(self, run: Run) -> None:
+        def drop() -> Awaitable[None]:
+            run.pass_slot_on()
+            work = partial(claims.drop, claim=run.claim, now=self._clock.now())
             return self._store.change_turn(work, run.claim.thread)
 
-        await self._store_end(drop, on_storing)
+        await self._store.until_committed(drop)
         await self._acks.ack(run)
         name, reason = self._account.name, DropReason(run.claim.refusal or "")
         for event in run.events:

@@ -134,7 +134,7 @@ class Submitter:
     async def withdraw(self, stored: Intent) -> bool:
         """Cancel an intent of which nothing can have been posted. Whether that was in time."""
         progress, now = stored.progress, self.clock.now()
-        if progress.state is not State.PENDING or progress.attempts.first_maybe_at is not None:
+        if progress.state is not State.PENDING or progress.is_in_doubt:
             return False
         update = Update(stored, stored.revision, outcomes.cancel(progress, now, "not needed"), now)
         signal = partial(signals.leave, signals=[outbox.signal_for(stored)])
@@ -187,10 +187,12 @@ class Submitter:
         return await self.write(outbox.insert(NewIntent(intent, signals_owner=True)))
 
     async def _insert_reply(self, intent: Intent, end: Move) -> Inserted:
-        reply = NewIntent(intent, only_if=lambda: end.took_effect)
+        reply = NewIntent(intent, ends_turn=end)
         if owned := self.owned.value:
-            with suppress(LeaseLost):
+            try:
                 return await owned.accept(reply, claims.move(end))
+            except LeaseLost:
+                pass
         ending = Together(signals.add(turns.signals_for(end.claim.thread)), claims.move(end))
         reply = evolve(reply, begun=None, signals_owner=True)
         return await self.write(Together(ending, outbox.insert(reply)))

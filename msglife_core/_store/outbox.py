@@ -1,6 +1,6 @@
 """Writing outbound intents. All the inserts of a commit share a statement, as do the updates."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from attrs import define
 
@@ -8,6 +8,7 @@ from .._model.intent import UNDELIVERED, UNSETTLED, Intent, Progress, State
 from .._model.part import Part
 from .._rules.fallbacks import successor_of
 from . import blobs, broadcasts, codec, fallbacks, followups, intents, signals
+from .claims import Move
 from .database import Blocked, InUse
 from .followups import Followup, FollowupKind
 from .signals import Signal, Topic
@@ -50,15 +51,15 @@ class NewIntent:
     begun: Intent | None = None
     """Stored instead, with its first attempt begun, if nothing is queued in its conversation."""
     signals_owner: bool = False
-    only_if: Callable[[], bool] | None = None
-    """Asked within the commit, after the work that goes `Together` with this."""
+    ends_turn: Move | None = None
+    """Goes `Together` with this, which is stored only if that takes effect."""
     shares_parts: bool = False
     """Its parts are its audience's, and are not stored again."""
 
 
 @define
 class Inserted:
-    """What became of a `NewIntent`. It has no `id` if its `only_if` was false."""
+    """What became of a `NewIntent`. It has no `id` if its turn had ended already."""
 
     id: int | None = None
     is_begun: bool = False
@@ -90,7 +91,7 @@ def insert(tx: Transaction, news: list[NewIntent]) -> list[Inserted]:
     wanted = [
         (new, answer)
         for new, answer in zip(news, answers, strict=True)
-        if new.only_if is None or new.only_if()
+        if new.ends_turn is None or new.ends_turn.took_effect
     ]
     try:
         while wanted:
