@@ -14,7 +14,7 @@ CREATE TABLE msglife_accounts (
     serving_since DOUBLE PRECISION,
     polled_at DOUBLE PRECISION
 , settings TEXT);
-INSERT INTO "msglife_accounts" VALUES('bot','fake-bot','Fake bot','b134e200','b134e200',NULL,'ready','Fake bot','host',1,1,1.79876160001910519606e+09,1.79876160002458596225e+09,NULL);
+INSERT INTO "msglife_accounts" VALUES('bot','fake-bot','Fake bot','b134e200','b134e200',NULL,'ready','Fake bot','host',1,1,1.79876160002063775061e+09,1.7987616000292658806e+09,NULL);
 CREATE TABLE msglife_audience_parts (
     audience BIGINT PRIMARY KEY REFERENCES msglife_audiences ON DELETE CASCADE,
     parts TEXT NOT NULL
@@ -90,12 +90,12 @@ CREATE TABLE msglife_inbox (
     received_at DOUBLE PRECISION NOT NULL,
     body TEXT
 );
-INSERT INTO "msglife_inbox" VALUES(1,'bot','1','click','','1','ed2fc324322c25a8','taken',1,NULL,1.7987616000234806537e+09,'{"id":"1","conversation":"click","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"1","sent_at":1798761600.0188913,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(2,'bot','4','type','','4','ed2fc324322c25a8','taken',2,NULL,1.79876160003281903264e+09,'{"id":"4","conversation":"type","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"4","sent_at":1798761600.0327225,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(3,'bot','7','answered','','7','ed2fc324322c25a8','taken',3,NULL,1.79876160003854250911e+09,'{"id":"7","conversation":"answered","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"7","sent_at":1798761600.0384564,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(4,'bot','10','ignored','','10','ed2fc324322c25a8','taken',4,NULL,1.79876160004348611834e+09,'{"id":"10","conversation":"ignored","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"10","sent_at":1798761600.0434124,"raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(5,'bot','13','answered','',NULL,NULL,'taken',3,'answered a question',1.7987616000483820438e+09,'{"id":"13","conversation":"answered","sender":{"id":"person","name":"person"},"text":"msglife-ask:9f3508ede8d1582a:0","kind":"click","message_id":"9","raw":{"addressed":true}}');
-INSERT INTO "msglife_inbox" VALUES(6,'bot','14','ignored','','14','d46ab49622b0ae1b','taken',6,NULL,1.79876160005420422552e+09,'{"id":"14","conversation":"ignored","sender":{"id":"person","name":"person"},"text":"something else","message_id":"14","sent_at":1798761600.0540345,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(1,'bot','1','click','','1','ed2fc324322c25a8','taken',1,NULL,1.79876160002666759486e+09,'{"id":"1","conversation":"click","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"1","sent_at":1798761600.0207076,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(2,'bot','4','type','','4','ed2fc324322c25a8','taken',2,NULL,1.79876160003847646714e+09,'{"id":"4","conversation":"type","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"4","sent_at":1798761600.0383267,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(3,'bot','7','answered','','7','ed2fc324322c25a8','taken',3,NULL,1.79876160004453706738e+09,'{"id":"7","conversation":"answered","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"7","sent_at":1798761600.0444264,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(4,'bot','10','ignored','','10','ed2fc324322c25a8','taken',4,NULL,1.79876160005010724074e+09,'{"id":"10","conversation":"ignored","sender":{"id":"person","name":"person"},"text":"deploy","message_id":"10","sent_at":1798761600.049999,"raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(5,'bot','13','answered','',NULL,NULL,'taken',3,'answered a question',1.79876160005556702614e+09,'{"id":"13","conversation":"answered","sender":{"id":"person","name":"person"},"text":"msglife-ask:9f3508ede8d1582a:0","kind":"click","message_id":"9","raw":{"addressed":true}}');
+INSERT INTO "msglife_inbox" VALUES(6,'bot','14','ignored','','14','d46ab49622b0ae1b','taken',6,NULL,1.79876160006134557726e+09,'{"id":"14","conversation":"ignored","sender":{"id":"person","name":"person"},"text":"something else","message_id":"14","sent_at":1798761600.0612187,"raw":{"addressed":true}}');
 CREATE TABLE msglife_intents (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     token TEXT NOT NULL,
@@ -118,15 +118,15 @@ CREATE TABLE msglife_intents (
     parts TEXT, priority BIGINT NOT NULL DEFAULT 1, thread TEXT, send_at DOUBLE PRECISION, turn BIGINT, upsert_key TEXT, audience BIGINT,
     CONSTRAINT queued_until_settled CHECK ((status = 'queued') = (settled_at IS NULL))
 );
-INSERT INTO "msglife_intents" VALUES(1,'e4851e5dad3dcf1f','bot','click','message','msglife-turn:1:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160002792096132e+09,1.79884800002792096139e+09,'sent','sent',1,0.0,1.79876160002908325194e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["2"],"sent_at":1798761600.0290577,"reply_to_id":"1"}]}','[{"text":{"text":"Looking"},"reply_to":"1"}]',0,'',NULL,1,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(2,'d37e68cb7a63b0cc','bot','click','message','msglife-turn:1:3539d010cf42d36fe93fa518a35b23e3#1','948621223630bdad2778735dbe770b36',NULL,'hold',1.79876160003089594846e+09,1.7988480000308959484e+09,'sent','sent',1,0.0,1.79876160003157424928e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["3"],"sent_at":1798761600.031567,"reply_to_id":"1"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:18b3491318a4d375:0"},{"label":"Delete","value":"msglife-ask:18b3491318a4d375:1"}]],"reply_to":"1"}]',0,'',NULL,1,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(3,'f5f107e0f3012f33','bot','type','message','msglife-turn:2:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160003465270995e+09,1.79884800003465270996e+09,'sent','sent',1,0.0,1.79876160003567457201e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["5"],"sent_at":1798761600.0356667,"reply_to_id":"4"}]}','[{"text":{"text":"Looking"},"reply_to":"4"}]',0,'',NULL,2,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(4,'925c59912cdf46dc','bot','type','message','msglife-turn:2:3539d010cf42d36fe93fa518a35b23e3#1','e3bd4d2cea5f6e55d5b668b77bd9c5c6',NULL,'hold',1.79876160003675746911e+09,1.79884800003675746917e+09,'sent','sent',1,0.0,1.79876160003741645816e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["6"],"sent_at":1798761600.0374098,"reply_to_id":"4"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:14c015b23582cafd:0"},{"label":"Delete","value":"msglife-ask:14c015b23582cafd:1"}]],"reply_to":"4"}]',0,'',NULL,2,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(5,'c46a28fa45cf88a5','bot','answered','message','msglife-turn:3:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160003999137878e+09,1.79884800003999137871e+09,'sent','sent',1,0.0,1.79876160004068017007e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["8"],"sent_at":1798761600.0406735,"reply_to_id":"7"}]}','[{"text":{"text":"Looking"},"reply_to":"7"}]',0,'',NULL,3,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(6,'d0f310bbbc559150','bot','answered','message','msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1','c822aa1ba1e3979a9836a432459cd08d',NULL,'hold',1.79876160004188275333e+09,1.79884800004188275335e+09,'sent','sent',1,0.0,1.79876160004240942006e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["9"],"sent_at":1798761600.0424037,"reply_to_id":"7"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:9f3508ede8d1582a:0"},{"label":"Delete","value":"msglife-ask:9f3508ede8d1582a:1"}]],"reply_to":"7"}]',0,'',NULL,3,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(7,'4b317da03d9b59e7','bot','ignored','message','msglife-turn:4:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160004481649391e+09,1.79884800004481649397e+09,'sent','sent',1,0.0,1.79876160004536843296e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["11"],"sent_at":1798761600.0453615,"reply_to_id":"10"}]}','[{"text":{"text":"Looking"},"reply_to":"10"}]',0,'',NULL,4,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(8,'102581115989687c','bot','ignored','message','msglife-turn:4:3539d010cf42d36fe93fa518a35b23e3#1','e89dcb8586b81b84a3d66fe883ae290b',NULL,'hold',1.79876160004649925236e+09,1.79884800004649925229e+09,'sent','sent',1,0.0,1.79876160004717469209e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["12"],"sent_at":1798761600.0471694,"reply_to_id":"10"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:1abce7a6291ba14a:0"},{"label":"Delete","value":"msglife-ask:1abce7a6291ba14a:1"}]],"reply_to":"10"}]',0,'',NULL,4,NULL,NULL);
-INSERT INTO "msglife_intents" VALUES(9,'516ca3acd2ba2be2','bot','answered','message','msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1:closed',NULL,NULL,'hold',1.79876160005293822289e+09,1.79884800005293822282e+09,'sent','sent',1,0.0,1.79876160005364656453e+09,1,'{"state":"sent","receipts":[{"kind":"edit","index":0,"platform_message_ids":["9"],"sent_at":1798761600.0536351}]}','[{"operation":"edit","text":{"text":"Deploy?\n\n→ Keep"},"target":"9"}]',0,'',NULL,3,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(1,'5f048ef35f686ea3','bot','click','message','msglife-turn:1:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.7987616000313796997e+09,1.79884800003137969963e+09,'sent','sent',1,0.0,1.79876160003397369386e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["2"],"sent_at":1798761600.0339558,"reply_to_id":"1"}]}','[{"text":{"text":"Looking"},"reply_to":"1"}]',0,'',NULL,1,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(2,'b5a9760561ddcb71','bot','click','message','msglife-turn:1:3539d010cf42d36fe93fa518a35b23e3#1','948621223630bdad2778735dbe770b36',NULL,'hold',1.79876160003592395781e+09,1.79884800003592395783e+09,'sent','sent',1,0.0,1.79876160003678297995e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["3"],"sent_at":1798761600.036776,"reply_to_id":"1"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:18b3491318a4d375:0"},{"label":"Delete","value":"msglife-ask:18b3491318a4d375:1"}]],"reply_to":"1"}]',0,'',NULL,1,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(3,'7943c0778bc96d34','bot','type','message','msglife-turn:2:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1798761600.0404,1798848000.0404,'sent','sent',1,0.0,1.79876160004115390775e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["5"],"sent_at":1798761600.0411453,"reply_to_id":"4"}]}','[{"text":{"text":"Looking"},"reply_to":"4"}]',0,'',NULL,2,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(4,'ee5d8e720653622d','bot','type','message','msglife-turn:2:3539d010cf42d36fe93fa518a35b23e3#1','e3bd4d2cea5f6e55d5b668b77bd9c5c6',NULL,'hold',1.79876160004245090485e+09,1.79884800004245090478e+09,'sent','sent',1,0.0,1.79876160004325485229e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["6"],"sent_at":1798761600.043248,"reply_to_id":"4"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:14c015b23582cafd:0"},{"label":"Delete","value":"msglife-ask:14c015b23582cafd:1"}]],"reply_to":"4"}]',0,'',NULL,2,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(5,'ce13b37c9ad29a02','bot','answered','message','msglife-turn:3:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160004614949229e+09,1.79884800004614949222e+09,'sent','sent',1,0.0,1.79876160004689097408e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["8"],"sent_at":1798761600.0468826,"reply_to_id":"7"}]}','[{"text":{"text":"Looking"},"reply_to":"7"}]',0,'',NULL,3,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(6,'4a6704dae48d6c9b','bot','answered','message','msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1','c822aa1ba1e3979a9836a432459cd08d',NULL,'hold',1.79876160004820847505e+09,1.79884800004820847511e+09,'sent','sent',1,0.0,1.79876160004881811144e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["9"],"sent_at":1798761600.0488112,"reply_to_id":"7"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:9f3508ede8d1582a:0"},{"label":"Delete","value":"msglife-ask:9f3508ede8d1582a:1"}]],"reply_to":"7"}]',0,'',NULL,3,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(7,'a0c95a829c8e8e33','bot','ignored','message','msglife-turn:4:6d3503ce5fa11cb18a526f540ec2dd64#1','6d3503ce5fa11cb18a526f540ec2dd64',NULL,'hold',1.79876160005165433878e+09,1.7988480000516543388e+09,'sent','sent',1,0.0,1.79876160005229878422e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["11"],"sent_at":1798761600.0522916,"reply_to_id":"10"}]}','[{"text":{"text":"Looking"},"reply_to":"10"}]',0,'',NULL,4,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(8,'5b0fea26c79f765b','bot','ignored','message','msglife-turn:4:3539d010cf42d36fe93fa518a35b23e3#1','e89dcb8586b81b84a3d66fe883ae290b',NULL,'hold',1.7987616000535566807e+09,1.79884800005355668071e+09,'sent','sent',1,0.0,1.79876160005415797237e+09,1,'{"state":"sent","receipts":[{"kind":"text","index":0,"platform_message_ids":["12"],"sent_at":1798761600.0541515,"reply_to_id":"10"}]}','[{"text":{"text":"Deploy?"},"buttons":[[{"label":"Keep","value":"msglife-ask:1abce7a6291ba14a:0"},{"label":"Delete","value":"msglife-ask:1abce7a6291ba14a:1"}]],"reply_to":"10"}]',0,'',NULL,4,NULL,NULL);
+INSERT INTO "msglife_intents" VALUES(9,'1b45c214aa705ab7','bot','answered','message','msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1:closed',NULL,NULL,'hold',1.79876160006032133104e+09,1.79884800006032133097e+09,'sent','sent',1,0.0,1.79876160006112599367e+09,1,'{"state":"sent","receipts":[{"kind":"edit","index":0,"platform_message_ids":["9"],"sent_at":1798761600.0611115}]}','[{"operation":"edit","text":{"text":"Deploy?\n\n→ Keep"},"target":"9"}]',0,'',NULL,3,NULL,NULL);
 CREATE TABLE msglife_links (
     token TEXT PRIMARY KEY,
     account TEXT NOT NULL,
@@ -151,10 +151,10 @@ CREATE TABLE msglife_questions (
     body TEXT NOT NULL,
     answer TEXT
 );
-INSERT INTO "msglife_questions" VALUES('18b3491318a4d375',1,'bot','click','','open',1,'{"key":"msglife-turn:1:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.0298975}',NULL);
-INSERT INTO "msglife_questions" VALUES('14c015b23582cafd',2,'bot','type','','open',2,'{"key":"msglife-turn:2:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.0361125}',NULL);
-INSERT INTO "msglife_questions" VALUES('9f3508ede8d1582a',3,'bot','answered','','closed',3,'{"key":"msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.0412266}','{"label":"Keep","value":"k","sender":{"id":"person","name":"person"}}');
-INSERT INTO "msglife_questions" VALUES('1abce7a6291ba14a',4,'bot','ignored','','open',4,'{"key":"msglife-turn:4:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.045939}',NULL);
+INSERT INTO "msglife_questions" VALUES('18b3491318a4d375',1,'bot','click','','open',1,'{"key":"msglife-turn:1:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.0347648}',NULL);
+INSERT INTO "msglife_questions" VALUES('14c015b23582cafd',2,'bot','type','','open',2,'{"key":"msglife-turn:2:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.0417478}',NULL);
+INSERT INTO "msglife_questions" VALUES('9f3508ede8d1582a',3,'bot','answered','','closed',3,'{"key":"msglife-turn:3:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.047544}','{"label":"Keep","value":"k","sender":{"id":"person","name":"person"}}');
+INSERT INTO "msglife_questions" VALUES('1abce7a6291ba14a',4,'bot','ignored','','open',4,'{"key":"msglife-turn:4:3539d010cf42d36fe93fa518a35b23e3#1","text":"Deploy?","choices":[{"label":"Keep","value":"k"},{"label":"Delete","value":"d"}],"who":["person"],"asked_at":1798761600.052895}',NULL);
 CREATE TABLE msglife_recipients (
     broadcast BIGINT NOT NULL,
     account TEXT NOT NULL,
@@ -211,7 +211,7 @@ CREATE TABLE msglife_threads (
     PRIMARY KEY (account, conversation, thread)
 );
 CREATE TABLE msglife_turns (
-    id BIGINT PRIMARY KEY,
+    id INTEGER PRIMARY KEY,
     account TEXT NOT NULL,
     conversation TEXT NOT NULL,
     thread TEXT NOT NULL,
@@ -236,11 +236,11 @@ CREATE TABLE msglife_turns (
     finished_at DOUBLE PRECISION,
     CONSTRAINT open_until_finished CHECK ((state IN ('done', 'dead')) = (finished_at IS NOT NULL))
 );
-INSERT INTO "msglife_turns" VALUES(1,'bot','click','','asking',0,NULL,NULL,0,1.79876160003205251688e+09,1.79876220002989745138e+09,1,0,0,0,1,NULL,NULL,'holder-1',0,1.7987616000257055759e+09,NULL);
-INSERT INTO "msglife_turns" VALUES(2,'bot','type','','asking',0,NULL,NULL,0,1.79876160003788399693e+09,1.79876220003611254688e+09,1,0,0,0,1,NULL,NULL,'holder-1',0,1.79876160003361415867e+09,NULL);
-INSERT INTO "msglife_turns" VALUES(3,'bot','answered','','running',0,NULL,NULL,0,1.79876160005054306981e+09,0.0,1,0,0,0,1,NULL,NULL,'holder-1',0,1.79876160003926038747e+09,NULL);
-INSERT INTO "msglife_turns" VALUES(4,'bot','ignored','','asking',0,NULL,NULL,0,1798761600.04759,1.79876220004593896867e+09,1,0,0,0,1,NULL,NULL,'holder-1',0,1.79876160004403376577e+09,NULL);
-INSERT INTO "msglife_turns" VALUES(6,'bot','ignored','','queued',0,NULL,NULL,0,1.79876160005518698692e+09,0.0,0,0,0,0,1,NULL,NULL,NULL,0,1.79876160005518698692e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(1,'bot','click','','asking',0,NULL,NULL,0,1.7987616000372879505e+09,1.7987622000347647667e+09,1,0,0,0,1,NULL,NULL,'holder-1',0,1.79876160002922344215e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(2,'bot','type','','asking',0,NULL,NULL,0,1.79876160004372119905e+09,1.79876220004174780845e+09,1,0,0,0,1,NULL,NULL,'holder-1',0,1.79876160003941345209e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(3,'bot','answered','','running',0,NULL,NULL,0,1.79876160005791711805e+09,0.0,1,0,0,0,1,NULL,NULL,'holder-1',0,1.79876160004525351525e+09,NULL);
+INSERT INTO "msglife_turns" VALUES(4,'bot','ignored','','asking',0,NULL,NULL,0,1.79876160005472898479e+09,1.79876220005289506908e+09,1,0,0,0,1,NULL,NULL,'holder-1',0,1798761600.05079,NULL);
+INSERT INTO "msglife_turns" VALUES(6,'bot','ignored','','queued',0,NULL,NULL,0,1798761600.06266,0.0,0,0,0,0,1,NULL,NULL,NULL,0,1798761600.06266,NULL);
 CREATE TABLE msglife_wakeups (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     account TEXT NOT NULL,
@@ -260,7 +260,7 @@ CREATE INDEX msglife_followups_due ON msglife_followups (account, kind, due_at);
 CREATE INDEX msglife_intents_backlog ON msglife_intents (account, priority, conversation, id)
     WHERE status = 'queued' AND state <> 'scheduled';
 CREATE INDEX msglife_intents_came_due ON msglife_intents (account, conversation, send_at, id)
-    WHERE state IN ('pending', 'sending', 'unknown_after_send') AND send_at IS NOT NULL;
+    WHERE send_at IS NOT NULL AND state IN ('pending', 'sending', 'unknown_after_send');
 CREATE INDEX msglife_intents_expiry ON msglife_intents (account, expires_at)
     WHERE state = 'pending';
 CREATE INDEX msglife_intents_history ON msglife_intents (account, conversation, id)
@@ -278,7 +278,7 @@ CREATE UNIQUE INDEX msglife_inbox_identity ON msglife_inbox (account, identity);
 CREATE INDEX msglife_inbox_new ON msglife_inbox (account, id) WHERE state = 'new';
 CREATE INDEX msglife_inbox_turn ON msglife_inbox (turn) WHERE turn IS NOT NULL;
 CREATE INDEX msglife_inbox_history ON msglife_inbox (account, conversation, id);
-CREATE INDEX msglife_inbox_message ON msglife_inbox (account, conversation, message, id)
+CREATE INDEX msglife_inbox_message ON msglife_inbox (account, message, conversation, id)
     WHERE message IS NOT NULL;
 CREATE INDEX msglife_inbox_dropped ON msglife_inbox (account, detail, id)
     WHERE state = 'dropped' AND detail <> 'echo';
