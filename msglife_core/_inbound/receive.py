@@ -103,7 +103,7 @@ class Intake:
 
     async def ack_what_has_passed(self) -> None:
         """A process may have ended between storing a turn's end and asking for its ack."""
-        while self.ack_policy is not AckPolicy.MANUAL and (identities := self.acks.journalled):
+        while identities := self.acks.journalled:
             with suppress(StoreError):
                 await self.acks.ack(await self._past_their_stage(identities))
                 return

@@ -27,6 +27,7 @@ class TurnAcks:
         self._tasks = tasks
 
     async def ack(self, run: Run) -> None:
+        run.is_acked = True
         if self._may_be_awaited(run):
             await self._relay.ask(Ack(tuple(run.identities)), _LONGEST_WAIT_FOR_THE_OWNER)
 
@@ -48,9 +49,10 @@ class TurnAcks:
             return
         if self._policy is AckPolicy.AFTER_DURABLE_SEND:
             self._tasks.start(self._ack_once_settled(run, reply))
-        elif self._policy is AckPolicy.MANUAL and has_returned:
+        elif self._policy is AckPolicy.MANUAL and has_returned and not run.is_acked:
             await self._relay.tell(LeaveAck(tuple(run.identities)))
         else:
+            # Also after an earlier ack, since the platform may have repeated an event since then.
             await self.ack(run)
 
     def _may_be_awaited(self, run: Run) -> bool:

@@ -139,7 +139,7 @@ class Inbox(Protocol):
 
     @property
     def serving_since(self) -> float:
-        """When this account first served from this store. Anything older is history."""
+        """When the account was first asked to serve from this store. Anything older is history."""
 
     @property
     def requested_kinds(self) -> frozenset[EventKind]:

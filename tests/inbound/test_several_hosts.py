@@ -8,6 +8,7 @@ import anyio
 import pytest
 
 from msglife_core import Message, RetryLater
+from msglife_core._inbound.turn_acks import TurnAcks
 from msglife_core.sdk import AckPolicy, PlatformError, Sent
 from msglife_core.testing import FakeChat, crash, serving
 
@@ -162,6 +163,22 @@ async def test_a_late_ack_reaches_the_platform(two_hosts, chat, soon, ack):
     async with two_hosts(chat, answer, ack=ack):
         said = await chat.say("room", "hi")
         await soon(lambda: said.id in chat.acknowledged and chat.texts() == ["Done"])
+
+
+async def test_a_lost_manual_ack_is_made_up_for_when_a_host_joins(
+    start_host, two_hosts, chat, soon, monkeypatch
+):
+    async def answer(turn):
+        await turn.ack()
+        return "Done"
+
+    # As on a host that has yet to learn that it has lost the account.
+    monkeypatch.setattr(TurnAcks, "_may_be_awaited", lambda *_: False)
+    async with two_hosts(chat, answer, ack=AckPolicy.MANUAL):
+        said = await chat.say("room", "hi")
+        await soon(lambda: chat.texts() == ["Done"])
+        async with start_host(chat, handler=answer, serve=OPTIONS, ack=AckPolicy.MANUAL):
+            await soon(lambda: said.id in chat.acknowledged)
 
 
 async def test_a_turn_with_a_callback_waits_for_the_owner(two_hosts, chat, soon):

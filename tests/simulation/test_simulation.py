@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from msglife_core.sdk import AckPolicy
+
 from .world import World
 
 SCHEDULES = int(os.environ.get("MSGLIFE_SCHEDULES", 600))
@@ -28,6 +30,13 @@ RARE = (
 @pytest.mark.parametrize("seed", RARE)
 def test_a_schedule_with_a_rare_race(seed):
     assert not World(seed).run().findings
+
+
+@pytest.mark.parametrize("seed", [124, 1216, 51706])
+def test_a_schedule_with_a_rare_race_under_manual_acks(seed):
+    world = World(seed)
+    world.ack = AckPolicy.MANUAL
+    assert not world.run().findings
 
 
 def test_a_seed_gives_the_same_run_whatever_ran_before():

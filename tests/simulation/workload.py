@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from attrs import Factory, define
 
 from msglife_core import Markdown, RetryLater, StepInDoubt, StoreError
-from msglife_core.sdk import EventKind
+from msglife_core.sdk import AckPolicy, EventKind
 
 from . import invariants
 from .channel import reach_world
@@ -174,6 +174,8 @@ class Bot:
         )
         world.note(f"handler: {run.events}, attempt {turn.attempt}, will say {texts}")
         world.step()
+        if world.ack is AckPolicy.MANUAL:
+            await turn.ack()
         await perhaps_misbehave(world, "the handler", world.application_bug_odds)
         if run.style == "send":
             await turn.send(f"{event.id} on the way", timeout=random.choice((0.01, 2)))

@@ -65,6 +65,8 @@ class World:
         self.disk = Disk(self)
         self.platform = Platform(self, self.random.choice(KINDS))
         self.ack = self.random.choice(_ACK_POLICIES)
+        if self.ack is AckPolicy.AFTER_AGENT_DISPATCH and seed % 3 == 0:
+            self.ack = AckPolicy.MANUAL
         self.is_crowded = self.random.random() < 0.18 and seed % 5 in (0, 2)
         self.is_sound = self.is_crowded and self.random.random() < 0.6
         """Only the application misbehaves, so every wait has a bound."""
