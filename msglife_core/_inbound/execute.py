@@ -157,16 +157,25 @@ class Executor:
             self._limit.withdraw(self._account)
         if claimant.room_for_busy <= len(claimed) < slots:
             self._limit.tell_when_busy_chats_fit(self._account, self.look_for_turns)
-        pass_on = self._pass_slots_on
-        for claim in claimed:
-            self._begin(Run(claim, self._options, self._limit, pass_on, self._clock))
+        if claimed:
+            self._begin(claimed)
         self._limit.give_back(self._account, slots - len(claimed))
 
-    def _begin(self, run: Run) -> None:
-        self._runs[run.claim.id] = run
-        replies = self._runner.replies_for(run)
-        if not self._runner.needs_handler(run):
-            return self._on_handler_ended(run, replies, None)
+    def _begin(self, claimed: list[Claim]) -> None:
+        handlers: dict[Run, asyncio.Task[Outcome]] = {}
+        pass_slots_on = self._pass_slots_on
+        for claim in claimed:
+            run = Run(claim, self._options, self._limit, pass_slots_on, self._clock)
+            self._runs[claim.id] = run
+            replies = self._runner.replies_for(run)
+            if self._runner.needs_handler(run):
+                handlers[run] = self._start_handler(run, replies)
+            else:
+                self._on_handler_ended(run, replies, None)
+        # This runs after the handlers' first steps, so one that answers at once needs no timer.
+        asyncio.get_running_loop().call_soon(self._watch_all, handlers)
+
+    def _start_handler(self, run: Run, replies: Replies) -> asyncio.Task[Outcome]:
         task = self._handlers.start(
             self._runner.call_handler(run, replies),
             self._options.context.copy(),
@@ -174,10 +183,11 @@ class Executor:
         )
         run.begin(task)
         run.on_over.append(replies.stop_preview)
-        # This runs after the handler's first step, so a handler that answers at once needs no
-        # timer.
-        task.get_loop().call_soon(self._watch, run, task)
-        return None
+        return task
+
+    def _watch_all(self, handlers: dict[Run, asyncio.Task[Outcome]]) -> None:
+        for run, handler in handlers.items():
+            self._watch(run, handler)
 
     def _watch(self, run: Run, handler: asyncio.Task[Outcome]) -> None:
         if handler.done():
