@@ -53,12 +53,17 @@ def resolve_sent(
     ids: Sequence[str], tx: Transaction, intent: Intent, channel: Channel, now: float
 ) -> None:
     _require(intent, "resolved", State.HELD)
-    progress = intent.progress
+    progress, parts = intent.progress, None
+    if target := _edited_instead(progress, ids):
+        # As a send, it would have the very message that shows its words removed.
+        edit = evolve(intent.part, operation=Operation.EDIT, target=target, is_copy=False)
+        parts, ids = (edit, *intent.parts[1:]), [target]
+        intent = evolve(intent, parts=parts)
     for _ in _in_doubt(intent):
         so_far = evolve(intent, progress=progress)
         progress = outcomes.succeed(so_far, Sent(tuple(ids)), now, "an operator found it sent")
         ids = ()
-    _store(tx, intent, progress, None, channel, now)
+    _store(tx, intent, progress, parts, channel, now)
 
 
 def cancel(tx: Transaction, intent: Intent, channel: Channel | None, now: float) -> None:
@@ -107,6 +112,14 @@ def _store(
         raise Refused(f"Message {intent.id} changed meanwhile; {_look_at(intent)}.")
     # Otherwise an observer could still be told of a failure that this decision has undone.
     followups.withdraw(tx, intent.id, FollowupKind.UNDELIVERED)
+
+
+def _edited_instead(progress: Progress, ids: Sequence[str]) -> str | None:
+    """If an edit in doubt gave way to a send, and it is the edit that arrived, its message's id."""
+    is_send_in_doubt = progress.attempts.first_maybe_at is not None
+    is_the_edit = progress.replaces in ids if ids else not is_send_in_doubt
+    gave_way = progress.doubted_part == 0 and not progress.receipts
+    return progress.replaces if gave_way and is_the_edit else None
 
 
 def _in_doubt(intent: Intent) -> range:

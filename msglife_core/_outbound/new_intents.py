@@ -58,5 +58,10 @@ def preview_removal(
         account, conversation, (part,), now, role=Role.CLEANUP, preview=key, priority=priority
     )
     # The write that stores it may be repeated.
-    removal.key = f"msglife-removal:{removal.token}"
+    removal.key = removal_key(conversation, message_id or removal.token)
     return removal
+
+
+def removal_key(conversation: str, message_id: str) -> str:
+    """The key of the intent that is to delete this message, for as long as it has not."""
+    return f"msglife-removal:{conversation}:{message_id}"

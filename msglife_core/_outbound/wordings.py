@@ -12,12 +12,12 @@ from .._model.intent import Intent, State
 from .._model.part import Operation, Part, Sent
 from .._rules import outcomes
 from .._rules.clock_steps import has_clock_stepped
-from .._rules.late_failures import has_failed_late
 from .._runtime.clock import Clock
 from .._runtime.moments import moment_on
 from .._store import intents
 from .._store.owned import OwnedStore
 from .._store.work import Transaction
+from .new_intents import removal_key
 from .record import Recorder, Superseded
 
 _PAGE = 200
@@ -41,7 +41,7 @@ class Wordings:
         # A part that stands in for a refused one has a new serial, and must stay as it is.
         if not intent.progress.is_recallable or intent.part.serial:
             return intent
-        newest, shown, failed = await self._store.read(partial(_neighbours, intent))
+        newest, shown, is_certain = await self._store.read(partial(_neighbours, intent))
         assert intent.id
         if shown and shown.id and shown.id > intent.id:
             await self._recorder.record(
@@ -53,22 +53,20 @@ class Wordings:
         if newest.id != intent.id:
             await self._outdate_between(intent, newest)
         part = evolve(newest.parts[0], operation=Operation.SEND, target=None, is_copy=False)
-        if shown is None or _has_removed(failed, shown):
+        if shown is None:
             return evolve(intent, parts=(part,))
         if (id := _message_id(shown)) is None:
             progress = evolve(intent.progress, replaces=shown.progress.replaces)
             return evolve(intent, parts=(evolve(part, is_copy=True),), progress=progress)
-        if (
-            shown.progress.state is State.SENT
-            and shown.parts
-            and _says(shown.parts[0]) == _says(part)
-        ):
+        if is_certain and shown.parts and _says(shown.parts[0]) == _says(part):
             now = self._clock.now()
             progress = outcomes.succeed(intent, Sent(id), now, "the message says this already")
             # The next wording is compared with this one's words, so they must be those shown.
             taken = evolve(part, operation=intent.part.operation, target=intent.part.target)
             await self._recorder.record(intent, progress, [taken])
             return None
+        if not is_certain and await self._store.read(partial(_is_being_removed, intent, id)):
+            return evolve(intent, parts=(part,))
         edit = evolve(part, operation=Operation.EDIT, target=id)
         return evolve(intent, parts=(edit,), progress=evolve(intent.progress, replaces=id))
 
@@ -132,8 +130,8 @@ def _last_change(correction: Intent, tx: Transaction) -> Part | None:
     return None
 
 
-def _neighbours(intent: Intent, tx: Transaction) -> tuple[Intent, Intent | None, Intent | None]:
-    """The newest wording that waits, that may be in the chat, and that has failed."""
+def _neighbours(intent: Intent, tx: Transaction) -> tuple[Intent, Intent | None, bool]:
+    """The newest wording that waits, the newest that may be in the chat, and whether it must be."""
     assert intent.upsert_key
     where = intent.account, intent.conversation, intent.upsert_key
     newest = intents.last_wording(tx, *where, State.PENDING) or intent
@@ -142,15 +140,16 @@ def _neighbours(intent: Intent, tx: Transaction) -> tuple[Intent, Intent | None,
         sent = intents.by_key(tx, intent.account, intent.upsert_key)
         is_one_text = sent and [each.kind for each in sent.progress.receipts] == ["text"]
         shown = sent if sent and is_one_text and sent.conversation == intent.conversation else None
-    return newest, shown, intents.last_wording(tx, *where, State.FAILED)
+    if shown is None or shown.progress.state is not State.SENT:
+        return newest, shown, False
+    # A later wording may have taken the message's place, had it removed, and then failed late.
+    failed = intents.last_wording(tx, *where, State.FAILED)
+    return newest, shown, failed is None or (failed.id or 0) < (shown.id or 0)
 
 
-def _has_removed(failed: Intent | None, shown: Intent) -> bool:
-    """A send that takes a message's place has it removed, even if that send then fails late."""
-    if not (failed and failed.parts and has_failed_late(failed.progress)):
-        return False
-    replaced = failed.progress.replaces if failed.parts[0].operation is Operation.SEND else None
-    return replaced is not None and replaced == _message_id(shown)
+def _is_being_removed(wording: Intent, message_id: str, tx: Transaction) -> bool:
+    key = removal_key(wording.conversation, message_id)
+    return intents.by_key(tx, wording.account, key) is not None
 
 
 def _message_id(shown: Intent) -> str | None:

@@ -34,7 +34,7 @@ def must_wait(intent: Intent, index: int) -> bool:
     if progress.state in UNSETTLED and _is_ambiguous(progress, index):
         return True
     is_about_another = index < len(progress.receipts) and progress.state is not State.ABANDONED
-    return progress.state is State.SENDING or (is_about_another and _may_have_posted(intent))
+    return progress.state is State.SENDING or (is_about_another and progress.is_in_doubt)
 
 
 def fail(
@@ -57,13 +57,9 @@ def fail(
     note = f"failed after it was accepted: {failure}"
     attempts = Attempts(count=max(earlier.count, 1), failure=failure)
     progress = move(progress, Step.FAILED_LATE, now, note, receipts=receipts, attempts=attempts)
+    doubted_part = len(receipts) if progress.doubted_part == index else None
+    progress = evolve(progress, doubted_part=doubted_part)
     return progress, None if parts == intent.parts else parts
-
-
-def has_failed_late(progress: Progress) -> bool:
-    """Only `fail` leaves an attempt that was counted and has no start."""
-    attempts = progress.attempts
-    return progress.state is State.FAILED and attempts.count > 0 and not attempts.started_at
 
 
 def _is_ambiguous(progress: Progress, index: int) -> bool:

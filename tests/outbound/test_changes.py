@@ -254,6 +254,58 @@ async def test_an_edit_in_doubt_stays_so_if_the_send_in_its_place_fails(
         assert chat.texts() == [f"up\n{DUPLICATE_MARK}"]
 
 
+@pytest.mark.parametrize("gives_id", [False, True])
+async def test_an_edit_that_an_operator_finds_sent_stays_in_the_chat(
+    start_host, chat, clock, gives_id
+):
+    async with start_host(chat) as host:
+        first = await host.upsert(chat.address, "up", key="job", timeout=20)
+        chat.faults.inject(Fault.POST_THEN_ERROR, operation=Operation.EDIT)
+        chat.faults.inject(Fault.INVALID_PAYLOAD, operation=Operation.EDIT)
+        chat.faults.inject(Fault.PERMISSION, operation=Operation.SEND)
+        held = await clock.run(host.upsert(chat.address, "down", key="job", timeout=20))
+        ids = [first.receipt.primary_id] if gives_id else []
+        await host.operator.outbox.resolve(held.id, sent=True, message_ids=ids)
+        await clock.advance(400)
+        assert chat.texts() == ["down"]
+
+        await clock.run(host.upsert(chat.address, "up again", key="job", timeout=20))
+        assert chat.texts() == ["up again"]
+
+
+@pytest.mark.parametrize("has_another_failed", [False, True])
+async def test_words_come_back_after_the_send_that_replaced_them_fails_late(
+    start_host, chat, clock, has_another_failed
+):
+    async with start_host(chat) as host:
+        await host.upsert(chat.address, "up", key="job", timeout=20)
+        chat.faults.inject(Fault.NOT_FOUND, operation=Operation.EDIT)
+        await clock.run(host.upsert(chat.address, "down", key="job", timeout=20))
+        await chat.idle(host)
+        await chat.fail_late(host, chat.messages()[-1])
+        await clock.advance(5)
+        assert chat.texts() == []
+        if has_another_failed:
+            chat.faults.inject(Fault.PERMISSION, operation=Operation.SEND)
+            await clock.run(host.upsert(chat.address, "unsure", key="job", timeout=20))
+
+        await clock.run(host.upsert(chat.address, "up", key="job", timeout=20))
+        await clock.advance(400)
+        assert chat.texts() == ["up"]
+
+
+async def test_a_replacement_that_is_proved_absent_leaves_the_message_to_edit(start_host, clock):
+    chat = FakeChat(clock, reconciles=True)
+    async with start_host(chat) as host:
+        await host.upsert(chat.address, "up", key="job", timeout=20)
+        chat.faults.inject(Fault.NOT_FOUND, operation=Operation.EDIT)
+        chat.faults.inject(Fault.HANG_UP, operation=Operation.SEND)
+        await clock.run(host.upsert(chat.address, "down", key="job", timeout=600, ttl=1))
+        await clock.run(host.upsert(chat.address, "up again", key="job", timeout=20))
+        await clock.advance(400)
+        assert chat.texts() == ["up again"]
+
+
 @pytest.mark.parametrize("then", [Fault.RATE_LIMIT, Fault.PERMISSION])
 @pytest.mark.parametrize("wordings", [["2%"], ["2%", "3%"]])
 async def test_cancel_is_too_late_for_an_edit_in_doubt_that_is_to_be_sent_afresh(

@@ -208,7 +208,7 @@ def keep_the_old_time(patch):
 
 def send_each_wording_afresh(patch):
     neighbours = wordings._neighbours
-    patch(wordings, "_neighbours", lambda intent, tx: (neighbours(intent, tx)[0], None))
+    patch(wordings, "_neighbours", lambda intent, tx: (neighbours(intent, tx)[0], None, False))
 
 
 def take_any_wording_for_shown(patch):
@@ -220,8 +220,8 @@ def leave_skipped_wordings_waiting(patch):
         pass
 
     def newest_only_at_first(intent, tx):
-        newest, shown = neighbours(intent, tx)
-        return intent if shown else newest, shown
+        newest, shown, is_certain = neighbours(intent, tx)
+        return intent if shown else newest, shown, is_certain
 
     neighbours = wordings._neighbours
     patch(wordings, "_neighbours", newest_only_at_first)
