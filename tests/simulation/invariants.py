@@ -254,7 +254,10 @@ def _no_preview_is_stale(outcome):
             creation = outcome.intents.get(_token(post.created_by.call))
             key = outcome.world.preview_keys[post.created_by.call.id]
             finals = [intent for intent in outcome.messages if intent.preview == key]
-            if not any(i and i.id in outcome.world.reported for i in (creation, *finals)):
+            is_told = any(i and i.id in outcome.world.reported for i in (creation, *finals))
+            if not finals and _may_be_unstored(outcome.world, post.text):
+                is_told |= f"bot:{post.conversation}" in outcome.world.undelivered_unstored
+            if not is_told:
                 yield f"{post.id} still says {post.text!r}"
 
 

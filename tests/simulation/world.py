@@ -12,7 +12,7 @@ from unittest import mock
 
 from attrs import frozen
 
-from msglife_core import StoreError
+from msglife_core import Result, StoreError
 from msglife_core._broadcasts import reading
 from msglife_core._outbound import scheduler
 from msglife_core.sdk import AckPolicy
@@ -89,6 +89,8 @@ class World:
         """The intents that `message_undelivered` was told of."""
         self.uncorrected = set()
         """The addresses at which, says the log, an upsert may show an older wording."""
+        self.undelivered_unstored = set()
+        """The addresses at which, says the log, a message that was never stored is undelivered."""
         self.preview_keys = {}
         self.faults = Counter()
         self.findings = []
@@ -354,6 +356,8 @@ def _logs_to(world):
         world.note(f"{process} logs: {message % arguments}")
         if "may show an older wording" in message:
             world.uncorrected.add(arguments[0])
+        if arguments and isinstance(result := arguments[0], Result) and not result.durable:
+            world.undelivered_unstored.add(result.to)
         error = exc_info if isinstance(exc_info, BaseException) else exc_info and sys.exception()
         is_timeout = isinstance(error, TimeoutError) and "observer" in message
         expected = (*mischief.ERRORS, invariants.EXPECTED_IN_A_HANDLER)
