@@ -12,7 +12,7 @@ from .._model.errors import StoreError
 from .._model.intent import UNSETTLED, Intent, State
 from .._model.log import log
 from .._model.options import Durability
-from .._model.receipt import Result, Status
+from .._model.receipt import Result
 from .._plugins.account import Account
 from .._rules import outcomes
 from .._rules.backoff import backoff
@@ -39,6 +39,7 @@ T = TypeVar("T")
 # About half a minute. The transaction that holds the row could be the caller's own.
 _TRIES_FOR_A_HELD_ROW = 24
 _LONGEST_WAIT_FOR_CALLS = 0.05
+_SECONDS_AFTER_FAILED_READ = 0.5
 
 
 class Submitter:
@@ -149,9 +150,15 @@ class Submitter:
             return stored.result()
         waiter = self._waiters.add(stored)
         try:
-            # It may have settled before anybody listened.
-            result = await self._read_result(stored)
-            return await self._wait(waiter, wait) if result.status is Status.QUEUED else result
+            # It may have settled before anybody listened, which only a read can tell.
+            while wait and not waiter.done.done():
+                with suppress(StoreError):
+                    stored = await self._read_again(stored)
+                    break
+                await self.clock.sleep(pause := min(wait, _SECONDS_AFTER_FAILED_READ))
+                wait -= pause
+            is_settled = stored.progress.state not in UNSETTLED
+            return stored.result() if is_settled else await self._wait(waiter, wait)
         finally:
             self._waiters.remove(waiter)
 
@@ -204,14 +211,16 @@ class Submitter:
                 await waiter.done
         finally:
             timer.cancel()
-        return waiter.result or await self._read_result(waiter.intent)
+        if waiter.result:
+            return waiter.result
+        with suppress(StoreError):
+            return (await self._read_again(waiter.intent)).result()
+        return waiter.intent.result()
 
-    async def _read_result(self, intent: Intent) -> Result:
-        stored = None
-        if intent.id:
-            with suppress(StoreError):
-                stored = await self._store.read(lambda tx: intents.by_id(tx, intent.id))
-        return (stored or intent).result()
+    async def _read_again(self, intent: Intent) -> Intent:
+        if intent.id is None:
+            return intent
+        return await self._store.read(lambda tx: intents.by_id(tx, intent.id)) or intent
 
 
 def _go_unstored(intent: Intent, owned: OwnedOutbox, cause: StoreError) -> Inserted:
