@@ -53,7 +53,7 @@ class Run:
         self.nack_error: BaseException | None = None
         """What the handler gave `Turn.nack`."""
         self.wakes_at = math.inf
-        self.awaits: set[str] = set()
+        self.awaits: tuple[str, ...] = ()
         """If it is suspended: when it resumes, and the questions whose answer resumes it sooner."""
         self.on_over: list[Callable[[], object]] = []
         self.on_waiting: Callable[[], object] | None = None

@@ -238,7 +238,7 @@ class TurnRunner:
         self, run: Run, move: Move, write: Callable[[Move], Awaitable[T]]
     ) -> Awaitable[T]:
         """Retry `write` until it is stored."""
-        return self._store.until_committed(partial(self._try_to_store, run, move, write))
+        return self._store.until_committed(self._try_to_store, run, move, write)
 
     def _try_to_store(self, run: Run, move: Move, write: Callable[[Move], T]) -> T:
         run.pass_slot_on()

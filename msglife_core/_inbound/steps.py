@@ -63,8 +63,8 @@ class Steps:
         self._readers: dict[_Key, object] = {}
         """The task that has the latest item of each unfinished stream."""
         self._changed = Wakeup()
-        # `serve` may itself have been called from a step.
-        enclosing_step.set("")
+        if enclosing_step.get():  # `serve` has itself been called from a step.
+            enclosing_step.set("")
 
     async def run(self, name: str, function: Callable[[], Any], *, repeat: bool) -> Any:
         step = self._run_step(name, self._next_key(name), function, repeat=repeat)
@@ -127,7 +127,7 @@ class Steps:
         """Unwind the handler, once the steps beside this wait have finished."""
         run, within = self._run, enclosing_step.get()
         run.wakes_at = min(run.wakes_at, until)
-        run.awaits.update([question] if question else ())
+        run.awaits += (question,) if question else ()
         self._in_progress -= {path for path in self._in_progress if within.startswith(path)}
         task = asyncio.current_task()
         self._readers = {key: reader for key, reader in self._readers.items() if reader is not task}

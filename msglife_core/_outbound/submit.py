@@ -84,17 +84,18 @@ class Submitter:
         """
         self.was_used = True
         # Listening begins first, so that the news cannot be missed.
-        waiter = self._waiters.add(intent)
+        waiter = self._waiters.add(intent) if wait else None
         try:
             inserted = await self._insert(intent, durability, ends_turn, connection)
             if inserted.earlier:
                 return await self.repeat_of(inserted.earlier, intent, wait)
             intent.id = inserted.id
-            if not wait or intent.progress.state is State.SCHEDULED:
-                return waiter.result or intent.result()
-            return await self._wait(waiter, wait)
+            if waiter and wait and intent.progress.state is not State.SCHEDULED:
+                return await self._wait(waiter, wait)
+            return intent.result()
         finally:
-            self._waiters.remove(waiter)
+            if waiter:
+                self._waiters.remove(waiter)
 
     async def write(self, work: Work[T], connection: object = None) -> T:
         """In the caller's transaction, or else in one of ours, as any process may."""

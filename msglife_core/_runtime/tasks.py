@@ -38,6 +38,8 @@ class Tasks:
         # Dicts keep their order, so that a simulated run can be repeated.
         self._running: dict[asyncio.Task[Any], Callable[[Any], object] | None] = {}
         self._children: dict[Tasks, None] = {}
+        # Bound once, since each task would otherwise keep an object of its own for the collector.
+        self._done_callback = self._on_done
 
     async def __aenter__(self) -> Self:
         if self._parent:
@@ -71,7 +73,7 @@ class Tasks:
             context = self._context.copy()
         task = self._loop.create_task(coroutine, context=context)
         self._running[task] = then
-        task.add_done_callback(self._on_done, context=context)
+        task.add_done_callback(self._done_callback, context=context)
         if self.is_stopped:
             stop(task, _SECONDS_TO_CLEAN_UP)
         return task

@@ -2,8 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from .._model.errors import StoreError
 from .._model.log import log
@@ -16,6 +15,7 @@ from .store import Store
 from .work import Work
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 _Meanwhile = Callable[[], AbstractContextManager[object]]
 
 
@@ -38,13 +38,13 @@ class LeasedStore:
         self, work: Work[T], meanwhile: _Meanwhile = nullcontext
     ) -> Coroutine[Any, Any, T]:
         """`work` must be safe to repeat. `InUse` is raised, and not waited out."""
-        return self.until_committed(partial(self.write, work), meanwhile, unless=InUse)
+        return self.until_committed(self.write, work, meanwhile=meanwhile, unless=InUse)
 
     async def until_committed(
         self,
-        write: Callable[[], Awaitable[T]],
+        write: Callable[[*Ts], Awaitable[T]],
+        *arguments: *Ts,
         meanwhile: _Meanwhile = nullcontext,
-        *,
         unless: type[StoreError] | tuple[()] = (),
     ) -> T:
         """Repeat `write` while the store fails, `unless` with that error.
@@ -52,7 +52,7 @@ class LeasedStore:
         `meanwhile` is entered from the first failure on.
         """
         try:
-            return await write()
+            return await write(*arguments)
         except unless:
             raise
         except StoreError as error:
@@ -64,7 +64,7 @@ class LeasedStore:
                     failures += 1
                     await back_off(self._clock, failures, first=0.1, longest=5)
                     try:
-                        return await write()
+                        return await write(*arguments)
                     except unless:
                         raise
                     except StoreError:
