@@ -5,6 +5,7 @@ from functools import partial
 from .._model.options import Priority
 from .._store import intents
 from .._store.owned import OwnedStore
+from .._store.work import Stage, in_stage
 
 
 class Backlog:
@@ -39,7 +40,7 @@ class Backlog:
             limit=limit,
         )
         # Asked of the writer, so that it sees what was queued just before.
-        found = await self._store.write_until_committed(page)
+        found = await self._store.write_until_committed(in_stage(Stage.READS, page))
         if len(found) == limit:
             self._swept_to[priority] = found[-1][0]
         elif priority in self._to_sweep_again:

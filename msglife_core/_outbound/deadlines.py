@@ -12,7 +12,7 @@ from .._runtime.clock import Clock
 from .._runtime.wakeup import Wakeup
 from .._store import intents
 from .._store.owned import OwnedStore
-from .._store.work import Transaction
+from .._store.work import Stage, Transaction, in_stage
 from .record import SECONDS_WHILE_IN_USE, Recorder
 
 _PAGE = 200
@@ -46,7 +46,8 @@ class Deadlines:
     async def keep_watch(self) -> None:
         while True:
             self.is_idle, self._earliest = False, math.inf
-            changes, next_at = await self._store.write_until_committed(self._read_page)
+            page = in_stage(Stage.READS, self._read_page)
+            changes, next_at = await self._store.write_until_committed(page)
             if changes:
                 is_done = await self._recorder.record_all(changes)
                 for intent, _ in changes:

@@ -17,6 +17,7 @@ from .._store.database import InUse
 from .._store.followups import FollowupKind
 from .._store.outbox import Update
 from .._store.owned import OwnedStore
+from .._store.work import Stage, in_stage
 from .followups import Followups
 from .limits import CallLimiter
 from .losses import Losses
@@ -97,7 +98,8 @@ class Recorder:
         write = self._store.write_until_committed
         saved: Sequence[bool | BaseException]
         try:
-            saved = await write(lambda tx: outbox.update.run(tx, updates)) if updates else []
+            together = in_stage(Stage.UPDATES, lambda tx: outbox.update.run(tx, updates))
+            saved = await write(together) if updates else []
         except InUse:
             each = (write(outbox.update(update)) for update in updates)
             saved = await asyncio.gather(*each, return_exceptions=True)
