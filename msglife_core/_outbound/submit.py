@@ -149,17 +149,13 @@ class Submitter:
     async def result_of(self, stored: Intent, wait: float | None) -> Result:
         if not wait or stored.progress.state not in UNSETTLED:
             return stored.result()
-        waiter = self._waiters.add(stored)
+        waiter, until = self._waiters.add(stored), self.clock.monotonic() + wait
         try:
             # It may have settled before anybody listened, which only a read can tell.
-            while wait and not waiter.done.done():
-                with suppress(StoreError):
-                    stored = await self._read_again(stored)
-                    break
-                await self.clock.sleep(pause := min(wait, _SECONDS_AFTER_FAILED_READ))
-                wait -= pause
-            is_settled = stored.progress.state not in UNSETTLED
-            return stored.result() if is_settled else await self._wait(waiter, wait)
+            stored = await self._keep_trying_to_read(waiter, until)
+            if stored.progress.state not in UNSETTLED:
+                return stored.result()
+            return await self._wait(waiter, max(until - self.clock.monotonic(), 0))
         finally:
             self._waiters.remove(waiter)
 
@@ -217,6 +213,13 @@ class Submitter:
         with suppress(StoreError):
             return (await self._read_again(waiter.intent)).result()
         return waiter.intent.result()
+
+    async def _keep_trying_to_read(self, waiter: Waiter, until: float) -> Intent:
+        while not waiter.done.done() and self.clock.monotonic() < until:
+            with suppress(StoreError):
+                return await self._read_again(waiter.intent)
+            await self.clock.sleep(min(until - self.clock.monotonic(), _SECONDS_AFTER_FAILED_READ))
+        return waiter.intent
 
     async def _read_again(self, intent: Intent) -> Intent:
         if intent.id is None:

@@ -92,6 +92,22 @@ async def test_a_repeated_key_returns_the_first_result_also_after_a_restart(
     assert chat.texts() == ["once"]
 
 
+async def test_the_time_that_failing_reads_take_counts_against_a_wait(
+    start_host, chat, clock, monkeypatch
+):
+    async def time_out(submitter, intent):
+        await clock.sleep(5)
+        raise StoreError("The store did not answer.")
+
+    monkeypatch.setattr("msglife_core._outbound.submit.Submitter._read_again", time_out)
+    chat.online = False
+    async with start_host(chat) as host:
+        queued, began = await host.enqueue(chat.address, "x"), clock.monotonic()
+        result = await clock.run(host.result(queued.id, wait=30))
+        assert result.status is Status.QUEUED
+        assert 30 <= clock.monotonic() - began <= 41
+
+
 async def test_concurrent_sends_with_one_key_all_wait_for_one_message(start_host, chat):
     async with start_host(chat) as host:
         results = await asyncio.gather(*(host.send(chat.address, "x", key="k") for _ in range(5)))
