@@ -12,7 +12,7 @@ from .._runtime.clock import Clock
 from .._runtime.wakeup import Wakeup
 from .._store import intents
 from .._store.owned import OwnedStore
-from .._store.work import Stage, Transaction, in_stage
+from .._store.work import Stage, in_stage
 from .record import SECONDS_WHILE_IN_USE, Recorder
 
 _PAGE = 200
@@ -46,8 +46,7 @@ class Deadlines:
     async def keep_watch(self) -> None:
         while True:
             self.is_idle, self._earliest = False, math.inf
-            page = in_stage(Stage.READS, self._read_page)
-            changes, next_at = await self._store.write_until_committed(page)
+            changes, next_at = await self._read_page()
             if changes:
                 is_done = await self._recorder.record_all(changes)
                 for intent, _ in changes:
@@ -55,20 +54,27 @@ class Deadlines:
                 if not is_done:
                     await self._clock.sleep(SECONDS_WHILE_IN_USE)
                 continue
-            self._earliest = min(self._earliest, math.inf if next_at is None else next_at)
+            self._earliest = min(self._earliest, next_at)
             while (wait := self._earliest - self._clock.now()) > 0:
                 self.is_idle = True
                 longest = LONGEST_SLEEP if wait < math.inf else wait
                 await self._wakeup.wait_at_most(self._clock, min(wait, longest))
 
-    def _read_page(self, tx: Transaction) -> tuple[list[tuple[Intent, Progress]], float | None]:
-        account, now = self._store.account, self._clock.now()
-        next_at = intents.next_deadline(tx, account)
-        if next_at is None or next_at > now:
-            return [], next_at
-        due = intents.coming_due(tx, account, now, _PAGE)
-        overdue = intents.overdue(tx, account, now, _PAGE)
+    async def _read_page(self) -> tuple[list[tuple[Intent, Progress]], float]:
+        """What time has changed, and the earliest deadline."""
+        account, read = self._store.account, self._store.write_until_committed
+        due_at, expires_at = await read(
+            in_stage(Stage.READS, lambda tx: intents.next_deadlines(tx, account))
+        )
+        now, due, overdue = self._clock.now(), [], []
+        if due_at <= now:
+            due = await read(
+                in_stage(Stage.READS, lambda tx: intents.coming_due(tx, account, now, _PAGE))
+            )
+        if expires_at <= now:
+            # These come with their parts, which could be too long to read on the event loop.
+            overdue = await read(lambda tx: intents.overdue(tx, account, now, _PAGE))
         return [
             *((i, outcomes.move(i.progress, Step.CAME_DUE, now, "came due")) for i in due),
             *((i, outcomes.expire(i.progress, now)) for i in overdue),
-        ], next_at
+        ], min(due_at, expires_at)

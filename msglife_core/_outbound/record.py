@@ -96,10 +96,10 @@ class Recorder:
         """
         updates = [self._update(intent, progress, None) for intent, progress in changes]
         write = self._store.write_until_committed
+        update_all = in_stage(Stage.UPDATES, lambda tx: outbox.update.run(tx, updates))
         saved: Sequence[bool | BaseException]
         try:
-            together = in_stage(Stage.UPDATES, lambda tx: outbox.update.run(tx, updates))
-            saved = await write(together) if updates else []
+            saved = await write(update_all) if updates else []
         except InUse:
             each = (write(outbox.update(update)) for update in updates)
             saved = await asyncio.gather(*each, return_exceptions=True)

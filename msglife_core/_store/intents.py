@@ -1,5 +1,6 @@
 """Reading outbound intents. `outbox.py` writes them."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -184,8 +185,8 @@ def overdue(tx: Transaction, account: str, now: float, limit: int) -> list[Inten
     return select(tx, clause, account, now, limit)
 
 
-def next_deadline(tx: Transaction, account: str) -> float | None:
-    """When the next intent comes due or expires."""
+def next_deadlines(tx: Transaction, account: str) -> list[float]:
+    """When the next intent comes due, and when the next expires."""
     [times] = tx.execute(
         f"""SELECT (SELECT due_at FROM msglife_intents WHERE account = ? AND {SCHEDULED}
                     ORDER BY due_at LIMIT 1),
@@ -193,7 +194,7 @@ def next_deadline(tx: Transaction, account: str) -> float | None:
                     ORDER BY expires_at LIMIT 1)""",
         (account, account),
     )
-    return min((time for time in times if time is not None), default=None)
+    return [math.inf if time is None else time for time in times]
 
 
 def troubled(tx: Transaction, account: str, conversation: str, state: State) -> list[Intent]:

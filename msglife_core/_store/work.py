@@ -46,7 +46,7 @@ class Transaction(Protocol):
 
 
 Work = Callable[[Transaction], T]
-"""It runs in another thread, and again if a neighbour in its commit fails: it only queries."""
+"""It may run in another thread, and again if a neighbour in its commit fails: it only queries."""
 
 
 class Stage(IntEnum):
@@ -108,7 +108,10 @@ def batched(
 
 
 def in_stage(stage: Stage, work: Work[T]) -> Batched[T]:
-    """For brief work that is a batch already. Unlike plain work, it splits no other's statement."""
+    """For work that is a batch already, and brief enough to run on the event loop.
+
+    Unlike plain work, it splits no other's statement.
+    """
     return Batched(_EACH_IN_TURN[stage], work)
 
 
